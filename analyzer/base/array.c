@@ -1,0 +1,215 @@
+#include "analyzer/base/array.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "analyzer/base/file.h"
+
+/* Arrays under this size come from malloc; the others are mappings, in multiples of it. */
+enum { MAPPED_BYTES = 1 << 20, HUGE_PAGES_FROM_BYTES = 8 << 20 };
+
+typedef struct Spill {
+    struct Spill *next;
+    void *items;
+    size_t bytes;
+    int fd;
+} Spill;
+
+static struct {
+    pthread_mutex_t lock;
+    size_t limit_bytes, anonymous_bytes;
+    char folder[PATH_MAX];
+    Spill *spills;
+    bool trimming;
+} state = {.lock = PTHREAD_MUTEX_INITIALIZER, .limit_bytes = 1 << 30};
+
+void array_set_memory_limit(size_t limit_bytes) {
+    pthread_mutex_lock(&state.lock);
+    state.limit_bytes = limit_bytes;
+    pthread_mutex_unlock(&state.lock);
+}
+
+void array_set_spill_folder(const char *folder) {
+    pthread_mutex_lock(&state.lock);
+    snprintf(state.folder, sizeof state.folder, "%s", folder);
+    pthread_mutex_unlock(&state.lock);
+}
+
+/* The process's resident pages that are backed by files, or SIZE_MAX where the system does not say. */
+static size_t resident_file_bytes(void) {
+    char text[128];
+    int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return SIZE_MAX;
+    ssize_t size = read(fd, text, sizeof text - 1);
+    close(fd);
+    if (size <= 0)
+        return SIZE_MAX;
+    text[size] = '\0';
+    char *field = text;
+    unsigned long long pages = 0;
+    for (int i = 0; i < 3; i++)
+        pages = strtoull(field, &field, 10);
+    return (size_t)pages * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/* Dropping pages of a shared file mapping loses nothing: they stay in the page cache or go to disk. */
+static void *trim_while_spilled(void *unused) {
+    for (bool running = true; running;) {
+        nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+        size_t resident = resident_file_bytes();
+        pthread_mutex_lock(&state.lock);
+        if (resident > state.limit_bytes / 8)
+            for (Spill *spill = state.spills; spill; spill = spill->next)
+                madvise(spill->items, spill->bytes, MADV_DONTNEED);
+        running = state.trimming = state.spills != NULL;
+        pthread_mutex_unlock(&state.lock);
+    }
+    return unused;
+}
+
+static Spill **find_spill(const void *items) {
+    Spill **link = &state.spills;
+    while (*link && (*link)->items != items)
+        link = &(*link)->next;
+    return link;
+}
+
+static int open_unlinked(const char *folder) {
+    char path[PATH_MAX + 32];
+    snprintf(path, sizeof path, "%s/contrail-spill-XXXXXX", folder);
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
+}
+
+/* Reserves the blocks first: writing to a mapping of a full disk would kill the process. */
+static bool map_spill(Spill *spill, size_t bytes, Error *err) {
+    errno = posix_fallocate(spill->fd, 0, (off_t)bytes);
+    if (errno)
+        return error_errno(err, ERROR_WRITE, "cannot spill %zu MB of work to disk", bytes >> 20);
+    void *items = spill->items ? mremap(spill->items, spill->bytes, bytes, MREMAP_MAYMOVE)
+                               : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, spill->fd, 0);
+    if (items == MAP_FAILED)
+        return error_memory(err);
+    spill->items = items;
+    spill->bytes = bytes;
+    return true;
+}
+
+static void *move_to_disk(const void *old, size_t old_bytes, size_t bytes, Error *err) {
+    Spill *spill = calloc(1, sizeof *spill);
+    if (!spill) {
+        error_memory(err);
+        return NULL;
+    }
+    spill->fd = state.folder[0] ? open_unlinked(state.folder) : -1;
+    if (spill->fd < 0)
+        spill->fd = open_unlinked(file_temp_folder());
+    if (spill->fd < 0 || !file_write_all(spill->fd, old, old_bytes)) {
+        error_errno(err, ERROR_WRITE, "cannot spill work to disk");
+    } else if (map_spill(spill, bytes, err)) {
+        spill->next = state.spills;
+        state.spills = spill;
+        pthread_t thread;
+        if (!state.trimming && pthread_create(&thread, NULL, trim_while_spilled, NULL) == 0) {
+            pthread_detach(thread);
+            state.trimming = true;
+        }
+        return spill->items;
+    }
+    if (spill->fd >= 0)
+        close(spill->fd);
+    free(spill);
+    return NULL;
+}
+
+static void release_memory(void *items, size_t bytes) {
+    if (bytes < MAPPED_BYTES) {
+        free(items);
+    } else {
+        munmap(items, bytes);
+        state.anonymous_bytes -= bytes;
+    }
+}
+
+static void *grow_mapped(void *old, size_t old_bytes, size_t bytes, Error *err) {
+    Spill *spill = old ? *find_spill(old) : NULL;
+    if (spill)
+        return map_spill(spill, bytes, err) ? spill->items : NULL;
+    bool was_mapped = old_bytes >= MAPPED_BYTES;
+    size_t added = bytes - (was_mapped ? old_bytes : 0);
+    if (state.anonymous_bytes + added > state.limit_bytes / 2) {
+        void *items = move_to_disk(old, old_bytes, bytes, err);
+        if (items)
+            release_memory(old, old_bytes);
+        return items;
+    }
+    void *items = was_mapped ? mremap(old, old_bytes, bytes, MREMAP_MAYMOVE)
+                             : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (items == MAP_FAILED) {
+        error_memory(err);
+        return NULL;
+    }
+    if (bytes >= HUGE_PAGES_FROM_BYTES)
+        madvise(items, bytes, MADV_HUGEPAGE); /* Faulting in small pages costs more than filling them. */
+    if (!was_mapped) {
+        array_copy(items, 0, old, old_bytes, 1);
+        free(old);
+    }
+    state.anonymous_bytes += added;
+    return items;
+}
+
+bool array_grow(void *items_address, size_t *bytes, size_t needed_bytes, Error *err) {
+    void *items;
+    memcpy(&items, items_address, sizeof items);
+    size_t grown = max_size(max_size(needed_bytes, *bytes + *bytes / 2), 256);
+    if (grown < MAPPED_BYTES) {
+        items = realloc(items, grown);
+        if (!items)
+            return error_memory(err);
+    } else {
+        grown = (grown + MAPPED_BYTES - 1) / MAPPED_BYTES * MAPPED_BYTES;
+        pthread_mutex_lock(&state.lock);
+        items = grow_mapped(items, *bytes, grown, err);
+        pthread_mutex_unlock(&state.lock);
+        if (!items)
+            return false;
+    }
+    memcpy(items_address, &items, sizeof items);
+    *bytes = grown;
+    return true;
+}
+
+void array_release(void *items, size_t bytes) {
+    if (bytes < MAPPED_BYTES) {
+        free(items);
+        return;
+    }
+    pthread_mutex_lock(&state.lock);
+    Spill **link = find_spill(items), *spill = *link;
+    if (spill) {
+        *link = spill->next;
+        munmap(items, bytes);
+        close(spill->fd);
+        free(spill);
+    } else {
+        release_memory(items, bytes);
+    }
+    pthread_mutex_unlock(&state.lock);
+}
+
+void array_copy(void *items, size_t at, const void *from, size_t count, size_t item_size) {
+    if (count)
+        memcpy((char *)items + at * item_size, from, count * item_size);
+}

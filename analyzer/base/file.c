@@ -1,0 +1,79 @@
+#include "analyzer/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analyzer/base/hash.h"
+#include "analyzer/base/util.h"
+
+bool file_open(const char *path, File *file, Error *err) {
+    struct stat status;
+    /* O_NONBLOCK: opening a named pipe would otherwise wait for a writer. */
+    *file = (File){.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    if (file->fd < 0 || fstat(file->fd, &status) != 0) {
+        error_errno(err, ERROR_IO, "cannot be opened");
+        file_close(file);
+        return false;
+    }
+    if (!S_ISREG(status.st_mode)) {
+        file_close(file);
+        return error_set(err, ERROR_UNSUPPORTED, "is not a regular file");
+    }
+    file->size = (uint64_t)status.st_size;
+    file->mtime_ns = (int64_t)((uint64_t)status.st_mtim.tv_sec * 1000000000U + (uint64_t)status.st_mtim.tv_nsec);
+    return true;
+}
+
+void file_close(File *file) {
+    if (file->fd >= 0)
+        close(file->fd);
+    file->fd = -1;
+}
+
+bool file_read(const File *file, uint64_t offset, void *out, size_t size, Error *err) {
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(file->fd, (char *)out + done, size - done, (off_t)(offset + done));
+        if (got == 0)
+            return error_at(err, ERROR_CHANGED, offset + done, "the file shrank while it was being read");
+        if (got < 0 && errno != EINTR)
+            return error_errno(err, ERROR_IO, "cannot be read at byte %llu", (unsigned long long)offset + done);
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return true;
+}
+
+bool file_fingerprint(const File *file, uint64_t *fingerprint, Error *err) {
+    enum { SAMPLES = 16, SAMPLE_BYTES = 4096 };
+    uint8_t sample[SAMPLE_BYTES];
+    uint64_t hash = hash_mix(hash_mix(0, file->size), (uint64_t)file->mtime_ns);
+    bool whole = file->size <= (uint64_t)SAMPLES * SAMPLE_BYTES;
+    for (uint64_t i = 0; i < SAMPLES; i++) {
+        uint64_t offset = whole ? i * SAMPLE_BYTES : (file->size - SAMPLE_BYTES) * i / (SAMPLES - 1);
+        if (offset >= file->size)
+            break;
+        size_t size = min_size(SAMPLE_BYTES, file->size - offset);
+        if (!file_read(file, offset, sample, size, err))
+            return false;
+        hash = hash_mix(hash, hash_bytes(sample, size));
+    }
+    *fingerprint = hash;
+    return true;
+}
+
+bool file_write_all(int fd, const void *data, size_t size) {
+    for (size_t done = 0; done < size;) {
+        ssize_t wrote = write(fd, (const char *)data + done, size - done);
+        if (wrote < 0 && errno != EINTR)
+            return false;
+        done += wrote > 0 ? (size_t)wrote : 0;
+    }
+    return true;
+}
+
+const char *file_temp_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}

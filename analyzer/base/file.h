@@ -1,0 +1,24 @@
+/* file.h: reading and writing whole ranges of files. */
+#pragma once
+
+#include "analyzer/base/error.h"
+
+/* An open input. Reads are positioned, so threads can share it. */
+typedef struct {
+    int fd;
+    uint64_t size;
+    int64_t mtime_ns;
+} File;
+
+/* Opens a regular file. Messages do not name it: the caller knows what to call it. */
+bool file_open(const char *path, File *file, Error *err);
+void file_close(File *file);
+/* Reads exactly `size` bytes; a file that has shrunk gives ERROR_CHANGED. */
+bool file_read(const File *file, uint64_t offset, void *out, size_t size, Error *err);
+/* Identifies the contents by size, time and a hash of samples, so it holds on any machine that mounts the file. */
+bool file_fingerprint(const File *file, uint64_t *fingerprint, Error *err);
+
+/* Leaves the reason in errno on failure. */
+bool file_write_all(int fd, const void *data, size_t size);
+/* $TMPDIR, else /tmp. */
+const char *file_temp_folder(void);

@@ -1,0 +1,30 @@
+#include "analyzer/base/map.h"
+
+#include <stdlib.h>
+
+static bool grow(Map *map, Error *err) {
+    size_t old_size = map->slots ? map->mask + 1 : 0, size = old_size ? old_size * 2 : 32;
+    Map grown = {.slots = calloc(size, sizeof(MapSlot)), .mask = size - 1, .count = map->count};
+    if (!grown.slots)
+        return error_memory(err);
+    for (size_t i = 0; i < old_size; i++)
+        if (map->slots[i].value_plus_one)
+            *map_slot(&grown, map->slots[i].key) = map->slots[i];
+    free(map->slots);
+    *map = grown;
+    return true;
+}
+
+bool map_put(Map *map, uint64_t key, uint32_t value, Error *err) {
+    if ((!map->slots || map->count > map->mask / 2) && !grow(map, err))
+        return false;
+    MapSlot *slot = map_slot(map, key);
+    map->count += !slot->value_plus_one;
+    *slot = (MapSlot){key, value + 1};
+    return true;
+}
+
+void map_free(Map *map) {
+    free(map->slots);
+    *map = (Map){0};
+}

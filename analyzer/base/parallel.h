@@ -1,0 +1,18 @@
+/* parallel.h: runs numbered tasks on the cores that the process may use.
+ * All loops share one allowance of threads, so a loop inside another, or beside it, never oversubscribes. */
+#pragma once
+
+#include "analyzer/base/error.h"
+
+enum { PARALLEL_MAX_THREADS = 64 };
+
+/* 0, the default, means every core available to the process. Call it before any loop runs. */
+void parallel_set_threads(int threads);
+int parallel_threads(void);
+
+/* `worker` is below parallel_threads(), and no two tasks of a loop run with the same one at a time. */
+typedef bool ParallelTask(void *context, size_t task, int worker, Error *err);
+
+/* Tasks start in order, so one may wait for an earlier one. After a failure no more start, and `err` is that of the
+ * lowest failed task. The calling thread works too. */
+bool parallel_for(size_t task_count, ParallelTask *run, void *context, Error *err);

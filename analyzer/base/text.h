@@ -1,0 +1,29 @@
+/* text.h: questions about C strings, and repairing bytes that should have been UTF-8. */
+#pragma once
+
+#include <string.h>
+#include <strings.h>
+
+#include "analyzer/base/arena.h"
+#include "analyzer/base/util.h"
+
+static inline bool text_equal(const char *a, const char *b) { return strcmp(a, b) == 0; }
+static inline bool text_contains(const char *text, const char *part) { return strstr(text, part) != NULL; }
+static inline bool text_starts(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+static inline bool text_starts_any_case(const char *text, const char *prefix) {
+    return strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+bool text_ends(const char *text, const char *suffix);
+static inline Bytes text_bytes(const char *text) { return (Bytes){(const uint8_t *)text, strlen(text)}; }
+
+/* Whether `test(text, item)` holds for any item of a list that ends with NULL. */
+bool text_any(const char *text, bool (*test)(const char *, const char *), const char *const *list);
+
+/* The length of the valid UTF-8 character at `data`, or 0 if there is none. `size` is at least 1. */
+size_t text_char_size(const uint8_t *data, size_t size);
+/* Valid UTF-8 without a NUL. */
+bool text_is_clean(Bytes bytes);
+/* A C string in which U+FFFD replaces each NUL and each byte that is not UTF-8. NULL if memory runs out. */
+char *text_clean_copy(Arena *arena, Bytes bytes);

@@ -1,0 +1,43 @@
+/* util.h: one-line helpers that every module uses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
+/* Borrowed bytes. */
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} Bytes;
+
+/* A stretch of time. `end_ps` is less than `start_ps` only in SPAN_NONE, which any span replaces in span_join. */
+typedef struct {
+    int64_t start_ps, end_ps;
+} Span;
+#define SPAN_NONE ((Span){INT64_MAX, INT64_MIN})
+#define SPAN_ALL ((Span){INT64_MIN, INT64_MAX})
+
+static inline int64_t min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
+static inline size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
+
+static inline bool span_exists(Span span) { return span.start_ps <= span.end_ps; }
+static inline int64_t span_length(Span span) { return span_exists(span) ? span.end_ps - span.start_ps : 0; }
+static inline Span span_join(Span a, Span b) {
+    return (Span){min_i64(a.start_ps, b.start_ps), max_i64(a.end_ps, b.end_ps)};
+}
+/* Both count their end points in, as the trace formats do. */
+static inline bool span_touches(Span a, Span b) { return a.start_ps <= b.end_ps && b.start_ps <= a.end_ps; }
+static inline bool span_contains(Span outer, Span inner) {
+    return outer.start_ps <= inner.start_ps && inner.end_ps <= outer.end_ps;
+}
+
+/* How many bits `value` needs; 0 for 0. */
+static inline int bit_length(uint64_t value) { return value ? 64 - __builtin_clzll(value) : 0; }
