@@ -1,0 +1,16 @@
+/* args.h: the arguments of events, read from the source file only when someone asks.
+ * A reader holds one file descriptor and the name tables it has needed so far, and belongs to one thread at a time. */
+#pragma once
+
+#include "analyzer/model/event.h"
+
+typedef struct ArgReader ArgReader;
+
+/* `fingerprint` is file_fingerprint() of the file that `trace` was built from; another gives ERROR_CHANGED.
+ * The reader borrows `trace`. Messages do not name the file. */
+ArgReader *arg_reader_open(const char *path, uint64_t fingerprint, const Trace *trace, Error *err);
+void arg_reader_close(ArgReader *reader);
+
+/* Sets `*args` to the inherited arguments and then the event's own, valid until the next call. A key appears once:
+ * the event's own value wins. `event` must not come from a thinned scan. */
+bool arg_reader_read(ArgReader *reader, const Event *event, const ArgList **args, Error *err);

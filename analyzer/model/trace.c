@@ -1,0 +1,26 @@
+#include "analyzer/model/trace.h"
+
+const char *side_name(Side side) { return side == SIDE_HOST ? "host" : "device"; }
+
+const char *device_type_name(DeviceType device) {
+    static const char *const names[] = {[DEVICE_CPU] = "CPU", [DEVICE_GPU] = "GPU", [DEVICE_TPU] = "TPU"};
+    return names[device];
+}
+
+const char *event_kind_name(EventKind kind) {
+    static const char *const names[] = {
+        [KIND_OP] = "op",           [KIND_KERNEL] = "kernel",
+        [KIND_COPY] = "copy",       [KIND_ANNOTATION] = "annotation",
+        [KIND_COUNTER] = "counter", [KIND_OTHER] = "other",
+        [KIND_SUMMARY] = "summary",
+    };
+    return names[kind];
+}
+
+void trace_free(Trace *trace) {
+    array_free(&trace->processes);
+    array_free(&trace->tracks);
+    array_free(&trace->types);
+    array_free(&trace->nodes);
+    array_free(&trace->link_blocks);
+}

@@ -1,0 +1,185 @@
+/* trace.h: one host's trace, the same whatever format it came from.
+ *
+ * Processes hold tracks, and a track holds events sorted by start, longer first on ties. What events have in common
+ * (names, op, kernel) is kept once, in an EventType. The events themselves are packed column chunks in a BlobStore,
+ * so a Trace is small however many it has. Once built or loaded it never changes, and threads share it freely.
+ * All text is valid UTF-8 and never NULL; absent text is "". */
+#pragma once
+
+#include "analyzer/base/array.h"
+
+typedef enum { SIDE_HOST, SIDE_DEVICE } Side;
+typedef enum { DEVICE_CPU, DEVICE_GPU, DEVICE_TPU } DeviceType;
+typedef enum { KIND_OP, KIND_KERNEL, KIND_COPY, KIND_ANNOTATION, KIND_COUNTER, KIND_OTHER, KIND_SUMMARY } EventKind;
+
+/* The words of the SQL tables. */
+const char *side_name(Side side);
+const char *device_type_name(DeviceType device);
+const char *event_kind_name(EventKind kind);
+
+typedef enum {
+    PROCESS_HOST, /* The host's threads. */
+    PROCESS_GPU,
+    PROCESS_TPU, /* A TensorCore. */
+    PROCESS_SPARSE_CORE,
+    PROCESS_CUSTOM, /* A device that gives no op or step statistics. */
+    PROCESS_OTHER,  /* Anything else on the host. */
+} ProcessKind;
+
+typedef struct {
+    const char *name;
+    ProcessKind kind;
+    int64_t id;                          /* The source's own; for a device, its number. */
+    uint32_t view_id;                    /* Its pid on a timeline, below 1000; 0 if timelines leave it out. */
+    uint64_t tables_offset, tables_size; /* The bytes of the source that name its arguments. */
+} Process;
+
+static inline Side process_side(const Process *process) {
+    return process->kind == PROCESS_HOST || process->kind == PROCESS_OTHER ? SIDE_HOST : SIDE_DEVICE;
+}
+
+typedef enum {
+    TRACK_THREAD,
+    TRACK_STREAM, /* Kernels and copies of a GPU. */
+    TRACK_OPS,    /* Ops of a TPU core. */
+    TRACK_STEPS,
+    TRACK_MODULES,  /* Program runs of a TPU core. */
+    TRACK_SUMMARY,  /* Restates other tracks. */
+    TRACK_COUNTERS, /* Samples, whose name says of which counter. */
+    TRACK_OTHER,
+} TrackRole;
+
+/* A stored chunk of events, or a zoom summary of several; see timeline/zoom.h. */
+typedef struct {
+    Span span; /* Of all the events that it stands for. */
+    int64_t blob;
+    int64_t step_blob;   /* A chunk's step ids, which are known only later; 0 if it has none. */
+    int32_t least_level; /* A summary has every event of this level and above. */
+    int32_t unused;
+} Node;
+
+typedef struct {
+    const char *name;
+    uint32_t process;
+    TrackRole role;
+    int64_t id;        /* The source's own. */
+    uint32_t view_id;  /* Its tid on a timeline. Tracks of a process that share one are drawn as one thread. */
+    bool derived;      /* Computed, not read. */
+    bool hidden;       /* Timelines leave it out. */
+    uint64_t first_id; /* An event's id is this plus its row. Ids run from 0 over all tracks, without gaps. */
+    uint64_t count;
+    Span span;
+    uint32_t first_node; /* Its chunks in order, then its zoom summaries, in Trace.nodes. */
+} Track;
+
+enum {
+    TYPE_HIDDEN = 1 << 0,       /* The profiler's own bookkeeping, which timelines leave out. */
+    TYPE_ASYNC = 1 << 1,        /* Neither a parent nor a child of its neighbours. */
+    TYPE_NAMED_ROOT = 1 << 2,   /* Shown under the name of the step that it starts, if it starts one. */
+    TYPE_STEP_MARKER = 1 << 3,  /* Spans its step on the host. */
+    TYPE_OP = 1 << 4,           /* Counts towards op statistics. */
+    TYPE_KERNEL_RUN = 1 << 5,   /* Counts towards kernel statistics. */
+    TYPE_GPU_WORK = 1 << 6,     /* A kernel or graph run, which the op and scope tracks restate. */
+    TYPE_LAUNCH = 1 << 7,       /* A host call that starts work on the GPU in VALUE_DEVICE. */
+    TYPE_LAUNCH_STATS = 1 << 8, /* Sums up a step's launches in its three values. */
+    TYPE_HAS_PROGRAM = 1 << 9,  /* `program_id` is set. */
+    TYPE_HLO_KNOWN = 1 << 10,   /* Its instruction was found in the program. */
+    TYPE_ALL_REDUCE = 1 << 11,
+};
+
+/* What an event's time counts as in its step. On CPUs and GPUs the later class wins where events overlap. */
+typedef enum {
+    CLASS_NONE,
+    CLASS_HOST,
+    CLASS_TO_DEVICE,
+    CLASS_COLLECTIVE,
+    CLASS_INPUT_WAIT,
+    CLASS_DEVICE_COPY,
+    CLASS_FROM_DEVICE,
+    CLASS_COMPUTE,
+    CLASS_COUNT,
+} StepClass;
+
+typedef struct {
+    const char *name; /* "" if there is no op. */
+    const char *type;
+} OpName;
+
+typedef struct {
+    const char *name;
+    const char *display_name; /* A shorter label, when the source has one. */
+    const char *step_name;    /* A label stored on the event, which outranks both. */
+    uint32_t process;
+    EventKind kind;
+    StepClass step_class;
+    uint32_t flags;
+    uint64_t metadata_offset; /* Where the source keeps the arguments that its events inherit, or 0. */
+
+    /* The rest is only for analyses, and is left empty when a trace is loaded from its index. */
+    OpName op;
+    OpName outer_op; /* An event can name two ops. This one contains `op`, and so has no self time. */
+    uint64_t program_id;
+    const char *framework_op; /* "scope/name:Type": what the op or kernel came from. */
+    const char *hlo_op;       /* Nested instructions, joined by "::". */
+    const char *hlo_module;
+    const char *source_line; /* "file.py:12" */
+    const char *kernel_details;
+    const char *equation;
+    int64_t repeats;          /* Above 0, each event is a total over this many occurrences... */
+    int64_t repeats_child_ps; /* ...of whose time this much was spent in other ops. */
+
+    const char *value_name; /* A counter's unit. Kept in the index. */
+} EventType;
+
+/* What the three values of an event mean, by its type. */
+enum {
+    VALUE_COUNTER = 0, /* The bits of a double. */
+    VALUE_DEVICE = 0,
+    VALUE_SCOPE = 0,    /* GPU work: 1 + the id of the host scope that launched it, or 0. */
+    VALUE_OP_START = 0, /* TPU: the device's own clock less the ordinary start... */
+    VALUE_OP_EXTRA = 1, /* ...and its own duration less the ordinary one. */
+    VALUE_LAUNCH_COUNT = 0,
+    VALUE_LAUNCH_TOTAL_PS = 1,
+    VALUE_LAUNCH_MAX_PS = 2,
+    VALUE_COUNT = 3,
+};
+
+typedef ARRAY(uint8_t) ByteArray;
+
+/* Where packed events live. Both calls are safe from any thread. Ids start at 1. */
+typedef struct BlobStore {
+    /* May use BLOB_SLACK bytes past `size`. */
+    bool (*put)(struct BlobStore *store, uint8_t *data, size_t size, int64_t *id, Error *err);
+    /* Leaves BLOB_SLACK readable bytes past the contents. */
+    bool (*get)(struct BlobStore *store, int64_t id, ByteArray *out, Error *err);
+} BlobStore;
+enum { BLOB_SLACK = 32 };
+
+/* Links between events, as two packed columns of ids. */
+typedef struct {
+    int64_t blob;
+    uint64_t least_from, most_from, least_to, most_to;
+} LinkBlock;
+
+typedef struct {
+    ARRAY(Process) processes;
+    ARRAY(Track) tracks;
+    ARRAY(EventType) types;
+    ARRAY(Node) nodes;
+    ARRAY(LinkBlock) link_blocks;
+    BlobStore *blobs;
+} Trace;
+
+/* Frees the arrays. The text and the blobs belong to whoever made the trace. */
+void trace_free(Trace *trace);
+
+/* What is known of a trace as a whole. */
+typedef struct {
+    const char *format; /* "xspace" */
+    DeviceType device_type;
+    const char *device_name; /* The model, where the source names it. */
+    int64_t device_count;
+    int64_t event_count;     /* Of the source, without derived ones. */
+    Span span;               /* Of the events that a timeline shows; SPAN_NONE without any. */
+    int64_t clock_origin_ns; /* The Unix time of start_ps 0, or 0 if unknown. */
+} TraceInfo;

@@ -1,0 +1,41 @@
+/* command.h: the table of commands, and the flags that they are given. */
+#pragma once
+
+#include "analyzer/base/error.h"
+#include "analyzer/store/cache.h"
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+typedef struct {
+    const char *name;  /* Without dashes, words joined by '_'; '-' is accepted too. */
+    char letter;       /* The short form, or 0. */
+    const char *value; /* What --help calls its value; NULL for a switch. */
+    const char *help;
+} Flag;
+
+typedef struct Arguments Arguments;
+
+typedef struct {
+    const char *name;
+    const char *operands; /* As --help shows them: "PATH SQL". */
+    size_t least_operands, most_operands;
+    const char *summary;
+    const Flag *flags;    /* Ends with a NULL name. --cache_dir, --threads and --help are added to every command. */
+    const char *examples; /* Lines for --help. */
+    /* On failure main prints the message, and exits with EXIT_USAGE for ERROR_USAGE, else with EXIT_FAILED. */
+    bool (*run)(const Arguments *arguments, Error *err);
+} Command;
+
+extern const Command command_serve, command_runs, command_report, command_query, command_index, command_cache;
+
+/* NULL if there are fewer. */
+const char *arguments_operand(const Arguments *arguments, size_t position);
+/* The last value given, "" for a switch that is on, or NULL. */
+const char *arguments_flag(const Arguments *arguments, const char *name);
+/* Each value of a flag that may repeat; NULL past the last. */
+const char *arguments_flag_at(const Arguments *arguments, const char *name, size_t position);
+/* Leaves `*value` alone if the flag is absent. ERROR_USAGE unless it is a whole number in the range. */
+bool arguments_integer(const Arguments *arguments, const char *name, int64_t least, int64_t most, int64_t *value,
+                       Error *err);
+/* Opens the cache that --cache_dir and the environment choose, with its warnings going to stderr. */
+Cache *arguments_open_cache(const Arguments *arguments, Error *err);
