@@ -1,0 +1,37 @@
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.contrail import Contrail  # noqa: E402
+from tests.support.paths import SHARED_TRACES  # noqa: E402
+
+
+@pytest.fixture
+def contrail(tmp_path_factory):
+    """The binary, with an empty cache. Servers that it started are stopped, and must exit cleanly."""
+    runner = Contrail(tmp_path_factory.mktemp("cache"))
+    yield runner
+    runner.close()
+
+
+@pytest.fixture(scope="module")
+def module_contrail(tmp_path_factory):
+    """The same, for a server or an index that the tests of one file share."""
+    runner = Contrail(tmp_path_factory.mktemp("cache"))
+    yield runner
+    runner.close()
+
+
+@pytest.fixture
+def logdir(tmp_path):
+    """An empty folder for traces."""
+    (tmp_path / "logdir").mkdir()
+    return tmp_path / "logdir"
+
+
+@pytest.fixture(scope="session")
+def shared_traces():
+    """Real traces that others published. They are not ours to distribute, so they live beside the repository."""
+    if not SHARED_TRACES.is_dir():
+        pytest.skip("../shared/traces is absent")
+    return SHARED_TRACES
