@@ -1,31 +1,32 @@
+# `make` builds build/contrail and installs no system package. `make help` lists the other targets.
 BUILD ?= build
-CFLAGS ?= -O2 -g
-PACKAGES = sqlite3 libprotobuf-c libmicrohttpd libisal
-WARNINGS = -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2
-ALL_CFLAGS = -std=c11 -D_GNU_SOURCE -pthread -I. -I$(BUILD) $(WARNINGS) $(shell pkg-config --cflags $(PACKAGES)) $(CFLAGS)
-LIBS = -pthread $(shell pkg-config --libs $(PACKAGES)) -lm
+PREFIX ?= /usr/local
+LOGDIR ?= tests/fixtures/jax_cpu
 
-GENERATED = $(patsubst %.proto,$(BUILD)/%.pb-c.c,$(wildcard proto/*.proto))
-LIBRARY_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard analyzer/*/*.c http/*/*.c)) $(GENERATED:.c=.o)
-CLI_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard cli/*.c))
+# A target that installs libraries builds in a second make, which sees them. That one uses every core unless -j is given.
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell getconf _NPROCESSORS_ONLN))
+MAKEFLAGS += --no-print-directory --no-builtin-rules
+.DELETE_ON_ERROR:
 
-$(BUILD)/contrail: $(CLI_OBJECTS) $(BUILD)/libcontrail.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+.PHONY: all help install uninstall run clean
+all: $(BUILD)/contrail ## Build build/contrail
 
-$(BUILD)/libcontrail.a: $(LIBRARY_OBJECTS)
-	@rm -f $@
-	@$(AR) qcs $@ $^
+include mk/build.mk mk/python.mk mk/test.mk mk/lint.mk
 
-$(BUILD)/proto/%.pb-c.c: proto/%.proto
-	@mkdir -p $(@D)
-	protoc-c --c_out=$(BUILD) $<
+run: ## Install what is missing, build, and serve the sample or LOGDIR=...; ARGS=... go to `contrail serve`
+	@scripts/packages.sh install build
+	@$(MAKE) $(JOBS) all
+	$(BUILD)/contrail serve "$(patsubst ~/%,$(HOME)/%,$(LOGDIR))" $(ARGS)
 
-$(BUILD)/proto/%.o: $(BUILD)/proto/%.c
-	$(CC) -I$(BUILD) $(CFLAGS) -c -o $@ $<
+install: $(BUILD)/contrail ## Copy the binary to DESTDIR/PREFIX/bin
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 $< "$(DESTDIR)$(PREFIX)/bin/contrail"
 
-$(BUILD)/%.o: %.c | $(GENERATED)
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+uninstall: ## Remove it from there
+	rm -f "$(DESTDIR)$(PREFIX)/bin/contrail"
 
-.SECONDARY:
--include $(LIBRARY_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d)
+clean: ## Remove everything built or downloaded
+	rm -rf $(BUILD) web/node_modules
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

@@ -1,0 +1,39 @@
+# Formatters, linters and type checkers. Tests are linted too, but not type-checked.
+C_HEADERS := $(wildcard analyzer/*/*.h http/*/*.h cli/*.h tests/*/*.h)
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_SOURCES))
+
+.PHONY: lint format lint-format lint-tidy lint-warnings lint-web lint-python lint-shell
+
+lint: ## Install what is missing and run every formatter check, linter and type checker
+	@scripts/packages.sh install build python test lint
+	@$(MAKE) $(JOBS) --keep-going VARIANT=strict lint-format lint-warnings lint-tidy lint-web lint-python lint-shell
+
+format: $(DEV_VENV) ## Format the C and Python code
+	@clang-format -i $(C_SOURCES) $(C_HEADERS)
+	$(DEV_BIN)/ruff format
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
+
+lint-warnings: $(call objects_of,$(C_SOURCES))
+
+lint-tidy: $(TIDY_STAMPS)
+
+# The object file is out of date whenever the source or one of its headers is.
+$(BUILD)/tidy/%.ok: %.c $(OUT)/%.o .clang-tidy
+	@mkdir -p $(@D)
+	$(call show,tidy) clang-tidy --quiet $< -- $(LANGUAGE_FLAGS) $(LIBRARY_CFLAGS) $(TIDY_FLAGS) -fno-caret-diagnostics
+	@touch $@
+
+$(BUILD)/tidy/analyzer/simd/neon.ok: TIDY_FLAGS := --target=aarch64-linux-gnu -isystem /usr/aarch64-linux-gnu/include
+
+lint-web: $(NODE_MODULES)
+	cd web && npm run --silent lint && npm run --silent check
+
+lint-python: $(DEV_VENV)
+	$(DEV_BIN)/ruff check
+	$(DEV_BIN)/ruff format --check
+	$(DEV_BIN)/mypy
+
+lint-shell:
+	shellcheck scripts/*.sh .ci/run

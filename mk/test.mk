@@ -1,0 +1,68 @@
+# Tests and benchmarks. The targets with a `##` line install what they need; the run-* ones assume that it is there.
+PYTEST = $(DEV_BIN)/python -m pytest $(PYTEST_ARGS)
+UNIT_TESTS := $(patsubst %.c,$(OUT)/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(call objects_of,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
+KERNEL_BENCH := $(OUT)/tests/bench/kernels
+NEON_TEST := $(BUILD)/arm64/test_kernels
+ARM64_CC ?= aarch64-linux-gnu-gcc
+ARM64_RUN ?= qemu-aarch64
+
+.PHONY: test test-full test-peers bench bench-kernels programs run-unit run-web run-pytest run-sanitized run-neon
+
+test: ## Install what is missing and run the tests, also under ASan and UBSan
+	@scripts/packages.sh install build python test
+	@$(MAKE) $(JOBS) all $(DEV_VENV)
+	@$(MAKE) $(JOBS) VARIANT=asan programs
+	@$(MAKE) VARIANT=asan run-unit
+	@$(MAKE) run-web
+	@$(MAKE) run-pytest
+	@$(MAKE) VARIANT=asan run-sanitized
+
+test-full: test ## The same, then the NEON kernels under qemu, and ThreadSanitizer
+	@scripts/packages.sh install arm64
+	@$(MAKE) run-neon
+	@$(MAKE) $(JOBS) VARIANT=tsan programs
+	@$(MAKE) VARIANT=tsan run-unit
+	@$(MAKE) VARIANT=tsan run-sanitized
+
+test-peers: ## Compare answers with XProf's, and read fresh JAX and TensorFlow captures
+	@scripts/packages.sh install build python
+	@$(MAKE) $(JOBS) all $(DEV_VENV) $(PEER_VENVS)
+	CONTRAIL_BINARY=$(abspath $(OUT)/contrail) $(PYTEST) tests/peers
+
+bench: bench-kernels ## Time Contrail beside xprof and xprof-rs; ARGS=... go to `python -m tests.bench`
+	@scripts/packages.sh install python
+	@$(MAKE) $(JOBS) all $(DEV_VENV) $(PEER_VENVS)
+	CONTRAIL_BINARY=$(abspath $(OUT)/contrail) $(DEV_BIN)/python -m tests.bench $(ARGS)
+
+bench-kernels: ## Time each SIMD kernel beside its scalar twin
+	@scripts/packages.sh install build
+	@$(MAKE) $(JOBS) $(KERNEL_BENCH)
+	$(KERNEL_BENCH)
+
+programs: $(OUT)/contrail $(UNIT_TESTS)
+
+run-unit: $(UNIT_TESTS)
+	@for program in $^; do echo "$$program"; scripts/sanitized.sh "$$program" || exit; done
+
+run-web: $(NODE_MODULES)
+	cd web && npm test
+
+run-pytest: $(OUT)/contrail $(DEV_VENV)
+	CONTRAIL_BINARY=$(abspath $<) $(PYTEST) tests/cli tests/http tests/browser
+
+run-sanitized: $(OUT)/contrail $(DEV_VENV)
+	CONTRAIL_BINARY=$(abspath $<) scripts/sanitized.sh $(PYTEST) tests/cli tests/http
+
+run-neon: $(NEON_TEST)
+	$(ARM64_RUN) $< neon
+
+$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(OUT)/libcontrail.a
+	$(call show,link) $(LINK) -o $@ $^ $(LIBS) $(shell pkg-config --libs cmocka)
+
+$(KERNEL_BENCH): %: %.o $(call objects_of,$(wildcard analyzer/simd/*.c))
+	$(call show,link) $(LINK) -o $@ $^
+
+$(NEON_TEST): tests/unit/test_kernels.c $(wildcard analyzer/simd/*) analyzer/base/util.h
+	@mkdir -p $(@D)
+	$(call show,compile) $(ARM64_CC) $(LANGUAGE_FLAGS) $(WARNINGS) -Werror -O2 -static -o $@ $(filter %.c,$^)
