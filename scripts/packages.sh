@@ -36,6 +36,7 @@ probe() {
     test)
         need libcmocka-dev library cmocka
         need chromium program chromium
+        need fonts-dejavu-core test -n "$(find /usr/share/fonts -name '*.[ot]tf' 2>/dev/null)"
         ;;
     lint)
         need clang-format program clang-format

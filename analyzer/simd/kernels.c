@@ -4,7 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-const Kernels *const kernel_sets[] = {&kernels_scalar, NULL};
+#include "analyzer/simd/vector.h"
+
+const Kernels *const kernel_sets[] = {
+#if defined(__x86_64__)
+    &kernels_avx2,
+#elif defined(__aarch64__)
+    &kernels_neon,
+#endif
+    &kernels_scalar,
+    NULL,
+};
 
 static const Kernels *choose(void) {
     const char *wanted = getenv("CONTRAIL_SIMD");
