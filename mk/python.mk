@@ -4,8 +4,8 @@ VENVS ?= $(BUILD)/venv
 export CONTRAIL_VENVS := $(abspath $(VENVS))
 
 DEV_BIN := $(VENVS)/dev/bin
-DEV_VENV := $(VENVS)/dev/installed.txt
-PEER_VENVS := $(foreach name,xprof xprof-rs jax tensorflow,$(VENVS)/$(name)/installed.txt)
+venvs = $(patsubst %,$(VENVS)/%/installed.txt,$(1))
+DEV_VENV := $(call venvs,dev)
 
 $(VENVS)/%/installed.txt: requirements/%.txt
 	@cmp -s $< $@ || { echo 'install $< in $(@D)' && $(PYTHON) -m venv $(@D) && \

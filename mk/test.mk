@@ -7,7 +7,7 @@ NEON_TEST := $(BUILD)/arm64/test_kernels
 ARM64_CC ?= aarch64-linux-gnu-gcc
 ARM64_RUN ?= qemu-aarch64
 
-.PHONY: test test-full test-peers bench bench-kernels programs run-unit run-web run-pytest run-sanitized run-neon
+.PHONY: test test-full test-peers bench bench-kernels fixtures programs run-unit run-web run-pytest run-sanitized run-neon run-old-cpu
 
 test: ## Install what is missing and run the tests, also under ASan and UBSan
 	@scripts/packages.sh install build python test
@@ -18,27 +18,32 @@ test: ## Install what is missing and run the tests, also under ASan and UBSan
 	@$(MAKE) run-pytest
 	@$(MAKE) VARIANT=asan run-sanitized
 
-test-full: test ## The same, then the NEON kernels under qemu, and ThreadSanitizer
+test-full: test ## The same, then the kernels on other CPUs under qemu, and ThreadSanitizer
 	@scripts/packages.sh install arm64
-	@$(MAKE) run-neon
+	@$(MAKE) run-neon $(if $(filter x86_64,$(shell uname -m)),run-old-cpu)
 	@$(MAKE) $(JOBS) VARIANT=tsan programs
 	@$(MAKE) VARIANT=tsan run-unit
 	@$(MAKE) VARIANT=tsan run-sanitized
 
-test-peers: ## Compare answers with XProf's, and read fresh JAX and TensorFlow captures
+test-peers: ## Compare answers with those of a real XProf
 	@scripts/packages.sh install build python
-	@$(MAKE) $(JOBS) all $(DEV_VENV) $(PEER_VENVS)
+	@$(MAKE) $(JOBS) all $(call venvs,dev xprof)
 	CONTRAIL_BINARY=$(abspath $(OUT)/contrail) $(PYTEST) tests/peers
 
 bench: bench-kernels ## Time Contrail beside xprof and xprof-rs; ARGS=... go to `python -m tests.bench`
 	@scripts/packages.sh install python
-	@$(MAKE) $(JOBS) all $(DEV_VENV) $(PEER_VENVS)
+	@$(MAKE) $(JOBS) all $(call venvs,dev xprof xprof-rs jax)
 	CONTRAIL_BINARY=$(abspath $(OUT)/contrail) $(DEV_BIN)/python -m tests.bench $(ARGS)
 
 bench-kernels: ## Time each SIMD kernel beside its scalar twin
 	@scripts/packages.sh install build
 	@$(MAKE) $(JOBS) $(KERNEL_BENCH)
 	$(KERNEL_BENCH)
+
+fixtures: ## Capture tests/fixtures afresh from JAX and TensorFlow
+	@scripts/packages.sh install python
+	@$(MAKE) $(JOBS) $(call venvs,dev jax tensorflow)
+	$(DEV_BIN)/python -m tests.fixtures.capture
 
 programs: $(OUT)/contrail $(UNIT_TESTS)
 
@@ -56,6 +61,12 @@ run-sanitized: $(OUT)/contrail $(DEV_VENV)
 
 run-neon: $(NEON_TEST)
 	$(ARM64_RUN) $< neon
+
+# The first x86-64 CPUs had none of the later extensions; the ordinary build must run there, on the scalar kernels.
+run-old-cpu: $(OUT)/tests/unit/test_kernels $(OUT)/contrail
+	qemu-x86_64 -cpu Opteron_G1 $< scalar
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+		qemu-x86_64 -cpu Opteron_G1 $(OUT)/contrail report tests/fixtures/jax_cpu --cache_dir "$$scratch"
 
 $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(OUT)/libcontrail.a
 	$(call show,link) $(LINK) -o $@ $^ $(LIBS) $(shell pkg-config --libs cmocka)

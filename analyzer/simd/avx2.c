@@ -154,23 +154,43 @@ static AVX2 size_t unpack32(const uint8_t *in, size_t size, size_t count, int32_
     return unpack_blocks32(unpack_block32, in, size, count, values);
 }
 
-/* An entry is two registers: the four sums, then count, min, max and a lane that stays as it is. */
-HELPER void add_row(KeyTotals *entry, __m256i row, int64_t first) {
-    store(entry->sum, _mm256_add_epi64(load(entry->sum), row));
-    __m256i old = load((uint8_t *)entry + offsetof(KeyTotals, count)), value = _mm256_set1_epi64x(first);
-    __m256i counted = _mm256_add_epi64(old, _mm256_setr_epi64x(1, 0, 0, 0));
-    __m256i replace = _mm256_xor_si256(_mm256_cmpgt_epi64(old, value), _mm256_setr_epi64x(0, 0, -1, 0));
-    store((uint8_t *)entry + offsetof(KeyTotals, count),
-          pick64(replace, _mm256_blend_epi32(value, counted, 0xc3), counted));
+HELPER void add_to(KeyTotals *entry, __m256i sums, int64_t count, int64_t least, int64_t most) {
+    store(entry->sum, _mm256_add_epi64(load(entry->sum), sums));
+    count_rows(entry, count, least, most);
+}
+
+HELPER __m256i sum_of_eight(const int64_t *values) { return _mm256_add_epi64(load(values), load(values + 4)); }
+HELPER __m256i sum_pairs(__m256i a, __m256i b) {
+    return _mm256_add_epi64(_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b));
+}
+
+/* Eight rows of one key are added up first, or each would wait for the store of the one before. */
+HELPER void add_run(KeyTotals *entry, const int64_t *const columns[4], size_t row) {
+    __m256i ab = sum_pairs(sum_of_eight(columns[0] + row), sum_of_eight(columns[1] + row));
+    __m256i cd = sum_pairs(sum_of_eight(columns[2] + row), sum_of_eight(columns[3] + row));
+    __m256i sums = _mm256_add_epi64(_mm256_blend_epi32(ab, cd, 0xf0), back_two(ab, cd));
+    __m256i low = load(columns[0] + row), high = load(columns[0] + row + 4);
+    add_to(entry, sums, 8, least_lane(min64(low, high)), most_lane(max64(low, high)));
+}
+
+HELPER void add_two_rows(const int32_t *keys, const int64_t *const columns[4], size_t row, KeyTotals *totals) {
+    __m256i ac = load_halves(columns[0] + row, columns[2] + row), bd = load_halves(columns[1] + row, columns[3] + row);
+    add_to(&totals[keys[row]], _mm256_unpacklo_epi64(ac, bd), 1, columns[0][row], columns[0][row]);
+    add_to(&totals[keys[row + 1]], _mm256_unpackhi_epi64(ac, bd), 1, columns[0][row + 1], columns[0][row + 1]);
 }
 
 static AVX2 void sum_by_key(const int32_t *keys, const int64_t *const columns[4], size_t count, KeyTotals *totals) {
-    const int64_t *a = columns[0], *b = columns[1], *c = columns[2], *d = columns[3];
+    /* No store can alias this copy, so it stays in registers. */
+    const int64_t *const held[4] = {columns[0], columns[1], columns[2], columns[3]};
     size_t row = 0;
-    for (; row + 2 <= count; row += 2) {
-        __m256i ac = load_halves(a + row, c + row), bd = load_halves(b + row, d + row);
-        add_row(&totals[keys[row]], _mm256_unpacklo_epi64(ac, bd), a[row]);
-        add_row(&totals[keys[row + 1]], _mm256_unpackhi_epi64(ac, bd), a[row + 1]);
+    for (; row + 8 <= count; row += 8) {
+        if (signs32(_mm256_cmpeq_epi32(load(keys + row), _mm256_set1_epi32(keys[row]))) == 0xff) {
+            add_run(&totals[keys[row]], held, row);
+            continue;
+        }
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 8; i += 2)
+            add_two_rows(keys, held, row + i, totals);
     }
     sum_by_key_from(row, keys, columns, count, totals);
 }

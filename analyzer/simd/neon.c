@@ -20,6 +20,12 @@ HELPER int64x2_t sub64(int64x2_t a, int64x2_t b) {
 /* NEON has no 64-bit minimum or maximum. */
 HELPER int64x2_t min64(int64x2_t a, int64x2_t b) { return vbslq_s64(vcgtq_s64(a, b), b, a); }
 HELPER int64x2_t max64(int64x2_t a, int64x2_t b) { return vbslq_s64(vcgtq_s64(a, b), a, b); }
+HELPER int64x2_t min_of_eight(const int64_t *values) {
+    return min64(min64(vld1q_s64(values), vld1q_s64(values + 2)), min64(vld1q_s64(values + 4), vld1q_s64(values + 6)));
+}
+HELPER int64x2_t max_of_eight(const int64_t *values) {
+    return max64(max64(vld1q_s64(values), vld1q_s64(values + 2)), max64(vld1q_s64(values + 4), vld1q_s64(values + 6)));
+}
 HELPER int64_t least_lane(int64x2_t value) { return min_i64(vgetq_lane_s64(value, 0), vgetq_lane_s64(value, 1)); }
 HELPER int64_t most_lane(int64x2_t value) { return max_i64(vgetq_lane_s64(value, 0), vgetq_lane_s64(value, 1)); }
 /* The two values that begin one place before `now` in a column where `before` precedes it. */
@@ -61,10 +67,8 @@ HELPER size_t pack_block64(const int64_t *values, bool delta, int64_t previous, 
     }
     int64x2_t low = vld1q_s64(values), high = low;
     for (size_t i = 0; i < PACK_BLOCK; i += 8) {
-        int64x2_t a = vld1q_s64(values + i), b = vld1q_s64(values + i + 2);
-        int64x2_t c = vld1q_s64(values + i + 4), d = vld1q_s64(values + i + 6);
-        low = min64(low, min64(min64(a, b), min64(c, d)));
-        high = max64(high, max64(max64(a, b), max64(c, d)));
+        low = min64(low, min_of_eight(values + i));
+        high = max64(high, max_of_eight(values + i));
     }
     int64_t least = least_lane(low);
     size_t width = put_header64(least, most_lane(high), out);
@@ -139,34 +143,53 @@ static size_t unpack32(const uint8_t *in, size_t size, size_t count, int32_t *va
     return unpack_blocks32(unpack_block32, in, size, count, values);
 }
 
-/* `ab` and `cd` are one row of the four columns. The minimum and the maximum share a register. */
-HELPER void add_row(KeyTotals *entry, int64x2_t ab, int64x2_t cd) {
+HELPER void add_to(KeyTotals *entry, int64x2_t ab, int64x2_t cd, int64_t count, int64_t least, int64_t most) {
     vst1q_s64(entry->sum, add64(vld1q_s64(entry->sum), ab));
     vst1q_s64(entry->sum + 2, add64(vld1q_s64(entry->sum + 2), cd));
-    entry->count++;
-    uint8_t *extremes = (uint8_t *)entry + offsetof(KeyTotals, min);
-    int64x2_t old = vreinterpretq_s64_u8(vld1q_u8(extremes)), value = vdupq_laneq_s64(ab, 0);
-    uint64x2_t replace = veorq_u64(vcgtq_s64(old, value), (uint64x2_t){0, UINT64_MAX});
-    vst1q_u8(extremes, vreinterpretq_u8_s64(vbslq_s64(replace, value, old)));
+    count_rows(entry, count, least, most);
+}
+
+HELPER int64x2_t sum_of_eight(const int64_t *values) {
+    return add64(add64(vld1q_s64(values), vld1q_s64(values + 2)), add64(vld1q_s64(values + 4), vld1q_s64(values + 6)));
+}
+
+/* Eight rows of one key are added up first, or each would wait for the store of the one before. */
+HELPER void add_run(KeyTotals *entry, const int64_t *const columns[4], size_t row) {
+    int64x2_t ab = vpaddq_s64(sum_of_eight(columns[0] + row), sum_of_eight(columns[1] + row));
+    int64x2_t cd = vpaddq_s64(sum_of_eight(columns[2] + row), sum_of_eight(columns[3] + row));
+    add_to(entry, ab, cd, 8, least_lane(min_of_eight(columns[0] + row)), most_lane(max_of_eight(columns[0] + row)));
+}
+
+HELPER void add_two_rows(const int32_t *keys, const int64_t *const columns[4], size_t row, KeyTotals *totals) {
+    int64x2_t a = vld1q_s64(columns[0] + row), b = vld1q_s64(columns[1] + row);
+    int64x2_t c = vld1q_s64(columns[2] + row), d = vld1q_s64(columns[3] + row);
+    add_to(&totals[keys[row]], vzip1q_s64(a, b), vzip1q_s64(c, d), 1, columns[0][row], columns[0][row]);
+    add_to(&totals[keys[row + 1]], vzip2q_s64(a, b), vzip2q_s64(c, d), 1, columns[0][row + 1], columns[0][row + 1]);
+}
+
+HELPER bool eight_equal(const int32_t *keys) {
+    int32x4_t first = vdupq_n_s32(keys[0]);
+    return vminvq_u32(vandq_u32(vceqq_s32(vld1q_s32(keys), first), vceqq_s32(vld1q_s32(keys + 4), first)));
 }
 
 static void sum_by_key(const int32_t *keys, const int64_t *const columns[4], size_t count, KeyTotals *totals) {
-    const int64_t *first = columns[0], *second = columns[1], *third = columns[2], *fourth = columns[3];
+    /* No store can alias this copy, so it stays in registers. */
+    const int64_t *const held[4] = {columns[0], columns[1], columns[2], columns[3]};
     size_t row = 0;
-    for (; row + 2 <= count; row += 2) {
-        int64x2_t a = vld1q_s64(first + row), b = vld1q_s64(second + row);
-        int64x2_t c = vld1q_s64(third + row), d = vld1q_s64(fourth + row);
-        add_row(&totals[keys[row]], vzip1q_s64(a, b), vzip1q_s64(c, d));
-        add_row(&totals[keys[row + 1]], vzip2q_s64(a, b), vzip2q_s64(c, d));
+    for (; row + 8 <= count; row += 8) {
+        if (eight_equal(keys + row)) {
+            add_run(&totals[keys[row]], held, row);
+            continue;
+        }
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 8; i += 2)
+            add_two_rows(keys, held, row + i, totals);
     }
     sum_by_key_from(row, keys, columns, count, totals);
 }
 
 HELPER int64x2_t load_ends(const int64_t *start, const int64_t *dur, size_t row) {
     return add64(vld1q_s64(start + row), vld1q_s64(dur + row));
-}
-HELPER int64x2_t first_of_eight(const int64_t *start) {
-    return min64(min64(vld1q_s64(start), vld1q_s64(start + 2)), min64(vld1q_s64(start + 4), vld1q_s64(start + 6)));
 }
 HELPER int64x2_t last_of_eight(const int64_t *start, const int64_t *dur) {
     return max64(max64(load_ends(start, dur, 0), load_ends(start, dur, 2)),
@@ -177,9 +200,9 @@ static Span span_of(const int64_t *start, const int64_t *dur, size_t count) {
     if (count < 8)
         return kernels_scalar.span_of(start, dur, count);
     /* Seeing a row twice does no harm, so the last eight go first and the loop leaves no remainder. */
-    int64x2_t first = first_of_eight(start + count - 8), last = last_of_eight(start + count - 8, dur + count - 8);
+    int64x2_t first = min_of_eight(start + count - 8), last = last_of_eight(start + count - 8, dur + count - 8);
     for (size_t row = 0; row + 8 < count; row += 8) {
-        first = min64(first, first_of_eight(start + row));
+        first = min64(first, min_of_eight(start + row));
         last = max64(last, last_of_eight(start + row, dur + row));
     }
     return (Span){least_lane(first), most_lane(last)};

@@ -109,6 +109,13 @@ static ALWAYS_INLINE size_t unpack_blocks32(UnpackBlock32 *unpack, const uint8_t
     return size == UNPACK_DAMAGED ? size : at + size;
 }
 
+/* This half of an entry is updated in plain registers: with AVX2 it measured slower, most of all on repeated keys. */
+static ALWAYS_INLINE void count_rows(KeyTotals *entry, int64_t count, int64_t least, int64_t most) {
+    entry->count += count;
+    entry->min = min_i64(entry->min, least);
+    entry->max = max_i64(entry->max, most);
+}
+
 /* These finish a kernel from `row` on; `found` is how many results the rows before it gave. */
 void sum_by_key_from(size_t row, const int32_t *keys, const int64_t *const columns[4], size_t count, KeyTotals *totals);
 size_t select_at_least_from(size_t row, size_t found, const int32_t *values, size_t count, int32_t least,
