@@ -1,0 +1,179 @@
+/* contrail serve: the pages and the plugin routes, until a signal ends it. */
+#include <pthread.h>
+#include <pwd.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "analyzer/base/text.h"
+#include "cli/command.h"
+#include "http/server/server.h"
+
+enum { DEFAULT_PORT = 8791 };
+
+static void warn(const char *message) { fprintf(stderr, "contrail: warning: %s\n", message); }
+
+static const char *flag_or(const Arguments *arguments, const char *name, const char *fallback) {
+    const char *value = arguments_flag(arguments, name);
+    return value ? value : fallback;
+}
+
+static bool read_allowed_hosts(const Arguments *arguments, Arena *arena, ServerOptions *options, Error *err) {
+    size_t count = 0;
+    while (arguments_flag_at(arguments, "allowed_host", count))
+        count++;
+    const char **names = arena_new(arena, const char *, count + 1);
+    if (!names)
+        return error_memory(err);
+    for (size_t i = 0; i < count; i++)
+        names[i] = arguments_flag_at(arguments, "allowed_host", i);
+    options->allowed_hosts = names;
+    return true;
+}
+
+static bool read_options(const Arguments *arguments, Arena *arena, ServerOptions *options, Error *err) {
+    const char *operand = arguments_operand(arguments, 0);
+    if (operand && arguments_flag(arguments, "logdir"))
+        return error_set(err, ERROR_USAGE, "give PATH or --logdir, not both");
+    int64_t port = DEFAULT_PORT;
+    if (!arguments_integer(arguments, "port", 0, UINT16_MAX, &port, err))
+        return false;
+    *options = (ServerOptions){
+        .logdir = flag_or(arguments, "logdir", operand),
+        .host = flag_or(arguments, "host", "127.0.0.1"),
+        .port = (uint16_t)port,
+        .port_may_move = !arguments_flag(arguments, "port"),
+        .path_prefix = flag_or(arguments, "path_prefix", ""),
+        .no_auth = arguments_flag(arguments, "no_auth") != NULL,
+        .warn = warn,
+    };
+    return read_allowed_hosts(arguments, arena, options, err);
+}
+
+/* A mistyped PATH is better found now than on the page. */
+static bool check_logdir(const char *logdir, Error *err) {
+    if (!logdir) {
+        warn("no PATH was given, so there are no runs to show");
+        return true;
+    }
+    Arena arena = {0};
+    RunList list;
+    bool ok = discover_runs(&arena, logdir, &list, err);
+    if (ok && !list.count)
+        fprintf(stderr, "%s has no runs yet; they will appear as they are written.\n", logdir);
+    arena_free(&arena);
+    return ok;
+}
+
+/* The name by which this machine itself reaches the server. */
+static const char *local_name(const Address *address) {
+    if (!address->is_wildcard)
+        return address->text;
+    return strchr(address->text, ':') ? "::1" : "127.0.0.1";
+}
+
+static void add_tunnel_advice(const Server *server, Buffer *notes) {
+    const Address *address = server_address(server);
+    const char *target = local_name(address);
+    bool is_v6 = strchr(target, ':');
+    char machine[256] = "";
+    /* SSH_CONNECTION is the client's address and port, then the address and port that it called. */
+    const char *connection = getenv("SSH_CONNECTION");
+    char port[16] = "22";
+    if ((!connection || sscanf(connection, "%*s %*s %255s %15s", machine, port) < 1) &&
+        gethostname(machine, sizeof machine - 1) != 0)
+        strcpy(machine, "HOST");
+    const struct passwd *user = getpwuid(geteuid());
+    buffer_printf(notes, "Over SSH, run this on your own machine:\n  ssh -L %u:%s%s%s:%u -N ", address->port,
+                  is_v6 ? "[" : "", target, is_v6 ? "]" : "", address->port);
+    if (!text_equal(port, "22"))
+        buffer_printf(notes, "-p %s ", port);
+    buffer_printf(notes, "%s%s%s\nand open ", user ? user->pw_name : "", user ? "@" : "", machine);
+    server_url(server, "localhost", notes);
+    buffer_putc(notes, '\n');
+}
+
+static void add_notes(const Server *server, const ServerOptions *options, Buffer *notes) {
+    const Address *address = server_address(server);
+    if (options->port && address->port != options->port)
+        buffer_printf(notes, "Port %u is busy; using port %u.\n", options->port, address->port);
+    if (address->is_wildcard && *server_machine_name(server)) {
+        buffer_puts(notes, "From other machines, open ");
+        server_url(server, server_machine_name(server), notes);
+        buffer_putc(notes, '\n');
+    }
+    if (!address->is_loopback && !server_has_token(server))
+        buffer_puts(notes, "With --no_auth, anyone who can reach this port can read the traces.\n");
+    if (getenv("SSH_CONNECTION") || getenv("SSH_CLIENT") || getenv("SSH_TTY"))
+        add_tunnel_advice(server, notes);
+}
+
+/* The URL is the only line on stdout, and comes last: whoever waits for it then has the notes too. */
+static bool announce(const Server *server, const ServerOptions *options, Error *err) {
+    Buffer notes = {0}, url = {0};
+    add_notes(server, options, &notes);
+    server_url(server, local_name(server_address(server)), &url);
+    fprintf(stderr, "%sContrail is serving; press Ctrl-C to stop.\n", buffer_text(&notes));
+    printf("%s\n", buffer_text(&url));
+    fflush(stdout);
+    bool ok = (!notes.failed && !url.failed) || error_memory(err);
+    buffer_free(&notes);
+    buffer_free(&url);
+    return ok;
+}
+
+static bool serve_until_signal(const ServerOptions *options, const sigset_t *signals, Error *err) {
+    Server *server = server_start(options, err);
+    if (!server)
+        return false;
+    bool ok = announce(server, options, err);
+    if (ok)
+        sigwait(signals, &(int){0});
+    pthread_sigmask(SIG_UNBLOCK, signals, NULL); /* A second signal does not wait for the clean stop. */
+    server_stop(server);
+    return ok;
+}
+
+static bool run(const Arguments *arguments, Error *err) {
+    Arena arena = {0};
+    ServerOptions options = {0};
+    bool ok = read_options(arguments, &arena, &options, err) && check_logdir(options.logdir, err);
+    if (ok) {
+        /* Blocked before any thread starts, so that only sigwait receives them. */
+        sigset_t signals;
+        sigemptyset(&signals);
+        sigaddset(&signals, SIGINT);
+        sigaddset(&signals, SIGTERM);
+        pthread_sigmask(SIG_BLOCK, &signals, NULL);
+        signal(SIGPIPE, SIG_IGN);
+        options.cache = arguments_open_cache(arguments, err);
+        ok = options.cache && serve_until_signal(&options, &signals, err);
+    }
+    if (options.cache)
+        cache_close(options.cache);
+    arena_free(&arena);
+    return ok;
+}
+
+static const Flag flags[] = {
+    {"logdir", 'l', "PATH", "The same as PATH"},
+    {"port", 'p', "N", "The port; 0 picks a free one (default: 8791, or the next that is free)"},
+    {"host", 0, "ADDRESS", "Where to listen (default: 127.0.0.1); beyond loopback, requests need a token"},
+    {"path_prefix", 0, "/PREFIX", "Serve everything under this path, for a reverse proxy"},
+    {"allowed_host", 0, "NAME", "Also answer requests whose Host header has this name; may be repeated"},
+    {"no_auth", 0, NULL, "Demand no token, even beyond loopback"},
+    {0},
+};
+
+const Command command_serve = {
+    .name = "serve",
+    .operands = "[PATH]",
+    .most_operands = 1,
+    .summary = "Serve the timeline page and the profile plugin's routes",
+    .flags = flags,
+    .examples = "contrail serve logs/\n"
+                "contrail serve logs/ --host 0.0.0.0 --port 6006\n"
+                "contrail serve logs/ --path_prefix /profiles --allowed_host proxy.example.com\n",
+    .run = run,
+};

@@ -1,0 +1,92 @@
+#include "http/plugin/plugin.h"
+
+#include <stdlib.h>
+
+#include "analyzer/base/text.h"
+#include "http/plugin/tools.h"
+
+static int compare_descending(const void *a, const void *b) {
+    return strcmp(((const RunInfo *)b)->name, ((const RunInfo *)a)->name);
+}
+
+bool plugin_runs(const Request *request, Reply *reply, Error *err) {
+    RunList list;
+    if (!request_runs(request, &list, err))
+        return false;
+    if (list.count)
+        qsort(list.runs, list.count, sizeof *list.runs, compare_descending);
+    Buffer *out = reply_body(reply);
+    buffer_putc(out, '[');
+    for (size_t i = 0; i < list.count; i++) {
+        buffer_puts(out, i ? "," : "");
+        buffer_json_string(out, list.runs[i].name);
+    }
+    buffer_putc(out, ']');
+    return true;
+}
+
+/* An unknown run is one without hosts: the frontend asks about runs that its URL remembers, and expects []. */
+static bool find_run(const Request *request, RunInfo *run, Error *err) {
+    RunList list;
+    if (!request_runs(request, &list, err))
+        return false;
+    *run = (RunInfo){0};
+    for (size_t i = 0; i < list.count; i++)
+        if (text_equal(list.runs[i].name, request_text(request, "run")))
+            *run = list.runs[i];
+    return true;
+}
+
+static void write_tools(Buffer *out, const TraceInfo *info) {
+    const char *separator = "";
+    for (const Tool *tool = tools; tool->tag; tool++) {
+        if (!tool->is_listed || !tool->is_listed(info))
+            continue;
+        buffer_puts(out, separator);
+        buffer_json_string(out, tool->tag);
+        separator = ",";
+    }
+}
+
+bool plugin_run_tools(const Request *request, Reply *reply, Error *err) {
+    RunInfo run;
+    if (!find_run(request, &run, err))
+        return false;
+    Buffer *out = reply_body(reply);
+    buffer_putc(out, '[');
+    for (size_t i = 0; i < run.host_count; i++) {
+        Lease *lease = cache_acquire(request->cache, &run.hosts[i], reply_progress(reply), err);
+        if (lease) {
+            write_tools(out, index_info(lease->index));
+            cache_release(request->cache, lease);
+            break;
+        }
+        if (!selection_is_unusable(err) && i + 1 == run.host_count)
+            return false;
+        if (!reply_flush(reply, err))
+            return false;
+    }
+    buffer_putc(out, ']');
+    return true;
+}
+
+bool plugin_hosts(const Request *request, Reply *reply, Error *err) {
+    RunInfo run;
+    if (!find_run(request, &run, err))
+        return false;
+    Buffer *out = reply_body(reply);
+    buffer_putc(out, '[');
+    for (size_t i = 0; i < run.host_count; i++) {
+        buffer_puts(out, i ? ",{\"hostname\":" : "{\"hostname\":");
+        buffer_json_string(out, run.hosts[i].name);
+        buffer_putc(out, '}');
+    }
+    buffer_putc(out, ']');
+    return true;
+}
+
+bool plugin_data(const Request *request, Reply *reply, Error *err) {
+    const Tool *tool = tools_find(request_text(request, "tag"), err);
+    Selection selection;
+    return tool && selection_read(request, &selection, err) && tool->answer(request, &selection, reply, err);
+}

@@ -1,0 +1,75 @@
+#include "http/plugin/trace_counters.h"
+
+#include "analyzer/base/sort.h"
+#include "http/plugin/trace_args.h"
+
+static bool sample_before(const CounterSample *a, const CounterSample *b) {
+    return a->series != b->series ? a->series < b->series : a->time_ps < b->time_ps;
+}
+DEFINE_SORT(sort_samples, CounterSample, sample_before)
+
+static bool add_series(Counters *counters, uint64_t key, const char *value_name, Bytes label, Error *err) {
+    CounterSeries series = {counters->labels.size, label.size, value_name, 0};
+    buffer_append(&counters->labels, label.data, label.size);
+    return (!counters->labels.failed || error_memory(err)) &&
+           map_put(&counters->series_by_label, key, (uint32_t)counters->series.count, err) &&
+           array_push(&counters->series, series, err);
+}
+
+bool counters_add(Counters *counters, const View *view, const Event *event, Bytes label, Error *err) {
+    uint64_t key = hash_bytes(label.data, label.size);
+    uint32_t series = map_get(&counters->series_by_label, key);
+    if (series == MAP_MISSING) {
+        series = (uint32_t)counters->series.count;
+        if (!add_series(counters, key, view_type(view, event)->value_name, label, err))
+            return false;
+    } else if ((uint64_t)event->start_ps - (uint64_t)counters->series.items[series].last_ps <
+               (uint64_t)counters->slot_ps) {
+        return true;
+    }
+    counters->series.items[series].last_ps = event->start_ps;
+    CounterSample sample = {series, event->start_ps, event_counter_value(event)};
+    return array_push(&counters->samples, sample, err);
+}
+
+static void open_series(const Counters *counters, EventList *list, uint64_t pid, const CounterSeries *series) {
+    Buffer *out = list->out;
+    trace_json_separate(list);
+    buffer_puts(out, "{\"pid\":");
+    buffer_uint(out, pid);
+    buffer_puts(out, ",\"name\":");
+    buffer_append(out, counters->labels.data + series->label_offset, series->label_size);
+    buffer_puts(out, ",\"ph\":\"C\"");
+    if (*series->value_name) {
+        buffer_puts(out, ",\"event_stats\":");
+        buffer_json_string(out, series->value_name);
+    }
+    buffer_puts(out, ",\"entries\":[");
+}
+
+bool counters_write(Counters *counters, EventList *list, uint64_t pid, Error *err) {
+    const CounterSample *samples = counters->samples.items;
+    size_t count = counters->samples.count;
+    if (!sort_samples(counters->samples.items, count, err))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const CounterSeries *series = &counters->series.items[samples[i].series];
+        if (i == 0 || samples[i - 1].series != samples[i].series)
+            open_series(counters, list, pid, series);
+        buffer_putc(list->out, '[');
+        trace_json_time(list->out, samples[i].time_ps);
+        buffer_putc(list->out, ',');
+        trace_args_real(list->out, series->value_name, samples[i].value);
+        buffer_puts(list->out, i + 1 < count && samples[i + 1].series == samples[i].series ? "]," : "]]}");
+        if (!reply_flush(list->reply, err))
+            return false;
+    }
+    return true;
+}
+
+void counters_free(Counters *counters) {
+    map_free(&counters->series_by_label);
+    buffer_free(&counters->labels);
+    array_free(&counters->series);
+    array_free(&counters->samples);
+}

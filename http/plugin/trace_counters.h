@@ -1,0 +1,31 @@
+/* trace_counters.h: gathers the counter samples of one process, which its tracks mix, into one object per name. */
+#pragma once
+
+#include "analyzer/base/map.h"
+#include "http/plugin/trace_json.h"
+
+typedef struct {
+    size_t label_offset, label_size; /* In Counters.labels. */
+    const char *value_name;
+    int64_t last_ps;
+} CounterSeries;
+
+typedef struct {
+    uint32_t series;
+    int64_t time_ps;
+    double value;
+} CounterSample;
+
+/* Zeroed but for `slot_ps`, it is empty. */
+typedef struct {
+    int64_t slot_ps; /* A sample that follows the last kept one of its name by less is dropped. */
+    Map series_by_label;
+    Buffer labels;
+    ARRAY(CounterSeries) series;
+    ARRAY(CounterSample) samples;
+} Counters;
+
+/* `label` is from view_label. */
+bool counters_add(Counters *counters, const View *view, const Event *event, Bytes label, Error *err);
+bool counters_write(Counters *counters, EventList *list, uint64_t pid, Error *err);
+void counters_free(Counters *counters);

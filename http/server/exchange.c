@@ -1,0 +1,157 @@
+#include "http/server/exchange.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "http/server/gzip.h"
+
+enum { MOST_TRIES = 3, SEND_BLOCK_BYTES = 64 << 10 };
+
+typedef struct {
+    const Site *site;
+    Handler *handler;
+    Arena arena;
+    Request request;
+    Reply *reply;
+    pthread_t writer;
+    bool writer_started;
+    Gzip *gzip;  /* NULL if the client does not take it. */
+    Bytes piece; /* What is left to send of the current one. */
+    bool last;
+} Exchange;
+
+static void *run_handler(void *context) {
+    Exchange *exchange = context;
+    Error err = {0};
+    bool ok;
+    int tries = 0;
+    do
+        ok = exchange->handler(&exchange->request, exchange->reply, &err);
+    while (!ok && ++tries < MOST_TRIES && (err.kind == ERROR_BAD_INDEX || err.kind == ERROR_CHANGED) &&
+           reply_restart(exchange->reply));
+    reply_finish(exchange->reply, ok ? NULL : &err);
+    return NULL;
+}
+
+static void exchange_free(void *context) {
+    Exchange *exchange = context;
+    if (exchange->writer_started) {
+        reply_abandon(exchange->reply);
+        pthread_join(exchange->writer, NULL);
+    }
+    gzip_free(exchange->gzip);
+    reply_free(exchange->reply);
+    arena_free(&exchange->arena);
+    free(exchange);
+}
+
+typedef struct {
+    Arena *arena;
+    Parameter *items;
+    size_t count;
+} ParameterList;
+
+/* Copies them, because the handler may outlive the connection's memory. */
+static enum MHD_Result copy_parameter(void *context, enum MHD_ValueKind kind, const char *name, const char *value) {
+    (void)kind;
+    ParameterList *list = context;
+    Parameter copy = {arena_copy(list->arena, name), arena_copy(list->arena, value ? value : "")};
+    if (!copy.name || !copy.value)
+        return MHD_NO;
+    list->items[list->count++] = copy;
+    return MHD_YES;
+}
+
+static bool read_request(Exchange *exchange, struct MHD_Connection *connection, Error *err) {
+    size_t count = (size_t)MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, NULL, NULL);
+    ParameterList list = {&exchange->arena, arena_new(&exchange->arena, Parameter, count + 1), 0};
+    if (!list.items)
+        return error_memory(err);
+    MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, copy_parameter, &list);
+    exchange->request = (Request){exchange->site->logdir, exchange->site->cache, &exchange->arena, list.items, count};
+    return list.count == count || error_memory(err);
+}
+
+static bool start_writer(Exchange *exchange, Error *err) {
+    exchange->reply = reply_new(&exchange->site->stopping, err);
+    if (!exchange->reply)
+        return false;
+    exchange->writer_started = pthread_create(&exchange->writer, NULL, run_handler, exchange) == 0;
+    return exchange->writer_started || error_set(err, ERROR_MEMORY, "cannot start a thread for the request");
+}
+
+static bool choose_encoding(Exchange *exchange, struct MHD_Connection *connection, Error *err) {
+    if (!gzip_accepted(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_ACCEPT_ENCODING)))
+        return true;
+    exchange->gzip = gzip_new(err);
+    return exchange->gzip != NULL;
+}
+
+static bool all_sent(const Exchange *exchange) {
+    return exchange->gzip ? gzip_done(exchange->gzip) : exchange->last && !exchange->piece.size;
+}
+
+/* `*size` is the room in `out`, and then how much was written, which may be nothing. */
+static bool encode_some(Exchange *exchange, char *out, size_t *size, Error *err) {
+    Bytes *piece = &exchange->piece;
+    if (!piece->size && !exchange->last && !reply_take(exchange->reply, piece, &exchange->last, err))
+        return false;
+    if (exchange->gzip)
+        return gzip_compress(exchange->gzip, piece, exchange->last, out, size, err);
+    *size = min_size(*size, piece->size);
+    if (*size) {
+        memcpy(out, piece->data, *size);
+        *piece = (Bytes){piece->data + *size, piece->size - *size};
+    }
+    return true;
+}
+
+/* A failure closes the connection without the final chunk, so no client takes the part for the whole. */
+static ssize_t read_content(void *context, uint64_t position, char *out, size_t room) {
+    (void)position;
+    Exchange *exchange = context;
+    while (!all_sent(exchange)) {
+        size_t size = room;
+        Error err;
+        if (!encode_some(exchange, out, &size, &err)) {
+            error_add_context(&err, "an answer was broken off");
+            if (!atomic_load(&exchange->site->stopping))
+                exchange->site->warn(err.message);
+            return MHD_CONTENT_READER_END_WITH_ERROR;
+        }
+        if (size)
+            return (ssize_t)size;
+    }
+    return MHD_CONTENT_READER_END_OF_STREAM;
+}
+
+/* The response owns the exchange; without one, the exchange is freed. */
+static struct MHD_Response *make_response(Exchange *exchange, Error *err) {
+    struct MHD_Response *response =
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, SEND_BLOCK_BYTES, read_content, exchange, exchange_free);
+    if (response && MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply_type(exchange->reply)) &&
+        MHD_add_response_header(response, MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ACCEPT_ENCODING) &&
+        (!exchange->gzip || MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip")))
+        return response;
+    if (response)
+        MHD_destroy_response(response);
+    else
+        exchange_free(exchange);
+    (void)error_memory(err);
+    return NULL;
+}
+
+struct MHD_Response *exchange_start(const Site *site, struct MHD_Connection *connection, Handler *handler, Error *err) {
+    Exchange *exchange = malloc(sizeof *exchange);
+    if (!exchange) {
+        (void)error_memory(err);
+        return NULL;
+    }
+    *exchange = (Exchange){.site = site, .handler = handler};
+    if (read_request(exchange, connection, err) && start_writer(exchange, err) &&
+        choose_encoding(exchange, connection, err) &&
+        reply_take(exchange->reply, &exchange->piece, &exchange->last, err))
+        return make_response(exchange, err);
+    exchange_free(exchange);
+    return NULL;
+}

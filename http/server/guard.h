@@ -1,0 +1,28 @@
+/* guard.h: which requests the server answers at all.
+ * The Host check stops a web page that points its own name at this machine. The token stops other machines. */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "http/server/listener.h"
+
+enum { GUARD_URL_BYTES = 128 << 10, GUARD_HEADER_BYTES = 64 << 10, GUARD_TOKEN_DIGITS = 32 };
+
+typedef struct {
+    const char *const *allowed_hosts; /* Ends with NULL. */
+    const char *bound_name;           /* As the user gave it. */
+    Address bound;
+    char machine_name[256];             /* "" on loopback. */
+    char token[GUARD_TOKEN_DIGITS + 1]; /* "" if none is demanded. */
+    char cookie_name[32];
+} Guard;
+
+/* Borrows the strings. Makes a token if the address is beyond loopback, unless `no_auth`. */
+bool guard_init(Guard *guard, const char *bound_name, const Address *bound, const char *const *allowed_hosts,
+                bool no_auth, Error *err);
+
+/* MHD_HTTP_OK, or the status of the refusal that `err` explains. `url` is as sent, with its query. */
+unsigned guard_check(const Guard *guard, struct MHD_Connection *connection, const char *method, const char *url,
+                     Error *err);
+/* If the URL carried the token, makes the browser send it with the requests that follow. */
+bool guard_set_cookie(const Guard *guard, struct MHD_Connection *connection, struct MHD_Response *response);

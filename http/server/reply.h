@@ -1,0 +1,42 @@
+/* reply.h: carries an answer from the thread that writes it to the thread that sends it, a piece at a time.
+ * A route is thus plain sequential code, writing overlaps with compression, and a slow client holds the writer back:
+ * at most three pieces exist, however long the answer is. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "analyzer/base/buffer.h"
+#include "analyzer/store/index.h"
+
+enum { REPLY_PIECE_BYTES = 128 << 10 };
+
+typedef struct Reply Reply;
+
+/* `stopping` is borrowed; once it is true, flushes fail and builds are cancelled. */
+Reply *reply_new(const atomic_bool *stopping, Error *err);
+/* Both threads must be done with it. */
+void reply_free(Reply *reply);
+
+/* For the writer. */
+
+/* Where to append. The address never changes. */
+Buffer *reply_body(Reply *reply);
+/* Before the first flush. The default is application/json. `content_type` must outlive the reply. */
+void reply_set_type(Reply *reply, const char *content_type);
+/* Hands the body over if it fills a piece, and waits for room. Fails if the client has gone or memory ran out. */
+bool reply_flush(Reply *reply, Error *err);
+/* Empties the answer for another try, unless some of it has been handed over. */
+bool reply_restart(Reply *reply);
+/* For indexing on behalf of this answer. A build outlasts a client that leaves, but not the server. */
+Progress reply_progress(Reply *reply);
+/* `failure` is NULL if the answer is whole. */
+void reply_finish(Reply *reply, const Error *failure);
+
+/* For the sender. */
+
+/* Waits for the next piece, valid until the next call. `*last` is set with the final one, which may be empty. */
+bool reply_take(Reply *reply, Bytes *piece, bool *last, Error *err);
+/* After the first piece. */
+const char *reply_type(const Reply *reply);
+/* Makes the writer's next flush fail. */
+void reply_abandon(Reply *reply);

@@ -1,0 +1,31 @@
+/* request.h: what a route is asked, and what it answers from. */
+#pragma once
+
+#include "analyzer/store/cache.h"
+#include "http/server/reply.h"
+
+typedef struct {
+    const char *name, *value; /* Decoded, and not always UTF-8. */
+} Parameter;
+
+typedef struct {
+    const char *logdir; /* NULL if the server was given none. */
+    Cache *cache;
+    Arena *arena; /* Lives as long as the request. */
+    const Parameter *parameters;
+    size_t parameter_count;
+} Request;
+
+/* Writes one answer. It runs on a thread of its own and may block. A failure becomes an HTTP error, or breaks the
+ * answer off if some of it has left; before that point, ERROR_BAD_INDEX and ERROR_CHANGED run the handler again. */
+typedef bool Handler(const Request *request, Reply *reply, Error *err);
+
+/* The first value given, or "". */
+const char *request_text(const Request *request, const char *name);
+/* Whether the value is `true`, in any case. */
+bool request_switch(const Request *request, const char *name);
+/* A finite decimal, or 0 if there is no value. Anything else is ERROR_USAGE. */
+bool request_number(const Request *request, const char *name, long double *value, Error *err);
+
+/* The runs as they are now. These are the only files that a request can reach. */
+bool request_runs(const Request *request, RunList *list, Error *err);

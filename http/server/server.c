@@ -1,0 +1,229 @@
+#include "http/server/server.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "analyzer/base/text.h"
+#include "http/server/exchange.h"
+#include "http/server/guard.h"
+#include "http/server/routes.h"
+
+enum {
+    /* Well above the guard's limits, so that the refusal is usually ours and names them. */
+    CONNECTION_BYTES = 512 << 10,
+    MOST_CONNECTIONS = 512,
+    IDLE_SECONDS = 600,
+};
+
+struct Server {
+    Arena arena;
+    const char *prefix; /* "" or "/a/b". */
+    Site site;
+    Guard guard;
+    struct MHD_Daemon *daemon;
+};
+
+/* One request, from its first line to its last byte. */
+typedef struct {
+    Arena arena;
+    const char *url; /* As sent. */
+    bool admitted;
+} Visit;
+
+static const struct {
+    const char *name, *value;
+} common_headers[] = {
+    {"X-Content-Type-Options", "nosniff"},
+    {"Content-Security-Policy", "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
+                                "form-action 'none'; frame-ancestors 'self'"},
+    {"Referrer-Policy", "no-referrer"}, /* The URL may hold the token. */
+    {"Cache-Control", "no-store"},
+};
+
+static unsigned error_status(ErrorKind kind) {
+    switch (kind) {
+    case ERROR_USAGE:
+        return MHD_HTTP_BAD_REQUEST;
+    case ERROR_NOT_FOUND:
+        return MHD_HTTP_NOT_FOUND;
+    case ERROR_CHANGED:
+        return MHD_HTTP_CONFLICT;
+    case ERROR_TRUNCATED:
+    case ERROR_MALFORMED:
+    case ERROR_UNSUPPORTED:
+    case ERROR_LIMIT:
+        return MHD_HTTP_UNPROCESSABLE_CONTENT;
+    default:
+        return MHD_HTTP_INTERNAL_SERVER_ERROR;
+    }
+}
+
+/* Takes `response`, which may be NULL after a failure; the connection is then closed. */
+static enum MHD_Result send_response(const Server *server, struct MHD_Connection *connection, unsigned status,
+                                     struct MHD_Response *response) {
+    if (!response)
+        return MHD_NO;
+    bool ok = guard_set_cookie(&server->guard, connection, response);
+    for (size_t i = 0; ok && i < COUNT_OF(common_headers); i++)
+        ok = MHD_add_response_header(response, common_headers[i].name, common_headers[i].value) == MHD_YES;
+    enum MHD_Result result = ok ? MHD_queue_response(connection, status, response) : MHD_NO;
+    MHD_destroy_response(response);
+    return result;
+}
+
+/* Passes NULL through, and gives NULL on failure. */
+static struct MHD_Response *with_header(struct MHD_Response *response, const char *name, const char *value) {
+    if (!response || (value && MHD_add_response_header(response, name, value) == MHD_YES))
+        return response;
+    MHD_destroy_response(response);
+    return NULL;
+}
+
+static struct MHD_Response *text_response(Arena *arena, const char *message) {
+    char *text = text_clean_copy(arena, text_bytes(message));
+    return with_header(text ? MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY) : NULL,
+                       MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; charset=utf-8");
+}
+
+static struct MHD_Response *refusal(Arena *arena, unsigned status, const Error *err) {
+    struct MHD_Response *response = text_response(arena, err->message);
+    if (status == MHD_HTTP_UNAUTHORIZED)
+        return with_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+    return status == MHD_HTTP_METHOD_NOT_ALLOWED ? with_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD") : response;
+}
+
+/* The page's links are relative, so its own URL must end with a slash. */
+static struct MHD_Response *redirect_to_page(const Server *server, Visit *visit) {
+    const char *location = arena_printf(&visit->arena, "%s/%s", server->prefix, strchrnul(visit->url, '?'));
+    return with_header(text_response(&visit->arena, ""), MHD_HTTP_HEADER_LOCATION, location);
+}
+
+static Handler *find_handler(const Server *server, const char *path, Error *err) {
+    size_t prefix_size = strlen(server->prefix);
+    if (text_starts(path, server->prefix) && path[prefix_size] == '/')
+        return routes_find(path + prefix_size, err);
+    error_fill(err, ERROR_NOT_FOUND, -1, "there is nothing at '%.200s'; everything is under %s/", path, server->prefix);
+    return NULL;
+}
+
+static enum MHD_Result answer(const Server *server, struct MHD_Connection *connection, Visit *visit,
+                              const char *sent_path) {
+    const char *path = routes_clean_path(&visit->arena, sent_path);
+    if (!path)
+        return MHD_NO;
+    if (text_equal(path, server->prefix))
+        return send_response(server, connection, MHD_HTTP_FOUND, redirect_to_page(server, visit));
+    Error err;
+    Handler *handler = find_handler(server, path, &err);
+    struct MHD_Response *response = handler ? exchange_start(&server->site, connection, handler, &err) : NULL;
+    if (response)
+        return send_response(server, connection, MHD_HTTP_OK, response);
+    return send_response(server, connection, error_status(err.kind), text_response(&visit->arena, err.message));
+}
+
+/* Called once with the headers, and again when the request is whole. An answer to the first call would close the
+ * connection, which suits only a refusal. */
+// NOLINTBEGIN(readability-non-const-parameter): libmicrohttpd sets the signature.
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *body, size_t *body_size,
+                                  void **state) {
+    (void)version, (void)body, (void)body_size;
+    const Server *server = context;
+    Visit *visit = *state;
+    if (!visit)
+        return MHD_NO;
+    if (visit->admitted)
+        return answer(server, connection, visit, path);
+    Error err;
+    unsigned status = guard_check(&server->guard, connection, method, visit->url, &err);
+    visit->admitted = status == MHD_HTTP_OK;
+    return visit->admitted ? MHD_YES : send_response(server, connection, status, refusal(&visit->arena, status, &err));
+}
+// NOLINTEND(readability-non-const-parameter)
+
+static void visit_free(Visit *visit) {
+    if (visit)
+        arena_free(&visit->arena);
+    free(visit);
+}
+
+static void *on_url(void *context, const char *url, struct MHD_Connection *connection) {
+    (void)context, (void)connection;
+    Visit *visit = calloc(1, sizeof *visit);
+    if (visit)
+        visit->url = arena_copy(&visit->arena, url ? url : "");
+    if (visit && visit->url)
+        return visit;
+    visit_free(visit);
+    return NULL;
+}
+
+static void on_request_end(void *context, struct MHD_Connection *connection, void **state,
+                           enum MHD_RequestTerminationCode reason) {
+    (void)context, (void)connection, (void)reason;
+    visit_free(*state);
+    *state = NULL;
+}
+
+static bool set_prefix(Server *server, const char *path_prefix, Error *err) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/-._~@:+=,";
+    if (path_prefix[strspn(path_prefix, plain)])
+        return error_set(err, ERROR_USAGE, "--path_prefix may hold only letters, digits and %s", strchr(plain, '/'));
+    char *prefix = routes_clean_path(&server->arena, path_prefix);
+    if (!prefix)
+        return error_memory(err);
+    if (text_ends(prefix, "/"))
+        prefix[strlen(prefix) - 1] = '\0';
+    server->prefix = prefix;
+    return true;
+}
+
+static bool start_daemon(Server *server, const ServerOptions *options, Error *err) {
+    Address bound;
+    int fd = listener_open(options->host, options->port, options->port_may_move, &bound, err);
+    if (fd < 0)
+        return false;
+    if (!guard_init(&server->guard, options->host, &bound, options->allowed_hosts, options->no_auth, err)) {
+        close(fd);
+        return false;
+    }
+    server->daemon = MHD_start_daemon(
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, server,
+        MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_URI_LOG_CALLBACK, on_url, NULL, MHD_OPTION_NOTIFY_COMPLETED,
+        on_request_end, NULL, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES, MHD_OPTION_CONNECTION_LIMIT,
+        (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    return server->daemon || error_errno(err, ERROR_IO, "cannot start the HTTP server");
+}
+
+Server *server_start(const ServerOptions *options, Error *err) {
+    Server *server = malloc(sizeof *server);
+    if (!server) {
+        (void)error_memory(err);
+        return NULL;
+    }
+    *server = (Server){.site = {.logdir = options->logdir, .cache = options->cache, .warn = options->warn}};
+    if (set_prefix(server, options->path_prefix, err) && start_daemon(server, options, err))
+        return server;
+    server_stop(server);
+    return NULL;
+}
+
+void server_stop(Server *server) {
+    atomic_store(&server->site.stopping, true);
+    if (server->daemon)
+        MHD_stop_daemon(server->daemon);
+    arena_free(&server->arena);
+    free(server);
+}
+
+const Address *server_address(const Server *server) { return &server->guard.bound; }
+const char *server_machine_name(const Server *server) { return server->guard.machine_name; }
+bool server_has_token(const Server *server) { return *server->guard.token; }
+
+void server_url(const Server *server, const char *host, Buffer *out) {
+    bool is_v6 = strchr(host, ':');
+    buffer_printf(out, "http://%s%s%s:%u%s/", is_v6 ? "[" : "", host, is_v6 ? "]" : "", server->guard.bound.port,
+                  server->prefix);
+    if (server_has_token(server))
+        buffer_printf(out, "?token=%s", server->guard.token);
+}

@@ -1,0 +1,32 @@
+/* server.h: the HTTP server. Each connection has a thread, so a request that waits for an index holds up no other. */
+#pragma once
+
+#include "analyzer/store/cache.h"
+#include "http/server/listener.h"
+
+typedef struct Server Server;
+
+/* The server borrows what these point to. */
+typedef struct {
+    const char *logdir; /* Or NULL, for no runs. */
+    Cache *cache;
+    const char *host;
+    uint16_t port;
+    bool port_may_move; /* A busy port gives way to the next. */
+    const char *path_prefix;
+    const char *const *allowed_hosts; /* Ends with NULL. */
+    bool no_auth;
+    void (*warn)(const char *message); /* Called from any thread. */
+} ServerOptions;
+
+/* It listens once this returns. */
+Server *server_start(const ServerOptions *options, Error *err);
+/* Cancels builds, breaks off answers, and waits for their threads. */
+void server_stop(Server *server);
+
+const Address *server_address(const Server *server);
+/* This machine's name if the server answers to it, else "". */
+const char *server_machine_name(const Server *server);
+bool server_has_token(const Server *server);
+/* Appends the page's URL, token included, as a client that knows the server by the name `host` would write it. */
+void server_url(const Server *server, const char *host, Buffer *out);
