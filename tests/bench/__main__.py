@@ -1,0 +1,85 @@
+"""Times Contrail beside xprof-rs and XProf, and prints Markdown tables. A missed target is shown and fails nothing.
+
+Cold is from process start to the last byte of the first trace_viewer@ answer (resolution 8000, gzip accepted), on a
+logdir that no program has seen, with the trace in the page cache. The large traces are only indexed, by Contrail.
+"""
+
+import argparse
+import os
+import platform
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from tests.bench import measure, tables, traces
+from tests.bench.measure import CONTRAIL, SCALAR, TOOLS, XPROF, Tool
+from tests.support.paths import ROOT
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
+    names = [*traces.MEDIUM, *traces.LARGE]
+    parser.add_argument("--traces", nargs="+", choices=names, default=names)
+    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
+    parser.add_argument("--repeats", type=int, default=5, help="runs of each measurement (default %(default)s)")
+    parser.add_argument(
+        "--slow-repeats", type=int, default=2, help="at most this many for XProf and large traces (default %(default)s)"
+    )
+    parser.add_argument("--folder", type=Path, default=ROOT / "build" / "bench", help="where the traces are kept")
+    parser.add_argument("--keep-large", action="store_true", help="do not delete the 2.5 GB traces afterwards")
+    return parser.parse_args()
+
+
+def describe_machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    memory_gib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    return (
+        f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores, {memory_gib:.0f} GiB, "
+        f"Linux {platform.release()}, load average {os.getloadavg()[0]:.1f} at the start.\n"
+    )
+
+
+def measure_once(trace: traces.Trace, tool: Tool, results: tables.Results) -> None:
+    if not results.large:
+        with measure.sandbox(trace, tool) as box:
+            results.cold[tool].append(measure.first_timeline(box))
+            results.restart[tool].append(measure.first_timeline(box))
+    if tool in (CONTRAIL, SCALAR):
+        with measure.sandbox(trace, tool) as box:
+            results.index[tool].append(measure.index(box))
+
+
+def measure_trace(trace: traces.Trace, tools: list[Tool], repeats: int, slow_repeats: int) -> tables.Results:
+    """The tools take turns, so a drift in the machine's speed touches them all."""
+    results = tables.Results(trace.name, trace.origin, trace.file.stat().st_size, trace.name in traces.LARGE)
+    for turn in range(repeats):
+        for tool in tools:
+            if turn < slow_repeats or not (results.large or tool is XPROF):
+                print(f"{trace.name}: {tool.name}, run {turn + 1}", file=sys.stderr)
+                measure_once(trace, tool, results)
+    return results
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    print(describe_machine())
+    everything = []
+    try:
+        for name in arguments.traces:
+            large = name in traces.LARGE
+            tools = [TOOLS[tool] for tool in arguments.tools if not large or TOOLS[tool] in (CONTRAIL, SCALAR)]
+            if not tools:
+                continue
+            try:
+                trace = traces.obtain(arguments.folder.absolute(), name)
+                everything.append(measure_trace(trace, tools, arguments.repeats, arguments.slow_repeats))
+            finally:
+                if large and not arguments.keep_large:
+                    shutil.rmtree(arguments.folder / name, ignore_errors=True)
+    finally:
+        print(tables.render(everything), end="")  # What was measured before a failure is still worth having.
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,144 @@
+"""Takes one measurement of one program. Every server is started, polled and asked in the same way."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.bench.traces import HOST, RUN, Trace
+from tests.support import peers
+from tests.support.client import Client
+from tests.support.paths import BINARY
+from tests.support.xspace import host_file
+
+RESOLUTION = 8000
+TIMEOUT_S = 1800
+QUIET_S = 0.5
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    command: Callable[[Path, int], list[str]]
+    simd: str = ""
+
+
+def _contrail_command(logdir: Path, port: int) -> list[str]:
+    return [str(BINARY), "serve", str(logdir), "--port", str(port)]
+
+
+CONTRAIL = Tool("contrail", _contrail_command)
+SCALAR = Tool("contrail-scalar", _contrail_command, simd="scalar")
+XPROF_RS = Tool("xprof-rs", peers.xprof_rs_command)
+XPROF = Tool("xprof", peers.xprof_command)
+TOOLS = {tool.name: tool for tool in (CONTRAIL, SCALAR, XPROF_RS, XPROF)}
+
+
+@dataclass(frozen=True)
+class Timeline:
+    seconds: float  # from before the process started to the last byte of the answer
+    peak_bytes: int  # resident, up to that byte
+    settled_peak_bytes: int  # resident, up to the end of the work that followed the answer
+    slices: int
+    answer_bytes: int
+
+
+@dataclass(frozen=True)
+class Indexing:
+    seconds: float
+    peak_bytes: int
+    index_bytes: int
+
+
+class Sandbox:
+    """A logdir that no program has seen, and empty folders for whatever a program keeps elsewhere."""
+
+    def __init__(self, folder: Path, trace: Trace, tool: Tool) -> None:
+        self.tool, self.logdir, self.cache, self.log = tool, folder / "logdir", folder / "cache", folder / "log"
+        host_file(self.logdir, HOST, RUN).hardlink_to(trace.file)
+        self.cache.mkdir()
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith("CONTRAIL_")}
+        self.env |= dict.fromkeys(("CONTRAIL_CACHE_DIR", "XDG_CACHE_HOME", "TMPDIR"), str(self.cache))
+        if tool.simd:
+            self.env["CONTRAIL_SIMD"] = tool.simd
+
+
+@contextmanager
+def sandbox(trace: Trace, tool: Tool) -> Iterator[Sandbox]:
+    """The trace is in the page cache, and no earlier run's writes are still pending."""
+    folder = trace.logdir.parent / f"scratch-{os.getpid()}"
+    try:
+        box = Sandbox(folder, trace, tool)
+        with trace.file.open("rb", buffering=0) as file:
+            while file.read(1 << 20):
+                pass
+        os.sync()
+        yield box
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _peak_bytes(pid: int) -> int:
+    (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(kibibytes) * 1024
+
+
+def _cpu_ticks(pid: int) -> int:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return int(user) + int(system)
+
+
+def _wait_until_idle(pid: int) -> None:
+    """A server may go on writing its cache after it has answered, and a restart must find that cache whole."""
+    before, now = -2, _cpu_ticks(pid)
+    while now - before > 1:
+        time.sleep(QUIET_S)
+        before, now = now, _cpu_ticks(pid)
+
+
+def first_timeline(box: Sandbox) -> Timeline:
+    """Starts the server, asks for the whole timeline and stops it. A second call on one sandbox is a restart."""
+    port = peers.free_port()
+    command, client = box.tool.command(box.logdir, port), Client(f"http://127.0.0.1:{port}/", TIMEOUT_S)
+    with box.log.open("wb") as log:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, env=box.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        try:
+            peers.wait_for_port(process, port)
+            answer = client.plugin("data", run=RUN, tag="trace_viewer@", hosts=HOST, resolution=RESOLUTION)
+            seconds, peak_bytes = time.perf_counter() - start, _peak_bytes(process.pid)
+            _wait_until_idle(process.pid)
+            settled_peak_bytes = _peak_bytes(process.pid)
+        except Exception as error:
+            error.add_note(box.log.read_text(errors="replace")[-2000:])
+            raise
+        finally:
+            peers.stop(process)
+    slices = sum(event.get("ph") in ("X", "b") for event in answer.json()["traceEvents"])
+    return Timeline(seconds, peak_bytes, settled_peak_bytes, slices, len(answer.raw))
+
+
+# Linux counts a parent's peak in that of a child it starts, so a small process stands between us and the command.
+_TIMER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.perf_counter() - start, usage.ru_maxrss * 1024)
+sys.exit(status != 0)
+"""
+
+
+def index(box: Sandbox) -> Indexing:
+    command = [sys.executable, "-S", "-c", _TIMER, str(BINARY), "index", str(box.logdir)]
+    done = subprocess.run(command, env=box.env, capture_output=True, text=True, timeout=TIMEOUT_S, check=False)
+    if done.returncode:
+        raise RuntimeError(f"contrail index failed:\n{done.stderr}")
+    seconds, peak_bytes = done.stdout.split()[-2:]
+    size = sum(path.stat().st_size for path in box.cache.rglob("*") if path.is_file())
+    return Indexing(float(seconds), int(peak_bytes), size)

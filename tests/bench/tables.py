@@ -1,0 +1,130 @@
+"""Turns the measurements into Markdown. Every figure is a median, and every ratio one of medians."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from statistics import median
+
+from tests.bench.measure import CONTRAIL, SCALAR, XPROF, XPROF_RS, Indexing, Timeline, Tool
+
+MIB = 1 << 20
+LARGE_LIMIT_BYTES = 1024 * MIB
+Row = list[str]
+
+
+@dataclass
+class Results:
+    """All that was measured on one trace."""
+
+    name: str
+    origin: str
+    size_bytes: int
+    large: bool
+    cold: defaultdict[Tool, list[Timeline]] = field(default_factory=lambda: defaultdict(list))
+    restart: defaultdict[Tool, list[Timeline]] = field(default_factory=lambda: defaultdict(list))
+    index: defaultdict[Tool, list[Indexing]] = field(default_factory=lambda: defaultdict(list))
+
+
+Figures = Callable[[Results, Tool], list[float]]
+
+
+def _cold_s(results: Results, tool: Tool) -> list[float]:
+    return [run.seconds for run in results.cold.get(tool, [])]
+
+
+def _restart_s(results: Results, tool: Tool) -> list[float]:
+    return [run.seconds for run in results.restart.get(tool, [])]
+
+
+def _index_s(results: Results, tool: Tool) -> list[float]:
+    return [run.seconds for run in results.index.get(tool, [])]
+
+
+def _peak(results: Results, tool: Tool) -> list[float]:
+    return [run.peak_bytes for run in results.cold.get(tool, [])]
+
+
+def _settled_peak(results: Results, tool: Tool) -> list[float]:
+    return [run.settled_peak_bytes for run in results.cold.get(tool, [])]
+
+
+RATIOS: list[tuple[str, Figures, Tool, float | None]] = [
+    ("Cold timeline", _cold_s, XPROF_RS, 1.5),
+    ("Cold timeline", _cold_s, XPROF, 20),
+    ("Peak memory to the answer", _peak, XPROF_RS, 3),
+    ("Peak memory until idle", _settled_peak, XPROF_RS, 3),
+    ("Timeline after a restart", _restart_s, XPROF_RS, 5),
+    ("Cold timeline", _cold_s, SCALAR, None),
+    ("Complete index", _index_s, SCALAR, None),
+]
+
+
+def _seconds(values: list[float]) -> str:
+    spread = f" ({min(values):.3f} to {max(values):.3f})" if len(values) > 1 else ""
+    return f"{median(values):.3f}{spread}"
+
+
+def _mib(values: Iterable[float]) -> str:
+    return f"{median(values) / MIB:.0f}"
+
+
+def _verdict(met: bool) -> str:
+    return "met" if met else "**missed**"
+
+
+def _timeline_rows(results: Results) -> Iterator[Row]:
+    for tool, runs in results.cold.items():
+        times = [_seconds(_cold_s(results, tool)), _seconds(_restart_s(results, tool))]
+        peaks = [_mib(_peak(results, tool)), _mib(_settled_peak(results, tool))]
+        answer = [f"{median(run.slices for run in runs):,.0f}", f"{median(run.answer_bytes for run in runs):,.0f}"]
+        yield [results.name, tool.name, str(len(runs)), *times, *peaks, *answer]
+
+
+def _index_rows(results: Results) -> Iterator[Row]:
+    for tool, runs in results.index.items():
+        sizes = [_mib(run.peak_bytes for run in runs), _mib(run.index_bytes for run in runs)]
+        within = all(run.peak_bytes <= LARGE_LIMIT_BYTES for run in runs)
+        limit = _verdict(within) if results.large else ""
+        yield [results.name, tool.name, str(len(runs)), _seconds(_index_s(results, tool)), *sizes, limit]
+
+
+def _ratio_rows(everything: list[Results]) -> Iterator[Row]:
+    for title, figures, other, target in RATIOS:
+        cells = []
+        for results in everything:
+            ours, theirs = figures(results, CONTRAIL), figures(results, other)
+            if ours and theirs:
+                ratio = median(theirs) / median(ours)
+                cells.append(f"{ratio:.2f}" + (f", {_verdict(ratio >= target)}" if target else ""))
+            else:
+                cells.append("")
+        if any(cells):
+            yield [title, other.name, f"{target:g}" if target else "", *cells]
+
+
+def _table(title: str, header: Row, rows: Iterable[Row]) -> str:
+    lines = [f"| {' | '.join(row)} |\n" for row in rows]
+    return f"## {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}\n{''.join(lines)}\n" if lines else ""
+
+
+def render(everything: list[Results]) -> str:
+    traces = ([results.name, f"{results.size_bytes / 1e6:,.0f}", results.origin] for results in everything)
+    timeline = ["Cold, s", "After a restart, s", "Peak to the answer, MiB", "Peak until idle, MiB", "Slices", "Bytes"]
+    return (
+        _table("Traces", ["Trace", "MB", "Origin"], traces)
+        + _table(
+            "First timeline",
+            ["Trace", "Tool", "Runs", *timeline],
+            (row for results in everything for row in _timeline_rows(results)),
+        )
+        + _table(
+            "Complete index",
+            ["Trace", "Tool", "Runs", "Time, s", "Peak, MiB", "Index, MiB", "Within 1 GiB"],
+            (row for results in everything for row in _index_rows(results)),
+        )
+        + _table(
+            "The other tool's figure over Contrail's",
+            ["Figure", "Other tool", "Target", *(results.name for results in everything)],
+            _ratio_rows(everything),
+        )
+    )
