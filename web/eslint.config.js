@@ -14,7 +14,8 @@ export default ts.config(
       "no-restricted-syntax": [
         "error",
         {
-          selector: ":matches(Identifier, JSXIdentifier)[name=/^(dangerouslySetInnerHTML|innerHTML|outerHTML|insertAdjacentHTML)$/]",
+          selector:
+            ":matches(Identifier, JSXIdentifier)[name=/^(dangerouslySetInnerHTML|innerHTML|outerHTML|insertAdjacentHTML)$/]",
           message: "Trace text is untrusted: set it as text.",
         },
       ],

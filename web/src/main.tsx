@@ -1,4 +1,6 @@
 import { render } from "preact";
 import "./app.css";
+import { App } from "./shell/App";
+import "./timeline/ui/timeline.css";
 
-render(<h1>Contrail</h1>, document.body);
+render(<App />, document.body);

@@ -1,0 +1,32 @@
+const PATHS = {
+  chevron: "M4 6l4 4 4-4",
+  close: "M4 4l8 8M12 4l-8 8",
+  collapse: "M5 2.5l3 3 3-3M5 13.5l3-3 3 3",
+  expand: "M5 5.5l3-3 3 3M5 10.5l3 3 3-3",
+  fit: "M2 3.5v9M14 3.5v9M4.5 8h7M6.5 6l-2 2 2 2M9.5 6l2 2-2 2",
+  logo: "M1.5 14.5c5-1.5 9-5.5 13-13M1.5 10c3-1 5.5-3 7.5-5.5",
+  minus: "M3.5 8h9",
+  moon: "M13.5 9.5A5.8 5.8 0 0 1 6.5 2.5a5.8 5.8 0 1 0 7 7z",
+  plus: "M3.5 8h9M8 3.5v9",
+  refresh: "M13.2 9.5A5.4 5.4 0 1 1 12.5 5M13 2v3.3H9.7",
+  sun: "M8 5.2a2.8 2.8 0 1 0 0 5.6 2.8 2.8 0 0 0 0-5.6M8 1v1.5M8 13.5V15M1 8h1.5M13.5 8H15M3 3l1 1M12 12l1 1M3 13l1-1M12 4l1-1",
+  warning: "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.01",
+};
+
+export type IconName = keyof typeof PATHS;
+
+export function Icon({ name }: { name: IconName }) {
+  return (
+    <svg class={`icon icon-${name}`} viewBox="0 0 16 16" aria-hidden="true">
+      <path d={PATHS[name]} />
+    </svg>
+  );
+}
+
+export function IconButton({ icon, label, onClick }: { icon: IconName; label: string; onClick: () => void }) {
+  return (
+    <button class="icon-button" title={label} aria-label={label} onClick={onClick}>
+      <Icon name={icon} />
+    </button>
+  );
+}

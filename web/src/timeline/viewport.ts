@@ -1,0 +1,62 @@
+// The visible span of time, and how it moves. Positions and distances are fractions of its width.
+import { clamp, lengthPs, type Span } from "../time";
+
+/** About a picosecond to the pixel. */
+export const MIN_LENGTH_PS = 1000;
+
+function spanAt(startPs: bigint, length: number): Span {
+  return { startPs, endPs: startPs + BigInt(Math.round(length)) };
+}
+
+export function timeAt(view: Span, position: number): bigint {
+  return view.startPs + BigInt(Math.round(lengthPs(view) * position));
+}
+
+/** `span` with a margin on each side. */
+export function frame(span: Span, margin: number): Span {
+  const length = Math.max(lengthPs(span) * (1 + 2 * margin), MIN_LENGTH_PS);
+  return spanAt(span.startPs - BigInt(Math.round((length - lengthPs(span)) / 2)), length);
+}
+
+/** The nearest view inside `bounds`. */
+export function confine(view: Span, bounds: Span): Span {
+  const length = BigInt(Math.max(lengthPs(view), MIN_LENGTH_PS));
+  if (length >= bounds.endPs - bounds.startPs) return bounds;
+  const startPs = clamp(view.startPs, bounds.startPs, bounds.endPs - length);
+  return { startPs, endPs: startPs + length };
+}
+
+/** Multiplies the length by `factor`; the time at `anchor` stays where it is. */
+export function zoom(view: Span, factor: number, anchor: number): Span {
+  const length = Math.max(lengthPs(view) * factor, MIN_LENGTH_PS);
+  return spanAt(timeAt(view, anchor) - BigInt(Math.round(length * anchor)), length);
+}
+
+export function pan(view: Span, distance: number): Span {
+  return spanAt(timeAt(view, distance), lengthPs(view));
+}
+
+export function sameSpan(a: Span, b: Span): boolean {
+  return a.startPs === b.startPs && a.endPs === b.endPs;
+}
+
+/** Maps the columns of one window to pixels and back. */
+export class Scale {
+  readonly width: number;
+  private readonly start: number;
+  private readonly psPerPixel: number;
+
+  constructor(view: Span, originPs: bigint, width: number) {
+    this.width = width;
+    this.start = Number(view.startPs - originPs);
+    this.psPerPixel = lengthPs(view) / width;
+  }
+
+  x(time: number): number {
+    return (time - this.start) / this.psPerPixel;
+  }
+
+  time(x: number): number {
+    return this.start + x * this.psPerPixel;
+  }
+}
