@@ -1,4 +1,5 @@
-/* discover.h: finds the runs under a path, from names and file times alone. */
+/* discover.h: finds the runs under a path, from names and file times alone.
+ * Names are valid UTF-8, and unique: a second use of one gets "~2" added. Paths are the file system's own bytes. */
 #pragma once
 
 #include "analyzer/base/arena.h"
@@ -23,6 +24,7 @@ typedef struct {
 typedef struct {
     RunInfo *runs; /* Newest first. */
     size_t count;
+    const char *why_empty; /* With no runs: a sentence on what the path holds instead. Otherwise "". */
 } RunList;
 
 /* `path` is a logdir, a run's folder, any folder of traces, or one trace file. Finding no run is no error. */
@@ -30,3 +32,9 @@ bool discover_runs(Arena *arena, const char *path, RunList *list, Error *err);
 
 /* The run of this name or, for NULL, the newest that has a host. ERROR_NOT_FOUND says what does exist. */
 const RunInfo *discover_pick(const RunList *list, const char *name, Error *err);
+
+/* What discover_runs and discover_pick give together, but a session of a logdir is found without walking the rest. */
+const RunInfo *discover_run(Arena *arena, const char *path, const char *name, Error *err);
+
+/* ERROR_NOT_FOUND says which hosts the run has. */
+const HostFile *discover_host(const RunInfo *run, const char *name, Error *err);
