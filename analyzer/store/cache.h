@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/ingest/discover.h"
+#include "analyzer/store/cache_folder.h"
 #include "analyzer/store/index.h"
 
 typedef struct Cache Cache;
@@ -20,8 +21,24 @@ Cache *cache_open(const char *folder, CacheWarning *warn, void *context, Error *
 void cache_close(Cache *cache);
 
 /* Lends the index of the file as it is now, building it first if it is missing, stale or damaged. Callers that want
- * the same file wait for one build. Messages name the file. `progress.advance` may be NULL. */
+ * the same file wait for one build. Messages name the file. `progress.advance` may be NULL; it is called only by a
+ * build, first with 0. A file that cannot be parsed is not tried again until it changes. */
 Lease *cache_acquire(Cache *cache, const HostFile *file, Progress progress, Error *err);
+/* Lends the index that an earlier lease had, even if the file has grown since; failing that, ERROR_CHANGED. */
+Lease *cache_acquire_again(Cache *cache, const HostFile *file, uint64_t fingerprint, Error *err);
 void cache_release(Cache *cache, Lease *lease);
 /* After ERROR_BAD_INDEX: the next acquire rebuilds. The lease must still be released. */
 void cache_discard(Cache *cache, Lease *lease);
+
+/* How many threads can acquire and hold a lease at once within the process's limit on open files. */
+size_t cache_concurrency(const Cache *cache);
+
+typedef struct {
+    const char *folder;
+    uint64_t limit_bytes; /* 0 for none. */
+} CacheSettings;
+const CacheSettings *cache_settings(const Cache *cache);
+
+/* Removes unfinished and temporary indexes, for a process that is about to die. Other threads may still be at work;
+ * those that use the cache afterwards block. */
+void cache_abandon(Cache *cache);

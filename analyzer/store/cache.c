@@ -1,0 +1,219 @@
+#include "analyzer/store/cache.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "analyzer/base/map.h"
+#include "analyzer/ingest/discover_formats.h"
+#include "analyzer/store/cache_disk.h"
+
+enum {
+    RESERVED_FILES = 16, /* For the rest of the process. */
+    FILES_PER_OPEN_INDEX = 2,
+    FILES_PER_BUILD = 6,
+    MOST_IDLE_INDEXES = 64,
+    MOST_FAILURES = 4096,
+};
+
+typedef struct Entry {
+    Lease lease; /* First, so that a lease is its entry. Its index is NULL while it loads. */
+    struct Entry *next;
+    uint64_t key;
+    size_t users;
+    bool discarded;
+    Shelf shelf;
+} Entry;
+
+struct Cache {
+    CacheDisk *disk;
+    size_t most_idle, concurrency;
+    pthread_mutex_t lock;
+    pthread_cond_t loaded;
+    Entry *entries; /* Most recently acquired first. */
+    Map damaged;    /* 1 for a key whose stored index must not be opened again. */
+    Map failed;     /* From a key to its place in `failures`. */
+    ARRAY(Error) failures;
+};
+
+Cache *cache_open(const char *folder, CacheWarning *warn, void *context, Error *err) {
+    Cache *cache = calloc(1, sizeof *cache);
+    if (!cache) {
+        error_memory(err);
+        return NULL;
+    }
+    struct rlimit files = {.rlim_cur = 256};
+    getrlimit(RLIMIT_NOFILE, &files);
+    size_t half = (max_size(files.rlim_cur, RESERVED_FILES) - RESERVED_FILES) / 2;
+    cache->most_idle = max_size(1, min_size(half / FILES_PER_OPEN_INDEX, MOST_IDLE_INDEXES));
+    cache->concurrency = max_size(1, half / FILES_PER_BUILD);
+    pthread_mutex_init(&cache->lock, NULL);
+    pthread_cond_init(&cache->loaded, NULL);
+    cache->disk = cache_disk_open(folder, warn, context, err);
+    if (cache->disk)
+        return cache;
+    cache_close(cache);
+    return NULL;
+}
+
+static void close_entries(Entry *entry) {
+    for (Entry *next; entry; entry = next) {
+        next = entry->next;
+        if (entry->lease.index) {
+            index_close(entry->lease.index);
+            shelf_release(&entry->shelf);
+        }
+        free(entry);
+    }
+}
+
+void cache_close(Cache *cache) {
+    if (!cache)
+        return;
+    close_entries(cache->entries);
+    cache_disk_close(cache->disk);
+    map_free(&cache->damaged);
+    map_free(&cache->failed);
+    array_free(&cache->failures);
+    pthread_cond_destroy(&cache->loaded);
+    pthread_mutex_destroy(&cache->lock);
+    free(cache);
+}
+
+size_t cache_concurrency(const Cache *cache) { return cache->concurrency; }
+const CacheSettings *cache_settings(const Cache *cache) { return cache_disk_settings(cache->disk); }
+void cache_abandon(Cache *cache) { cache_disk_abandon(cache->disk); }
+
+/* The hosts of one job can agree in size, time and every sample, so the file's own name counts too. */
+static uint64_t key_of(const HostFile *file, uint64_t fingerprint) {
+    const char *slash = strrchr(file->path, '/'), *name = slash ? slash + 1 : file->path;
+    return hash_mix(fingerprint, hash_bytes(name, strlen(name)));
+}
+
+/* With the lock held. Waits while another thread loads the key. */
+static Entry *lend_open_entry(Cache *cache, uint64_t key) {
+    for (Entry **link = &cache->entries; *link;) {
+        Entry *entry = *link;
+        if (entry->key != key || entry->discarded) {
+            link = &entry->next;
+        } else if (!entry->lease.index) {
+            pthread_cond_wait(&cache->loaded, &cache->lock);
+            link = &cache->entries;
+        } else {
+            *link = entry->next;
+            entry->next = cache->entries;
+            entry->users++;
+            return cache->entries = entry;
+        }
+    }
+    return NULL;
+}
+
+/* With the lock held. */
+static void remember_failure(Cache *cache, uint64_t key, const Error *failure) {
+    Error ignored;
+    if (failure->kind != ERROR_TRUNCATED && failure->kind != ERROR_MALFORMED && failure->kind != ERROR_UNSUPPORTED &&
+        failure->kind != ERROR_LIMIT)
+        return;
+    if (cache->failures.count == MOST_FAILURES) {
+        cache->failures.count = 0;
+        map_free(&cache->failed);
+    }
+    if (array_push(&cache->failures, *failure, &ignored))
+        map_put(&cache->failed, key, (uint32_t)cache->failures.count - 1, &ignored);
+}
+
+/* With the lock held, which it gives up while it works. The entry has no index if that failed. */
+static Entry *load_entry(Cache *cache, IndexRequest *request, Error *err) {
+    uint32_t failure = map_get(&cache->failed, request->key);
+    if (failure != MAP_MISSING) {
+        *err = cache->failures.items[failure];
+        return NULL;
+    }
+    Entry *entry = malloc(sizeof *entry);
+    if (!entry) {
+        error_memory(err);
+        return NULL;
+    }
+    *entry =
+        (Entry){.lease.fingerprint = request->fingerprint, .next = cache->entries, .key = request->key, .users = 1};
+    cache->entries = entry;
+    request->rebuild = map_get(&cache->damaged, request->key) == 1;
+    pthread_mutex_unlock(&cache->lock);
+    Index *index = cache_disk_load(cache->disk, request, &entry->shelf, err);
+    pthread_mutex_lock(&cache->lock);
+    entry->lease.index = index;
+    entry->discarded = !index;
+    if (!index)
+        remember_failure(cache, request->key, err);
+    else if (request->rebuild)
+        map_put(&cache->damaged, request->key, 0, err);
+    pthread_cond_broadcast(&cache->loaded);
+    return entry;
+}
+
+Lease *cache_acquire(Cache *cache, const HostFile *file, Progress progress, Error *err) {
+    IndexRequest request = {.path = file->path, .file.fd = -1, .progress = progress};
+    Entry *entry = NULL;
+    if (file_format_check(file->format, err) && file_open(file->path, &request.file, err) &&
+        file_fingerprint(&request.file, &request.fingerprint, err)) {
+        request.key = key_of(file, request.fingerprint);
+        pthread_mutex_lock(&cache->lock);
+        entry = lend_open_entry(cache, request.key);
+        if (!entry)
+            entry = load_entry(cache, &request, err);
+        pthread_mutex_unlock(&cache->lock);
+    }
+    file_close(&request.file);
+    if (entry && entry->lease.index)
+        return &entry->lease;
+    if (entry)
+        cache_release(cache, &entry->lease);
+    error_add_context(err, "%s", file->path);
+    return NULL;
+}
+
+Lease *cache_acquire_again(Cache *cache, const HostFile *file, uint64_t fingerprint, Error *err) {
+    pthread_mutex_lock(&cache->lock);
+    Entry *entry = lend_open_entry(cache, key_of(file, fingerprint));
+    pthread_mutex_unlock(&cache->lock);
+    Lease *lease = entry ? &entry->lease : cache_acquire(cache, file, (Progress){0}, err);
+    if (!lease || lease->fingerprint == fingerprint)
+        return lease;
+    cache_release(cache, lease);
+    error_set(err, ERROR_CHANGED, "%s changed while it was being read; try again", file->path);
+    return NULL;
+}
+
+void cache_release(Cache *cache, Lease *lease) {
+    if (!lease)
+        return;
+    Entry *unwanted = NULL;
+    size_t idle = 0;
+    pthread_mutex_lock(&cache->lock);
+    ((Entry *)lease)->users--;
+    for (Entry **link = &cache->entries; *link;) {
+        Entry *entry = *link;
+        if (entry->users || (!entry->discarded && ++idle <= cache->most_idle)) {
+            link = &entry->next;
+            continue;
+        }
+        *link = entry->next;
+        entry->next = unwanted;
+        unwanted = entry;
+    }
+    pthread_mutex_unlock(&cache->lock);
+    close_entries(unwanted);
+}
+
+void cache_discard(Cache *cache, Lease *lease) {
+    Entry *entry = (Entry *)lease;
+    Error ignored;
+    pthread_mutex_lock(&cache->lock);
+    if (!entry->discarded) {
+        entry->discarded = true;
+        cache_disk_remove(&entry->shelf);
+        map_put(&cache->damaged, entry->key, 1, &ignored); /* In a read-only cache it is still there. */
+    }
+    pthread_mutex_unlock(&cache->lock);
+}

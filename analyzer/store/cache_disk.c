@@ -1,0 +1,245 @@
+#include "analyzer/store/cache_disk.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <pwd.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define BASE_PART "base.sqlite"
+enum {
+    DEFAULT_LIMIT_MB = 10240,
+    SPARE_SECONDS = 600, /* A run of more hosts than can be open is in use though most of its shelves are not held. */
+    PART_PATH_BYTES = PATH_MAX + 96,
+};
+
+/* A part being built. */
+typedef struct Draft {
+    struct Draft *next;
+    char path[PART_PATH_BYTES];
+} Draft;
+
+struct CacheDisk {
+    Arena arena;
+    CacheSettings settings;
+    bool is_private, is_foreign;
+    CacheWarning *warn;
+    void *context;
+    atomic_uint_fast64_t untrimmed_bytes;
+    atomic_bool is_temporary; /* Set once, after `temporary`. */
+    Shelf temporary;
+    pthread_mutex_t lock;
+    Draft *drafts;
+};
+
+static const char *setting(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static const char *default_folder(Arena *arena) {
+    const char *base = setting("XDG_CACHE_HOME"), *home = setting("HOME");
+    if (base && base[0] == '/')
+        return arena_printf(arena, "%s/contrail", base);
+    const struct passwd *user = home ? NULL : getpwuid(geteuid());
+    return arena_printf(arena, "%s/.cache/contrail", user ? user->pw_dir : home ? home : "");
+}
+
+static bool choose_settings(CacheDisk *disk, const char *folder, Error *err) {
+    const char *limit = setting("CONTRAIL_CACHE_LIMIT_MB");
+    if (!folder || !*folder)
+        folder = setting("CONTRAIL_CACHE_DIR");
+    disk->is_private = !folder;
+    disk->settings.folder = folder ? arena_copy(&disk->arena, folder) : default_folder(&disk->arena);
+    if (!disk->settings.folder)
+        return error_memory(err);
+    if (limit && (limit[strspn(limit, "0123456789")] || strlen(limit) > 12))
+        return error_set(err, ERROR_USAGE, "CONTRAIL_CACHE_LIMIT_MB must be a whole number, not '%s'", limit);
+    disk->settings.limit_bytes = (limit ? strtoull(limit, NULL, 10) : folder ? 0 : DEFAULT_LIMIT_MB) << 20;
+    struct stat status;
+    disk->is_foreign = disk->is_private && stat(disk->settings.folder, &status) == 0 && status.st_uid != geteuid();
+    return true;
+}
+
+CacheDisk *cache_disk_open(const char *folder, CacheWarning *warn, void *context, Error *err) {
+    CacheDisk *disk = calloc(1, sizeof *disk);
+    if (!disk) {
+        error_memory(err);
+        return NULL;
+    }
+    disk->warn = warn;
+    disk->context = context;
+    pthread_mutex_init(&disk->lock, NULL);
+    if (choose_settings(disk, folder, err))
+        return disk;
+    cache_disk_close(disk);
+    return NULL;
+}
+
+static void trim(CacheDisk *disk) {
+    CacheUsage usage;
+    Error ignored;
+    uint64_t limit_bytes = disk->settings.limit_bytes;
+    disk->untrimmed_bytes = 0;
+    cache_folder_trim(disk->settings.folder, limit_bytes ? limit_bytes : UINT64_MAX, SPARE_SECONDS, &usage, &ignored);
+}
+
+void cache_disk_close(CacheDisk *disk) {
+    if (!disk)
+        return;
+    if (disk->untrimmed_bytes)
+        trim(disk);
+    if (disk->is_temporary) {
+        cache_folder_remove(disk->temporary.path);
+        close(disk->temporary.fd);
+    }
+    pthread_mutex_destroy(&disk->lock);
+    arena_free(&disk->arena);
+    free(disk);
+}
+
+const CacheSettings *cache_disk_settings(const CacheDisk *disk) { return &disk->settings; }
+
+void cache_disk_remove(const Shelf *shelf) { unlinkat(shelf->fd, BASE_PART, 0); }
+
+void cache_disk_abandon(CacheDisk *disk) {
+    pthread_mutex_lock(&disk->lock); /* For good, so that no further build starts. */
+    for (const Draft *draft = disk->drafts; draft; draft = draft->next)
+        unlink(draft->path);
+    if (disk->is_temporary)
+        cache_folder_remove(disk->temporary.path);
+}
+
+static void draft_begin(CacheDisk *disk, const Shelf *shelf, Draft *draft) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    snprintf(draft->path, sizeof draft->path, "%s/" BASE_PART ".tmp-%d-%lx", shelf->path, (int)getpid(), now.tv_nsec);
+    pthread_mutex_lock(&disk->lock);
+    draft->next = disk->drafts;
+    disk->drafts = draft;
+    pthread_mutex_unlock(&disk->lock);
+}
+
+static void draft_end(CacheDisk *disk, const Draft *draft) {
+    unlink(draft->path);
+    pthread_mutex_lock(&disk->lock);
+    Draft **link = &disk->drafts;
+    while (*link != draft)
+        link = &(*link)->next;
+    *link = draft->next;
+    pthread_mutex_unlock(&disk->lock);
+}
+
+static Index *open_part(const Shelf *shelf, Error *err) {
+    char path[PART_PATH_BYTES];
+    snprintf(path, sizeof path, "%s/" BASE_PART, shelf->path);
+    return index_open(path, err);
+}
+
+static bool source_is_unchanged(const IndexRequest *request) {
+    File now;
+    Error ignored;
+    uint64_t fingerprint = 0;
+    if (!file_open(request->path, &now, &ignored))
+        return false;
+    bool same = file_fingerprint(&now, &fingerprint, &ignored) && fingerprint == request->fingerprint;
+    file_close(&now);
+    return same;
+}
+
+static Index *publish(CacheDisk *disk, const Shelf *shelf, const Draft *draft, Error *err) {
+    struct stat status;
+    if (stat(draft->path, &status) != 0 || renameat(AT_FDCWD, draft->path, shelf->fd, BASE_PART) != 0) {
+        error_errno(err, ERROR_WRITE, "cannot write in %s", shelf->path);
+        return NULL;
+    }
+    uint64_t limit_bytes = disk->settings.limit_bytes;
+    if ((disk->untrimmed_bytes += (uint64_t)status.st_size) > limit_bytes / 16 && limit_bytes)
+        trim(disk);
+    return open_part(shelf, err);
+}
+
+static Index *build_part(CacheDisk *disk, const IndexRequest *request, const Shelf *shelf, Error *err) {
+    Draft draft;
+    Index *index = NULL;
+    if (request->progress.advance)
+        request->progress.advance(request->progress.context, 0);
+    draft_begin(disk, shelf, &draft);
+    /* The index of a file that is still being written serves this caller, and is not kept. */
+    if (index_build(&request->file, draft.path, request->progress, err))
+        index = source_is_unchanged(request) ? publish(disk, shelf, &draft, err) : index_open(draft.path, err);
+    draft_end(disk, &draft);
+    return index;
+}
+
+static Index *find_in(const char *root, const IndexRequest *request, Shelf *shelf) {
+    Error ignored;
+    if (request->rebuild || !shelf_hold(shelf, root, request->key, false, &ignored))
+        return NULL;
+    Index *index = open_part(shelf, &ignored);
+    if (!index)
+        shelf_release(shelf);
+    return index;
+}
+
+static Index *build_in(CacheDisk *disk, const char *root, const IndexRequest *request, Shelf *shelf, Error *err) {
+    Index *index = NULL;
+    if (!shelf_hold(shelf, root, request->key, true, err))
+        return NULL;
+    int lock = shelf_lock(shelf, err);
+    if (lock >= 0) {
+        array_set_spill_folder(root);
+        index = request->rebuild ? NULL : open_part(shelf, err); /* Another process may have built it meanwhile. */
+        if (!index)
+            index = build_part(disk, request, shelf, err);
+        close(lock);
+    }
+    if (!index)
+        shelf_release(shelf);
+    return index;
+}
+
+/* `err` says what is wrong with the cache folder. */
+static bool switch_to_temporary(CacheDisk *disk, Error *err) {
+    Error cause = *err, second;
+    pthread_mutex_lock(&disk->lock);
+    bool is_first = !disk->is_temporary && cache_folder_temporary(&disk->temporary, &second);
+    bool ok = is_first || disk->is_temporary;
+    disk->is_temporary = ok;
+    pthread_mutex_unlock(&disk->lock);
+    if (!ok)
+        return error_set(err, ERROR_WRITE, "there is no room for an index (%s; %s); choose a folder with --cache_dir",
+                         cause.message, second.message);
+    if (is_first && disk->warn) {
+        error_set(&second, ERROR_WRITE, "the cache cannot be written, so the index is temporary (%s)", cause.message);
+        disk->warn(disk->context, second.message);
+    }
+    return true;
+}
+
+Index *cache_disk_load(CacheDisk *disk, const IndexRequest *request, Shelf *shelf, Error *err) {
+    const char *folder = disk->settings.folder;
+    Index *index = disk->is_temporary ? find_in(disk->temporary.path, request, shelf) : NULL;
+    if (!index && !disk->is_foreign)
+        index = find_in(folder, request, shelf);
+    if (index)
+        return index;
+    if (!disk->is_temporary) {
+        if (disk->is_foreign)
+            error_set(err, ERROR_WRITE, "%s belongs to another user", folder);
+        else if (cache_folder_make(folder, disk->is_private, err))
+            index = build_in(disk, folder, request, shelf, err);
+        if (index || err->kind != ERROR_WRITE || !switch_to_temporary(disk, err))
+            return index;
+    }
+    index = build_in(disk, disk->temporary.path, request, shelf, err);
+    if (!index && err->kind == ERROR_WRITE)
+        error_add_context(err, "there is no room for an index in %s or %s; choose a folder with --cache_dir", folder,
+                          file_temp_folder());
+    return index;
+}
