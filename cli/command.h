@@ -4,6 +4,8 @@
 #include "analyzer/base/error.h"
 #include "analyzer/store/cache.h"
 
+#define CONTRAIL_VERSION "0.1.0"
+
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
 typedef struct {

@@ -1,0 +1,172 @@
+#include "cli/arguments.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "analyzer/base/suggest.h"
+#include "analyzer/base/text.h"
+#include "cli/console.h"
+
+static const Flag common_flags[] = {
+    {"cache_dir", 0, "FOLDER", "Where indexes are kept (default: $CONTRAIL_CACHE_DIR, else ~/.cache/contrail)"},
+    {"threads", 0, "N", "Use at most N cores (default: all)"},
+    {"help", 'h', NULL, "Show this help"},
+    {0},
+};
+
+/* The command's own flags and then the common ones; NULL past the last. */
+static const Flag *flag_at(const Command *command, size_t position) {
+    for (const Flag *flag = command->flags; flag && flag->name; flag++)
+        if (position-- == 0)
+            return flag;
+    return position + 1 < COUNT_OF(common_flags) ? &common_flags[position] : NULL;
+}
+
+/* `word` is "--name", "--name=value", "-x" or "-xvalue". */
+static const Flag *find_flag(const Command *command, const char *word, const char **value, Error *err) {
+    char name[64], spellings[64][32];
+    const char *start = word + (word[1] == '-' ? 2 : 1);
+    size_t size = strcspn(start, "=");
+    snprintf(name, sizeof name, "--%.*s", (int)size, start);
+    for (char *dash = name + 2; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    *value = start[size] ? start + size + 1 : NULL;
+    Suggestion suggestion = {.word = name};
+    const Flag *flag, *by_letter = NULL;
+    for (size_t i = 0; i < COUNT_OF(spellings) && (flag = flag_at(command, i)); i++) {
+        if (text_equal(flag->name, name + 2))
+            return flag;
+        if (word[1] == flag->letter && (flag->value || !word[2]))
+            by_letter = flag;
+        snprintf(spellings[i], sizeof spellings[i], "--%s", flag->name);
+        suggestion_offer(&suggestion, spellings[i]);
+    }
+    if (by_letter) {
+        *value = word[2] ? word + 2 + (word[2] == '=') : NULL;
+        return by_letter;
+    }
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
+    suggestion_fill(&suggestion, ERROR_USAGE, "flag", err);
+    return NULL;
+}
+
+static bool parse_flag(Arguments *arguments, char ***words, Error *err) {
+    static const char *const on[] = {"true", "True", "1", NULL}, *const off[] = {"false", "False", "0", NULL};
+    Argument given = {0};
+    given.flag = find_flag(arguments->command, **words, &given.value, err);
+    if (!given.flag)
+        return false;
+    if (!given.flag->value) {
+        if (given.value && text_any(given.value, text_equal, off))
+            return true;
+        if (given.value && !text_any(given.value, text_equal, on))
+            return error_set(err, ERROR_USAGE, "--%s takes no value", given.flag->name);
+        given.value = "";
+    } else if (!given.value) {
+        if (!(*words)[1] || text_starts((*words)[1], "--"))
+            return error_set(err, ERROR_USAGE, "--%s needs a value: %s", given.flag->name, given.flag->value);
+        given.value = *++*words;
+    }
+    return array_push(&arguments->given, given, err);
+}
+
+/* SQL may open with a comment, which is no flag. */
+static bool is_flag(const char *word) {
+    return word[0] == '-' && word[1] && strcspn(word, "=") <= strcspn(word, " \n");
+}
+
+static bool check_operands(const Arguments *arguments, Error *err) {
+    const Command *command = arguments->command;
+    const char *extra = arguments_operand(arguments, command->most_operands);
+    if (extra)
+        return error_set(err, ERROR_USAGE, "unexpected '%s'; usage: contrail %s %s", extra, command->name,
+                         command->operands);
+    if (command->least_operands && !arguments_operand(arguments, command->least_operands - 1))
+        return error_set(err, ERROR_USAGE, "too few arguments; usage: contrail %s %s", command->name,
+                         command->operands);
+    return true;
+}
+
+bool arguments_parse(Arguments *arguments, const Command *command, char **words, Error *err) {
+    *arguments = (Arguments){.command = command};
+    for (char **word = words; *word && !text_equal(*word, "--"); word++)
+        if (text_equal(*word, "--help") || text_equal(*word, "-h"))
+            return parse_flag(arguments, &word, err);
+    for (bool flags_ended = false; *words; words++) {
+        Argument operand = {.value = *words};
+        if (!flags_ended && text_equal(*words, "--"))
+            flags_ended = true;
+        else if (!flags_ended && is_flag(*words) ? !parse_flag(arguments, &words, err)
+                                                 : !array_push(&arguments->given, operand, err))
+            return false;
+    }
+    return check_operands(arguments, err);
+}
+
+void arguments_free(Arguments *arguments) { array_free(&arguments->given); }
+
+const char *arguments_flag_at(const Arguments *arguments, const char *name, size_t position) {
+    for (size_t i = 0; i < arguments->given.count; i++) {
+        const Argument *given = &arguments->given.items[i];
+        if ((name ? given->flag && text_equal(given->flag->name, name) : !given->flag) && position-- == 0)
+            return given->value;
+    }
+    return NULL;
+}
+
+const char *arguments_operand(const Arguments *arguments, size_t position) {
+    return arguments_flag_at(arguments, NULL, position);
+}
+
+const char *arguments_flag(const Arguments *arguments, const char *name) {
+    const char *last = NULL;
+    size_t position = 0;
+    for (const char *value; (value = arguments_flag_at(arguments, name, position++));)
+        last = value;
+    return last;
+}
+
+bool arguments_integer(const Arguments *arguments, const char *name, int64_t least, int64_t most, int64_t *value,
+                       Error *err) {
+    const char *text = arguments_flag(arguments, name);
+    if (!text)
+        return true;
+    char *end;
+    errno = 0;
+    long long number = strtoll(text, &end, 10);
+    if (errno || end == text || *end || number < least || number > most)
+        return error_set(err, ERROR_USAGE, "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", name,
+                         least, most, text);
+    *value = number;
+    return true;
+}
+
+static void warn(void *context, const char *message) {
+    (void)context;
+    console_say("warning", message);
+}
+
+Cache *arguments_open_cache(const Arguments *arguments, Error *err) {
+    return cache_open(arguments_flag(arguments, "cache_dir"), warn, NULL, err);
+}
+
+void arguments_print_help(const Command *command) {
+    printf("Usage: contrail %s %s [FLAGS]\n\n%s\n\nFlags:\n", command->name, command->operands, command->summary);
+    const Flag *flag;
+    for (size_t i = 0; (flag = flag_at(command, i)); i++) {
+        char letter[8] = "", spelling[96];
+        if (flag->letter)
+            snprintf(letter, sizeof letter, "-%c, ", flag->letter);
+        snprintf(spelling, sizeof spelling, "%s--%s %s", letter, flag->name, flag->value ? flag->value : "");
+        printf("  %-20s %s\n", spelling, flag->help);
+    }
+    printf("\nExamples:\n");
+    for (const char *line = command->examples; *line; line += *line == '\n') {
+        line += strspn(line, " ");
+        int size = (int)strcspn(line, "\n");
+        printf("  %.*s\n", size, line);
+        line += size;
+    }
+}

@@ -1,0 +1,64 @@
+#include "cli/console.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "analyzer/report/escape.h"
+
+enum { QUIET_MS = 300, REDRAW_MS = 100 };
+
+static struct {
+    pthread_mutex_t lock;
+    bool enabled;
+    int shown_width;
+    int64_t next_draw_ms;
+} progress = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static int64_t now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void erase_progress(void) {
+    if (progress.shown_width > 0)
+        fprintf(stderr, "\r%*s\r", progress.shown_width, "");
+    progress.shown_width = 0;
+}
+
+void console_say(const char *label, const char *message) {
+    Buffer text = {0};
+    escape_terminal(&text, message);
+    const char *shown = buffer_text(&text);
+    pthread_mutex_lock(&progress.lock);
+    erase_progress();
+    fprintf(stderr, "contrail: %s%s%s\n", label ? label : "", label ? ": " : "", text.failed ? "out of memory" : shown);
+    pthread_mutex_unlock(&progress.lock);
+    buffer_free(&text);
+}
+
+void console_progress_begin(void) {
+    pthread_mutex_lock(&progress.lock);
+    progress.enabled = isatty(STDERR_FILENO);
+    progress.next_draw_ms = now_ms() + QUIET_MS;
+    pthread_mutex_unlock(&progress.lock);
+}
+
+void console_progress(const char *what, uint64_t done, uint64_t total) {
+    pthread_mutex_lock(&progress.lock);
+    if (progress.enabled && now_ms() >= progress.next_draw_ms) {
+        progress.next_draw_ms = now_ms() + REDRAW_MS;
+        progress.shown_width = fprintf(stderr, "\r%s: %3d%% of %.0f MB", what,
+                                       done < total ? (int)(100 * done / total) : 100, (double)total / 1e6);
+    }
+    pthread_mutex_unlock(&progress.lock);
+}
+
+void console_progress_end(void) {
+    pthread_mutex_lock(&progress.lock);
+    erase_progress();
+    progress.enabled = false;
+    pthread_mutex_unlock(&progress.lock);
+}

@@ -1,0 +1,87 @@
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "analyzer/base/parallel.h"
+#include "analyzer/base/suggest.h"
+#include "analyzer/base/text.h"
+#include "cli/arguments.h"
+#include "cli/console.h"
+
+static const Command *const commands[] = {
+    &command_serve,
+};
+
+static void print_overview(FILE *out) {
+    fputs("Usage: contrail COMMAND [ARGUMENTS] [FLAGS]\n\n"
+          "Reads the traces of ML profilers, and answers in a browser or a terminal.\n\nCommands:\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-7s %-11s %.*s\n", commands[i]->name, commands[i]->operands,
+                (int)strcspn(commands[i]->summary, "\n"), commands[i]->summary);
+    fputs("\nPATH is a logdir, a run's folder, any folder of traces, or one trace file.\n\n"
+          "Examples:\n"
+          "  contrail report logs                  # step time, and where it goes\n"
+          "  contrail serve logs                   # the timeline, in a browser\n"
+          "  contrail query logs 'SELECT name, self_ps FROM ops ORDER BY 2 DESC LIMIT 5'\n\n"
+          "'contrail COMMAND --help' lists a command's flags; 'contrail --version' prints the version.\n",
+          out);
+}
+
+static const Command *find_command(const char *name, Error *err) {
+    Suggestion suggestion = {.word = name};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (text_equal(commands[i]->name, name))
+            return commands[i];
+        suggestion_offer(&suggestion, commands[i]->name);
+    }
+    suggestion_fill(&suggestion, ERROR_USAGE, "command", err);
+    return NULL;
+}
+
+static bool run_command(const Command *command, char **words, Error *err) {
+    Arguments arguments;
+    int64_t threads = 0;
+    bool ok = arguments_parse(&arguments, command, words, err) &&
+              arguments_integer(&arguments, "threads", 1, 1 << 16, &threads, err);
+    if (ok && arguments_flag(&arguments, "help")) {
+        arguments_print_help(command);
+    } else if (ok) {
+        parallel_set_threads((int)threads);
+        ok = command->run(&arguments, err);
+    }
+    arguments_free(&arguments);
+    return ok;
+}
+
+static bool dispatch(char **words, Error *err) {
+    bool wants_help = text_any(words[0], text_equal, (const char *const[]){"help", "--help", "-h", NULL});
+    if (text_any(words[0], text_equal, (const char *const[]){"version", "--version", NULL})) {
+        puts("contrail " CONTRAIL_VERSION);
+        return true;
+    }
+    if (wants_help && !words[1]) {
+        print_overview(stdout);
+        return true;
+    }
+    const Command *command = find_command(words[wants_help], err);
+    if (command && wants_help)
+        arguments_print_help(command);
+    return command && (wants_help || run_command(command, words + 1, err));
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    /* Writes then fail instead, and temporary files are cleaned up on the way out. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    Error err = {0};
+    if (dispatch(argv + 1, &err) &&
+        (fflush(stdout) == 0 || errno == EPIPE || error_errno(&err, ERROR_WRITE, "cannot write the output")))
+        return EXIT_DONE;
+    console_say(NULL, err.message);
+    return err.kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
+}
