@@ -4,15 +4,17 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "analyzer/base/text.h"
 #include "cli/command.h"
+#include "cli/console.h"
 #include "http/server/server.h"
 
-enum { DEFAULT_PORT = 8791 };
+enum { DEFAULT_PORT = 8791, STOP_SECONDS = 2 };
 
-static void warn(const char *message) { fprintf(stderr, "contrail: warning: %s\n", message); }
+static void warn(const char *message) { console_say("warning", message); }
 
 static const char *flag_or(const Arguments *arguments, const char *name, const char *fallback) {
     const char *value = arguments_flag(arguments, name);
@@ -61,7 +63,7 @@ static bool check_logdir(const char *logdir, Error *err) {
     RunList list;
     bool ok = discover_runs(&arena, logdir, &list, err);
     if (ok && !list.count)
-        fprintf(stderr, "%s has no runs yet; they will appear as they are written.\n", logdir);
+        warn(list.why_empty);
     arena_free(&arena);
     return ok;
 }
@@ -123,6 +125,24 @@ static bool announce(const Server *server, const ServerOptions *options, Error *
     return ok;
 }
 
+static void *stop_server(void *server) {
+    server_stop(server);
+    return NULL;
+}
+
+/* A build notices that it is cancelled only while it reads, and a read may hang on a network disk. */
+static void stop_promptly(Server *server, Cache *cache, int exit_status) {
+    pthread_t stopper;
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += STOP_SECONDS;
+    if (pthread_create(&stopper, NULL, stop_server, server) != 0 ||
+        pthread_timedjoin_np(stopper, NULL, &deadline) != 0) {
+        cache_abandon(cache);
+        _exit(exit_status);
+    }
+}
+
 static bool serve_until_signal(const ServerOptions *options, const sigset_t *signals, Error *err) {
     Server *server = server_start(options, err);
     if (!server)
@@ -130,8 +150,7 @@ static bool serve_until_signal(const ServerOptions *options, const sigset_t *sig
     bool ok = announce(server, options, err);
     if (ok)
         sigwait(signals, &(int){0});
-    pthread_sigmask(SIG_UNBLOCK, signals, NULL); /* A second signal does not wait for the clean stop. */
-    server_stop(server);
+    stop_promptly(server, options->cache, ok ? EXIT_DONE : EXIT_FAILED);
     return ok;
 }
 
@@ -146,12 +165,10 @@ static bool run(const Arguments *arguments, Error *err) {
         sigaddset(&signals, SIGINT);
         sigaddset(&signals, SIGTERM);
         pthread_sigmask(SIG_BLOCK, &signals, NULL);
-        signal(SIGPIPE, SIG_IGN);
         options.cache = arguments_open_cache(arguments, err);
         ok = options.cache && serve_until_signal(&options, &signals, err);
     }
-    if (options.cache)
-        cache_close(options.cache);
+    cache_close(options.cache);
     arena_free(&arena);
     return ok;
 }

@@ -16,16 +16,32 @@ static bool place_before(const Place *a, const Place *b) {
 }
 DEFINE_SORT(sort_places, Place, place_before)
 
+static bool has_accelerator(const Trace *trace) {
+    for (size_t i = 0; i < trace->processes.count; i++)
+        if (trace->processes.items[i].kind == PROCESS_GPU || trace->processes.items[i].kind == PROCESS_TPU)
+            return true;
+    return false;
+}
+
+/* 0 if it is left out. In XProf's whole form, custom devices only stand in for GPUs and TPUs, and take their pids. */
+static uint32_t pid_of(const Process *process, bool streaming, bool accelerated) {
+    enum { CUSTOM_PID_OFFSET = 500 };
+    if (streaming || process->kind != PROCESS_CUSTOM || process->view_id <= CUSTOM_PID_OFFSET)
+        return process->view_id;
+    return accelerated ? 0 : process->view_id - CUSTOM_PID_OFFSET;
+}
+
 static bool list_places(const Trace *trace, LayoutStyle style, PlaceList *places, Error *err) {
-    bool streaming = style == LAYOUT_STREAMING;
+    bool streaming = style == LAYOUT_STREAMING, accelerated = has_accelerator(trace);
     for (uint32_t i = 0; i < trace->processes.count; i++) {
-        Place place = {.pid = trace->processes.items[i].view_id, .lane = LANE_OF_PROCESS, .process = i};
+        Place place = {pid_of(&trace->processes.items[i], streaming, accelerated), LANE_OF_PROCESS, i, 0};
         if (place.pid && !array_push(places, place, err))
             return false;
     }
     for (uint32_t i = 0; i < trace->tracks.count; i++) {
         const Track *track = &trace->tracks.items[i];
-        Place place = {trace->processes.items[track->process].view_id, track->view_id, track->process, i};
+        uint32_t pid = pid_of(&trace->processes.items[track->process], streaming, accelerated);
+        Place place = {pid, track->view_id, track->process, i};
         if (!place.pid || track->hidden || (streaming && !track->count))
             continue;
         if (streaming && track->role == TRACK_COUNTERS)

@@ -36,5 +36,5 @@ typedef struct {
 bool layout_build(Layout *layout, const Trace *trace, LayoutStyle style, uint64_t first_pid, Error *err);
 void layout_free(Layout *layout);
 
-/* The group that shows a track, or NULL. */
+/* The group that shows a track in the streaming layout, or NULL. */
 const LaneGroup *layout_find(const Layout *layout, const Trace *trace, uint32_t track);

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "analyzer/base/text.h"
 #include "http/plugin/tools.h"
 
 static int compare_descending(const void *a, const void *b) {
@@ -27,14 +26,15 @@ bool plugin_runs(const Request *request, Reply *reply, Error *err) {
 
 /* An unknown run is one without hosts: the frontend asks about runs that its URL remembers, and expects []. */
 static bool find_run(const Request *request, RunInfo *run, Error *err) {
-    RunList list;
-    if (!request_runs(request, &list, err))
-        return false;
-    *run = (RunInfo){0};
-    for (size_t i = 0; i < list.count; i++)
-        if (text_equal(list.runs[i].name, request_text(request, "run")))
-            *run = list.runs[i];
-    return true;
+    const RunInfo *found = request_run(request, request_text(request, "run"), err);
+    *run = found ? *found : (RunInfo){0};
+    return found || err->kind == ERROR_NOT_FOUND;
+}
+
+/* Whether the failure lies in the trace, not in the machine. */
+static bool is_unusable(const Error *err) {
+    return err->kind == ERROR_TRUNCATED || err->kind == ERROR_MALFORMED || err->kind == ERROR_UNSUPPORTED ||
+           err->kind == ERROR_LIMIT;
 }
 
 static void write_tools(Buffer *out, const TraceInfo *info) {
@@ -61,7 +61,7 @@ bool plugin_run_tools(const Request *request, Reply *reply, Error *err) {
             cache_release(request->cache, lease);
             break;
         }
-        if (!selection_is_unusable(err) && i + 1 == run.host_count)
+        if (!is_unusable(err) && i + 1 == run.host_count)
             return false;
         if (!reply_flush(reply, err))
             return false;

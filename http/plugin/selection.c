@@ -1,39 +1,12 @@
 #include "http/plugin/selection.h"
 
-#include <stdlib.h>
-
+#include "analyzer/base/parallel.h"
 #include "analyzer/base/text.h"
 
-enum { MOST_NAMED_HOSTS = 10 };
-
-void selection_name_hosts(const RunInfo *run, Buffer *out) {
-    for (size_t i = 0; i < min_size(run->host_count, MOST_NAMED_HOSTS); i++)
-        buffer_printf(out, "%s%s", i ? ", " : "", run->hosts[i].name);
-    if (run->host_count > MOST_NAMED_HOSTS)
-        buffer_printf(out, " and %zu more", run->host_count - MOST_NAMED_HOSTS);
-}
-
-bool selection_is_unusable(const Error *err) {
-    return err->kind == ERROR_TRUNCATED || err->kind == ERROR_MALFORMED || err->kind == ERROR_UNSUPPORTED ||
-           err->kind == ERROR_LIMIT;
-}
-
-static int compare_host(const void *name, const void *host) { return strcmp(name, ((const HostFile *)host)->name); }
-
-static const HostFile *find_host(const RunInfo *run, const char *name) {
-    return bsearch(name, run->hosts, run->host_count, sizeof *run->hosts, compare_host);
-}
-
 static bool add_host(Selection *selection, const char *name, Error *err) {
-    const HostFile *host = find_host(selection->run, name);
-    if (!host) {
-        Buffer known = {0};
-        selection_name_hosts(selection->run, &known);
-        error_fill(err, ERROR_NOT_FOUND, -1, "run '%.200s' has no host named '%.200s'; its hosts are %s",
-                   selection->run->name, name, buffer_text(&known));
-        buffer_free(&known);
+    const HostFile *host = discover_host(selection->run, name, err);
+    if (!host)
         return false;
-    }
     for (size_t i = 0; i < selection->count; i++)
         if (selection->hosts[i] == host)
             return true;
@@ -42,8 +15,8 @@ static bool add_host(Selection *selection, const char *name, Error *err) {
 }
 
 static bool add_hosts(Selection *selection, Arena *arena, const char *names, Error *err) {
-    if (find_host(selection->run, names)) /* A name may itself hold a comma. */
-        return add_host(selection, names, err);
+    if (add_host(selection, names, err)) /* A name may itself hold a comma. */
+        return true;
     char *rest = arena_copy(arena, names);
     if (!rest)
         return error_memory(err);
@@ -54,15 +27,12 @@ static bool add_hosts(Selection *selection, Arena *arena, const char *names, Err
 }
 
 bool selection_read(const Request *request, Selection *selection, Error *err) {
-    RunList list;
-    if (!request_runs(request, &list, err))
-        return false;
     const char *name = request_text(request, "run");
-    const RunInfo *run = discover_pick(&list, *name ? name : NULL, err);
+    const RunInfo *run = request_run(request, *name ? name : NULL, err);
     if (!run)
         return false;
     if (!run->host_count)
-        return error_set(err, ERROR_NOT_FOUND, "run '%.200s' has no trace: %s", run->name, run->why_empty);
+        return error_set(err, ERROR_NOT_FOUND, "%s", run->why_empty);
     *selection = (Selection){.run = run, .hosts = arena_new(request->arena, const HostFile *, run->host_count)};
     if (!selection->hosts)
         return error_memory(err);
@@ -75,4 +45,32 @@ bool selection_read(const Request *request, Selection *selection, Error *err) {
     for (; selection->count < run->host_count; selection->count++)
         selection->hosts[selection->count] = &run->hosts[selection->count];
     return true;
+}
+
+typedef struct {
+    const Selection *selection;
+    Cache *cache;
+    Progress progress;
+    atomic_size_t next_host;
+} Indexing;
+
+/* A task takes host after host, so that the number of tasks bounds the files that are open. */
+static bool index_hosts(void *context, size_t task, int worker, Error *err) {
+    (void)task, (void)worker;
+    Indexing *indexing = context;
+    Progress progress = indexing->progress;
+    for (size_t i; (i = indexing->next_host++) < indexing->selection->count;) {
+        if (progress.advance && !progress.advance(progress.context, 0))
+            return error_set(err, ERROR_IO, "indexing was cancelled");
+        Error ignored;
+        cache_release(indexing->cache,
+                      cache_acquire(indexing->cache, indexing->selection->hosts[i], progress, &ignored));
+    }
+    return true;
+}
+
+bool selection_index(const Selection *selection, Cache *cache, Progress progress, Error *err) {
+    Indexing indexing = {.selection = selection, .cache = cache, .progress = progress};
+    size_t task_count = min_size(selection->count, cache_concurrency(cache));
+    return task_count < 2 || parallel_for(task_count, index_hosts, &indexing, err);
 }

@@ -12,8 +12,5 @@ typedef struct {
 /* Reads `run` (default: the newest), then `hosts`, else `host`. None, or ALL_HOSTS, means all of them. */
 bool selection_read(const Request *request, Selection *selection, Error *err);
 
-/* Appends the run's hosts for a message, cut short if they are many. */
-void selection_name_hosts(const RunInfo *run, Buffer *out);
-
-/* Whether the failure lies in the file itself, so that trying again gives the same. */
-bool selection_is_unusable(const Error *err);
+/* Builds the missing indexes side by side. Their failures are left for whoever then acquires them. */
+bool selection_index(const Selection *selection, Cache *cache, Progress progress, Error *err);

@@ -1,5 +1,6 @@
 #include "http/plugin/tools.h"
 
+#include "analyzer/base/suggest.h"
 #include "analyzer/base/text.h"
 
 static bool always(const TraceInfo *info) {
@@ -14,13 +15,12 @@ const Tool tools[] = {
 };
 
 const Tool *tools_find(const char *tag, Error *err) {
-    for (const Tool *tool = tools; tool->tag; tool++)
+    Suggestion suggestion = {.word = tag};
+    for (const Tool *tool = tools; tool->tag; tool++) {
         if (text_equal(tool->tag, tag))
             return tool;
-    Buffer known = {0};
-    for (const Tool *tool = tools; tool->tag; tool++)
-        buffer_printf(&known, "%s%s", tool == tools ? "" : ", ", tool->tag);
-    error_fill(err, ERROR_NOT_FOUND, -1, "no tool is named '%.100s'; the tools are %s", tag, buffer_text(&known));
-    buffer_free(&known);
+        suggestion_offer(&suggestion, tool->tag);
+    }
+    suggestion_fill(&suggestion, ERROR_NOT_FOUND, "tool", err);
     return NULL;
 }

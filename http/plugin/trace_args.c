@@ -77,6 +77,8 @@ static void write_arg(ArgWriter *writer, const Arg *arg) {
         write_text(writer, arg->key, arg->text);
         break;
     case ARG_BYTES:
+        if (writer->as_strings)
+            write_text(writer, arg->key, "<opaque bytes>");
         break;
     }
 }
@@ -110,7 +112,7 @@ static bool is_shown(const ArgWriter *writer, const Arg *arg, bool has_long_name
 bool trace_args_write(Buffer *out, View *view, const Event *event, Buffer *frame, Error *err) {
     const ArgList *args;
     const char *step_name;
-    if (!view_args(view, event, &args, err) || !view_step_name(view, event, &step_name, err))
+    if (!view_args(view, event, &args, err) || !view_root_name(view, event, &step_name, err))
         return false;
     const EventType *type = view_type(view, event);
     ArgWriter writer = {.out = out, .frame = frame, .as_strings = view->layout.style == LAYOUT_WHOLE};

@@ -9,11 +9,30 @@ static bool sample_before(const CounterSample *a, const CounterSample *b) {
 DEFINE_SORT(sort_samples, CounterSample, sample_before)
 
 static bool add_series(Counters *counters, uint64_t key, const char *value_name, Bytes label, Error *err) {
-    CounterSeries series = {counters->labels.size, label.size, value_name, 0};
+    CounterSeries series = {.label_offset = counters->labels.size, .label_size = label.size, .value_name = value_name};
     buffer_append(&counters->labels, label.data, label.size);
     return (!counters->labels.failed || error_memory(err)) &&
            map_put(&counters->series_by_label, key, (uint32_t)counters->series.count, err) &&
            array_push(&counters->series, series, err);
+}
+
+static bool keep_held(Counters *counters, CounterSeries *series, Error *err) {
+    bool has_held = series->has_held;
+    series->has_held = false;
+    return !has_held || array_push(&counters->samples, series->held, err);
+}
+
+static bool add_sample(Counters *counters, CounterSample sample, Error *err) {
+    CounterSeries *series = &counters->series.items[sample.series];
+    if ((counters->holds && sample.time_ps < counters->start_ps) ||
+        (series->has_kept && (uint64_t)sample.time_ps - (uint64_t)series->kept_ps < (uint64_t)counters->slot_ps)) {
+        series->held = sample;
+        series->has_held = counters->holds;
+        return true;
+    }
+    series->has_kept = true;
+    series->kept_ps = sample.time_ps;
+    return keep_held(counters, series, err) && array_push(&counters->samples, sample, err);
 }
 
 bool counters_add(Counters *counters, const View *view, const Event *event, Bytes label, Error *err) {
@@ -23,13 +42,8 @@ bool counters_add(Counters *counters, const View *view, const Event *event, Byte
         series = (uint32_t)counters->series.count;
         if (!add_series(counters, key, view_type(view, event)->value_name, label, err))
             return false;
-    } else if ((uint64_t)event->start_ps - (uint64_t)counters->series.items[series].last_ps <
-               (uint64_t)counters->slot_ps) {
-        return true;
     }
-    counters->series.items[series].last_ps = event->start_ps;
-    CounterSample sample = {series, event->start_ps, event_counter_value(event)};
-    return array_push(&counters->samples, sample, err);
+    return add_sample(counters, (CounterSample){series, event->start_ps, event_counter_value(event)}, err);
 }
 
 static void open_series(const Counters *counters, EventList *list, uint64_t pid, const CounterSeries *series) {
@@ -48,6 +62,9 @@ static void open_series(const Counters *counters, EventList *list, uint64_t pid,
 }
 
 bool counters_write(Counters *counters, EventList *list, uint64_t pid, Error *err) {
+    for (size_t i = 0; i < counters->series.count; i++)
+        if (!keep_held(counters, &counters->series.items[i], err))
+            return false;
     const CounterSample *samples = counters->samples.items;
     size_t count = counters->samples.count;
     if (!sort_samples(counters->samples.items, count, err))

@@ -5,20 +5,24 @@
 #include "http/plugin/trace_json.h"
 
 typedef struct {
-    size_t label_offset, label_size; /* In Counters.labels. */
-    const char *value_name;
-    int64_t last_ps;
-} CounterSeries;
-
-typedef struct {
     uint32_t series;
     int64_t time_ps;
     double value;
 } CounterSample;
 
-/* Zeroed but for `slot_ps`, it is empty. */
 typedef struct {
-    int64_t slot_ps; /* A sample that follows the last kept one of its name by less is dropped. */
+    size_t label_offset, label_size; /* In Counters.labels. */
+    const char *value_name;
+    bool has_kept, has_held;
+    int64_t kept_ps;    /* Of the last sample that opened a slot. */
+    CounterSample held; /* The last one since then. */
+} CounterSeries;
+
+/* Zeroed but for its first three members, it is empty. */
+typedef struct {
+    int64_t slot_ps; /* A sample that follows the last kept one of its name by less is dropped... */
+    bool holds;      /* ...but with this, not the last of a slot, nor the last before `start_ps`. */
+    int64_t start_ps;
     Map series_by_label;
     Buffer labels;
     ARRAY(CounterSeries) series;

@@ -56,7 +56,8 @@ static bool asks_for_details(const Request *request) {
 }
 
 bool trace_query_read(const Request *request, TraceQuery *query, Error *err) {
-    *query = (TraceQuery){.window = SPAN_ALL, .full_dma = request_switch(request, "full_dma")};
+    *query = (TraceQuery){
+        .window = SPAN_ALL, .thin = request_switch(request, "thin"), .full_dma = request_switch(request, "full_dma")};
     const char *prefix = request_text(request, "search_prefix");
     if (asks_for_details(request)) {
         query->kind = QUERY_DETAILS;
@@ -81,7 +82,8 @@ void trace_query_free(TraceQuery *query) { buffer_free(&query->label); }
 static int64_t slot_ps(const TraceQuery *query, const View *view) {
     Span shown = {max_i64(query->window.start_ps, view->info->span.start_ps),
                   min_i64(query->window.end_ps, view->info->span.end_ps)};
-    if (!query->resolution || view->layout.event_count < LEAST_THINNED_EVENTS || !span_exists(shown))
+    bool thins = query->thin || view->layout.event_count >= LEAST_THINNED_EVENTS;
+    if (!query->resolution || !thins || !span_exists(shown))
         return 0;
     uint64_t slot = ((uint64_t)shown.end_ps - (uint64_t)shown.start_ps) / (uint64_t)query->resolution;
     return slot > INT64_MAX ? INT64_MAX : (int64_t)slot;
@@ -89,7 +91,7 @@ static int64_t slot_ps(const TraceQuery *query, const View *view) {
 
 LaneQuery trace_query_for(const TraceQuery *query, const View *view, const Process *process) {
     LaneQuery lane = {.window = query->window, .slot_ps = slot_ps(query, view)};
-    if (query->kind == QUERY_WINDOW && (process->kind == PROCESS_TPU || process->kind == PROCESS_SPARSE_CORE))
+    if (process->kind == PROCESS_TPU || process->kind == PROCESS_SPARSE_CORE)
         lane.middles = query->full_dma ? MIDDLES_UNTHINNED : MIDDLES_DROPPED;
     return lane;
 }

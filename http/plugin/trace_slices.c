@@ -4,10 +4,22 @@
 #include "http/plugin/trace_args.h"
 
 static const char *const category_names[] = {
-    [2] = "tf_exec",           [3] = "tfrt_exec",   [4] = "batch_sched", [5] = "PjRt",
-    [6] = "as_batch_sched",    [7] = "tfrt_rt",     [8] = "tpu_embed",   [9] = "gpu_launch",
-    [10] = "batcher",          [11] = "tpu_stream", [12] = "tpu_launch", [14] = "pjrt_library_call",
+    [2] = "tf_exec",
+    [3] = "tfrt_exec",
+    [4] = "batch_sched",
+    [5] = "PjRt",
+    [6] = "as_batch_sched",
+    [7] = "tfrt_rt",
+    [8] = "tpu_embed",
+    [9] = "gpu_launch",
+    [10] = "batcher",
+    [11] = "tpu_stream",
+    [12] = "tpu_launch",
+    [13] = "pathways_exec",
+    [14] = "pjrt_library_call",
     [15] = "threadpool_event",
+    [16] = "jax_serving",
+    [17] = "sparsecore_offload",
 };
 
 SliceWriter slice_writer(EventList *list, View *view, bool full_args, Buffer *frame) {

@@ -3,7 +3,6 @@
  * them follows the events. */
 #include <inttypes.h>
 
-#include "analyzer/base/parallel.h"
 #include "http/plugin/tools.h"
 #include "http/plugin/trace_counters.h"
 #include "http/plugin/trace_query.h"
@@ -17,13 +16,13 @@ typedef struct {
     TraceQuery query;
     EventList list;
     LaneScan scan;
-    Error *host_errors; /* Why each host is missing; ERROR_NONE if it is not. */
+    Error first_failure; /* Of a host that is missing. */
 
     size_t loaded_hosts;
     uint64_t slice_count, sample_count;
     Span span;
     bool has_tpu;
-    Buffer warnings, frame;
+    Buffer warnings, frame, step_name;
 } Answer;
 
 /* The next event of the lane whose name the query takes, or NULL. */
@@ -68,8 +67,10 @@ static bool gather_counters(Answer *answer, View *view, Counters *counters, Erro
 /* A thinned scan could lose a rare counter among the others of its track, so they are thinned here, by name. */
 static bool write_counters(Answer *answer, View *view, const LaneGroup *group, const Lane *lane, Error *err) {
     LaneQuery query = trace_query_for(&answer->query, view, group->process);
-    Counters counters = {.slot_ps = query.slot_ps};
-    lane_scan_start(&answer->scan, view->trace, lane, (LaneQuery){.window = query.window});
+    bool holds = answer->query.thin && answer->query.kind == QUERY_WINDOW;
+    Counters counters = {.slot_ps = query.slot_ps, .holds = holds, .start_ps = query.window.start_ps};
+    Span read = {holds ? INT64_MIN : query.window.start_ps, query.window.end_ps};
+    lane_scan_start(&answer->scan, view->trace, lane, (LaneQuery){.window = read});
     bool ok =
         gather_counters(answer, view, &counters, err) && counters_write(&counters, &answer->list, group->pid, err);
     answer->sample_count += counters.samples.count;
@@ -105,7 +106,8 @@ static bool write_details(Answer *answer, View *view, const Event *event, Error 
         return true;
     const ArgList *args;
     SliceWriter writer = slice_writer(&answer->list, view, true, &answer->frame);
-    bool ok = view_args(view, event, &args, err) && trace_json_metadata(&answer->list, view, err) &&
+    bool ok = view_args(view, event, &args, err) && view_name_step(view, event->step_id, &answer->step_name, err) &&
+              trace_json_metadata(&answer->list, view, err) &&
               slice_writer_enter(&writer, group->pid, track->view_id, err) &&
               slice_writer_put(&writer, event, label, err);
     slice_writer_free(&writer);
@@ -133,6 +135,8 @@ static bool write_view(Answer *answer, View *view, Error *err) {
 }
 
 static void note_missing(Answer *answer, const HostFile *file, const Error *reason) {
+    if (answer->first_failure.kind == ERROR_NONE)
+        answer->first_failure = *reason;
     Buffer subject = {0};
     buffer_printf(&subject, "host %s is missing", file->name);
     trace_json_warning(&answer->warnings, buffer_text(&subject), reason->message);
@@ -143,11 +147,10 @@ static void note_missing(Answer *answer, const HostFile *file, const Error *reas
 static bool write_host(Answer *answer, size_t position, Error *err) {
     const HostFile *file = answer->selection->hosts[position];
     Reply *reply = answer->list.reply;
-    Error *reason = &answer->host_errors[position];
     View view;
-    if (selection_is_unusable(reason) || !view_open(&view, answer->request->cache, file, reply_progress(reply),
-                                                    LAYOUT_STREAMING, PIDS_PER_HOST * (position + 1), reason)) {
-        note_missing(answer, file, reason);
+    if (!view_open(&view, answer->request->cache, file, reply_progress(reply), LAYOUT_STREAMING,
+                   PIDS_PER_HOST * (position + 1), err)) {
+        note_missing(answer, file, err);
         return reply_flush(reply, err);
     }
     bool ok = write_view(answer, &view, err);
@@ -155,30 +158,17 @@ static bool write_host(Answer *answer, size_t position, Error *err) {
     return ok;
 }
 
-static bool index_host(void *context, size_t position, int worker, Error *err) {
-    (void)worker;
-    Answer *answer = context;
-    Cache *cache = answer->request->cache;
-    Progress progress = reply_progress(answer->list.reply);
-    Lease *lease = cache_acquire(cache, answer->selection->hosts[position], progress, &answer->host_errors[position]);
-    if (lease) {
-        answer->host_errors[position].kind = ERROR_NONE;
-        cache_release(cache, lease);
-    }
-    return progress.advance(progress.context, 0) || error_set(err, ERROR_IO, "the server is stopping");
-}
-
 static bool write_hosts(Answer *answer, Error *err) {
     size_t count = answer->selection->count;
     bool is_details = answer->query.kind == QUERY_DETAILS;
-    if (count > 1 && !parallel_for(count, index_host, answer, err))
+    if (!selection_index(answer->selection, answer->request->cache, reply_progress(answer->list.reply), err))
         return false;
     for (size_t i = 0; i < count && !(is_details && answer->slice_count); i++)
         if (!write_host(answer, i, err))
             return false;
     if (!answer->loaded_hosts) {
-        *err = answer->host_errors[0];
-        return false;
+        *err = answer->first_failure;
+        return count > 1 ? error_context(err, "none of the %zu hosts can be read", count) : false;
     }
     return !is_details || answer->slice_count ||
            error_set(err, ERROR_NOT_FOUND,
@@ -202,22 +192,21 @@ static void write_ending(Answer *answer) {
                   answer->slice_count + answer->sample_count, answer->sample_count);
     if (answer->frame.size || answer->frame.failed)
         trace_json_wrap(out, "\"1\":{\"name\":", &answer->frame, "}");
-    trace_json_wrap(out, "},\"warnings\":[", &answer->warnings, "]}");
+    buffer_putc(out, '}');
+    if (answer->step_name.size)
+        trace_json_wrap(out, ",\"stepName\":", &answer->step_name, "");
+    trace_json_wrap(out, ",\"warnings\":[", &answer->warnings, "]}");
 }
 
 bool trace_streaming_answer(const Request *request, const Selection *selection, Reply *reply, Error *err) {
-    Answer answer = {.request = request,
-                     .selection = selection,
-                     .list = trace_json_open(reply),
-                     .host_errors = arena_new(request->arena, Error, selection->count),
-                     .span = SPAN_NONE};
-    bool ok = (answer.host_errors || error_memory(err)) && trace_query_read(request, &answer.query, err) &&
-              write_hosts(&answer, err);
+    Answer answer = {.request = request, .selection = selection, .list = trace_json_open(reply), .span = SPAN_NONE};
+    bool ok = trace_query_read(request, &answer.query, err) && write_hosts(&answer, err);
     if (ok)
         write_ending(&answer);
     trace_query_free(&answer.query);
     lane_scan_free(&answer.scan);
     buffer_free(&answer.warnings);
     buffer_free(&answer.frame);
+    buffer_free(&answer.step_name);
     return ok;
 }

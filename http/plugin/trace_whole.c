@@ -1,4 +1,5 @@
-/* The tool `trace_viewer`: every event of one host with all its arguments, as plain Chrome trace JSON. */
+/* The tool `trace_viewer`: the events of one host with all their arguments, as plain Chrome trace JSON. */
+#include "analyzer/base/text.h"
 #include "http/plugin/lane_scan.h"
 #include "http/plugin/tools.h"
 #include "http/plugin/trace_args.h"
@@ -27,6 +28,9 @@ static bool write_event(EventList *list, View *view, uint64_t pid, uint32_t tid,
 }
 
 static bool write_lane(EventList *list, View *view, LaneScan *scan, uint64_t pid, const Lane *lane, Error *err) {
+    /* XProf names this thread here, and leaves its slices to the streaming form. */
+    if (text_equal(view->trace->tracks.items[lane->tracks[0]].name, "Async XLA Ops"))
+        return true;
     lane_scan_start(scan, view->trace, lane, (LaneQuery){.window = SPAN_ALL});
     for (const Event *event; lane_scan_next(scan, &event, err);) {
         if (!event)
@@ -63,17 +67,10 @@ static bool write_document(Reply *reply, View *view, Error *err) {
     return ok;
 }
 
-static bool refuse_several(const Selection *selection, Error *err) {
-    Buffer known = {0};
-    selection_name_hosts(selection->run, &known);
-    error_fill(err, ERROR_USAGE, -1, "trace_viewer shows one host; give `host` as one of %s", buffer_text(&known));
-    buffer_free(&known);
-    return false;
-}
-
 bool trace_whole_answer(const Request *request, const Selection *selection, Reply *reply, Error *err) {
     if (selection->count > 1)
-        return refuse_several(selection, err);
+        return error_set(err, ERROR_USAGE, "trace_viewer shows one host, not %zu; name one, as in host=%s",
+                         selection->count, selection->hosts[0]->name);
     View view;
     if (!view_open(&view, request->cache, selection->hosts[0], reply_progress(reply), LAYOUT_WHOLE, 0, err))
         return false;

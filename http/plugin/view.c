@@ -66,7 +66,7 @@ bool view_make_label(View *view, const Event *event, Bytes *label, Error *err) {
     return true;
 }
 
-bool view_step_name(View *view, const Event *event, const char **name, Error *err) {
+bool view_root_name(View *view, const Event *event, const char **name, Error *err) {
     const EventType *type = view_type(view, event);
     *name = type->step_name;
     if (!(type->flags & TYPE_NAMED_ROOT) || event->step_id == NO_STEP)
@@ -79,6 +79,33 @@ bool view_args(View *view, const Event *event, const ArgList **args, Error *err)
         view->arg_reader = arg_reader_open(view->file->path, view->lease->fingerprint, view->trace, err);
     return (view->arg_reader && arg_reader_read(view->arg_reader, event, args, err)) ||
            error_context(err, "%s", view->file->path);
+}
+
+static bool read_table(View *view, const char *name, IndexRowVisitor *visit, void *context, Error *err) {
+    const IndexTable *table = index_tables;
+    while (!text_equal(table->name, name))
+        table++;
+    return index_read_table(view->lease->index, table, NULL, visit, context, err);
+}
+
+typedef struct {
+    int32_t step_id;
+    Buffer *out;
+} StepSink;
+
+static bool add_step_name(void *context, sqlite3_stmt *row, Error *err) {
+    enum { ID_COLUMN = 0, NAME_COLUMN = 2 };
+    const StepSink *sink = context;
+    if (sqlite3_column_int64(row, ID_COLUMN) != sink->step_id)
+        return true;
+    const char *name = (const char *)sqlite3_column_text(row, NAME_COLUMN);
+    buffer_json_string(sink->out, name ? name : "");
+    return !sink->out->failed || error_memory(err);
+}
+
+bool view_name_step(View *view, int32_t step_id, Buffer *out, Error *err) {
+    StepSink sink = {step_id, out};
+    return step_id == NO_STEP || read_table(view, "steps", add_step_name, &sink, err);
 }
 
 typedef struct {
@@ -95,9 +122,6 @@ static bool add_issue(void *context, sqlite3_stmt *row, Error *err) {
 }
 
 bool view_add_warnings(View *view, Buffer *warnings, Error *err) {
-    const IndexTable *table = index_tables;
-    while (!text_equal(table->name, "import_issues"))
-        table++;
     IssueSink sink = {view->file->name, warnings};
-    return index_read_table(view->lease->index, table, NULL, add_issue, &sink, err);
+    return read_table(view, "import_issues", add_issue, &sink, err);
 }

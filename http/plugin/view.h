@@ -44,7 +44,9 @@ static inline bool view_label(View *view, const Event *event, Bytes *label, Erro
 }
 
 /* The name of the step that the event starts, if it is shown under that name; else "". Valid until the next call. */
-bool view_step_name(View *view, const Event *event, const char **name, Error *err);
+bool view_root_name(View *view, const Event *event, const char **name, Error *err);
+/* Appends the name of a step as a JSON string, if the `steps` table has it. */
+bool view_name_step(View *view, int32_t step_id, Buffer *out, Error *err);
 /* As arg_reader_read. Messages name the file. */
 bool view_args(View *view, const Event *event, const ArgList **args, Error *err);
 

@@ -1,10 +1,8 @@
 #include "http/server/assets.h"
 
-#define EMBED(symbol, file)                                                     \
-    __asm__(".pushsection .rodata\n" #symbol ":\n"                              \
-            ".incbin \"" WEB_DIR "/" file "\"\n" #symbol "_end:\n.popsection"); \
-    extern const char symbol[] __attribute__((visibility("hidden"))),           \
-        symbol##_end[] __attribute__((visibility("hidden")))
+#define EMBED(symbol, file)                                                                                         \
+    __asm__(".pushsection .rodata\n" #symbol ":\n.incbin \"" WEB_DIR "/" file "\"\n" #symbol "_end:\n.popsection"); \
+    __attribute__((visibility("hidden"))) extern const char(symbol)[], symbol##_end[]
 
 EMBED(embedded_page, "index.html");
 EMBED(embedded_script, "app.js");

@@ -48,9 +48,8 @@ static bool resolve(const char *host, SocketAddress *address, Error *err) {
     if (status != 0)
         return error_set(err, ERROR_IO, "cannot find the address of '%s': %s", host, gai_strerror(status));
     const struct addrinfo *chosen = found;
-    for (const struct addrinfo *next = found; next && chosen->ai_family != AF_INET; next = next->ai_next)
-        if (next->ai_family == AF_INET)
-            chosen = next;
+    while (chosen->ai_family != AF_INET && chosen->ai_next)
+        chosen = chosen->ai_next;
     memcpy(address, chosen->ai_addr, min_size(chosen->ai_addrlen, sizeof *address));
     freeaddrinfo(found);
     return true;

@@ -24,6 +24,13 @@ bool request_number(const Request *request, const char *name, long double *value
 }
 
 bool request_runs(const Request *request, RunList *list, Error *err) {
-    *list = (RunList){0};
+    *list = (RunList){.why_empty = ""};
     return !request->logdir || discover_runs(request->arena, request->logdir, list, err);
+}
+
+const RunInfo *request_run(const Request *request, const char *name, Error *err) {
+    if (request->logdir)
+        return discover_run(request->arena, request->logdir, name, err);
+    error_fill(err, ERROR_NOT_FOUND, -1, "there are no runs: the server was started without a PATH");
+    return NULL;
 }

@@ -29,3 +29,5 @@ bool request_number(const Request *request, const char *name, long double *value
 
 /* The runs as they are now. These are the only files that a request can reach. */
 bool request_runs(const Request *request, RunList *list, Error *err);
+/* One of them, as discover_run. */
+const RunInfo *request_run(const Request *request, const char *name, Error *err);
