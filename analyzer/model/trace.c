@@ -1,5 +1,7 @@
 #include "analyzer/model/trace.h"
 
+#include <stdatomic.h>
+
 const char *side_name(Side side) { return side == SIDE_HOST ? "host" : "device"; }
 
 const char *device_type_name(DeviceType device) {
@@ -15,6 +17,11 @@ const char *event_kind_name(EventKind kind) {
         [KIND_SUMMARY] = "summary",
     };
     return names[kind];
+}
+
+Trace trace_new(BlobStore *blobs) {
+    static atomic_uint_fast64_t last_serial;
+    return (Trace){.blobs = blobs, .serial = ++last_serial};
 }
 
 void trace_free(Trace *trace) {

@@ -84,7 +84,6 @@ enum {
     TYPE_LAUNCH_STATS = 1 << 8, /* Sums up a step's launches in its three values. */
     TYPE_HAS_PROGRAM = 1 << 9,  /* `program_id` is set. */
     TYPE_HLO_KNOWN = 1 << 10,   /* Its instruction was found in the program. */
-    TYPE_ALL_REDUCE = 1 << 11,
 };
 
 /* What an event's time counts as in its step. On CPUs and GPUs the later class wins where events overlap. */
@@ -97,6 +96,8 @@ typedef enum {
     CLASS_DEVICE_COPY,
     CLASS_FROM_DEVICE,
     CLASS_COMPUTE,
+    CLASS_SPARSE_IN, /* A TPU's ops that wait for SparseCore v0, and that feed it. */
+    CLASS_SPARSE_OUT,
     CLASS_COUNT,
 } StepClass;
 
@@ -125,8 +126,9 @@ typedef struct {
     const char *source_line; /* "file.py:12" */
     const char *kernel_details;
     const char *equation;
-    int64_t repeats;          /* Above 0, each event is a total over this many occurrences... */
-    int64_t repeats_child_ps; /* ...of whose time this much was spent in other ops. */
+    const char *step_prefix; /* What to call a step that it starts or contains: "train". */
+    int64_t root_level;      /* Above 0, it starts a step. Higher levels are grouped first. */
+    int64_t repeats;         /* Above 0, each event is a total over this many occurrences. */
 
     const char *value_name; /* A counter's unit. Kept in the index. */
 } EventType;
@@ -135,9 +137,10 @@ typedef struct {
 enum {
     VALUE_COUNTER = 0, /* The bits of a double. */
     VALUE_DEVICE = 0,
-    VALUE_SCOPE = 0,    /* GPU work: 1 + the id of the host scope that launched it, or 0. */
-    VALUE_OP_START = 0, /* TPU: the device's own clock less the ordinary start... */
-    VALUE_OP_EXTRA = 1, /* ...and its own duration less the ordinary one. */
+    VALUE_SCOPE = 0,       /* GPU work: 1 + the id of the host scope that launched it, or 0. */
+    VALUE_OP_START = 0,    /* TPU: the device's own clock less the ordinary start... */
+    VALUE_OP_EXTRA = 1,    /* ...and its own duration less the ordinary one. */
+    VALUE_OP_CHILD_PS = 2, /* A total's time in other ops. */
     VALUE_LAUNCH_COUNT = 0,
     VALUE_LAUNCH_TOTAL_PS = 1,
     VALUE_LAUNCH_MAX_PS = 2,
@@ -168,7 +171,11 @@ typedef struct {
     ARRAY(Node) nodes;
     ARRAY(LinkBlock) link_blocks;
     BlobStore *blobs;
+    uint64_t serial; /* Above 0, and no other trace in the process has had it: a key for what readers keep. */
 } Trace;
+
+/* An empty trace. */
+Trace trace_new(BlobStore *blobs);
 
 /* Frees the arrays. The text and the blobs belong to whoever made the trace. */
 void trace_free(Trace *trace);

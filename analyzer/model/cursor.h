@@ -1,0 +1,34 @@
+/* cursor.h: reads back the events that a builder has stored, from one track or from several in order of time. */
+#pragma once
+
+#include "analyzer/model/builder.h"
+
+/* Loads `columns` of a track's chunk. Its steps are the ones the builder has now. */
+bool builder_load_chunk(const TraceBuilder *builder, uint32_t track, size_t number, uint32_t columns,
+                        ChunkBuffer *buffer, Error *err);
+
+/* A place in a track: the event is row `at` of `chunk`. */
+typedef struct {
+    const Chunk *chunk;
+    size_t at;
+    uint32_t track, row;
+    Span span;
+    ChunkBuffer *buffer;
+} Place;
+
+static inline int32_t place_step(const Place *place) { return place->chunk->step[place->at] - 1; }
+static inline uint32_t place_type(const Place *place) { return (uint32_t)place->chunk->type[place->at]; }
+
+/* Holds a chunk of each track. Initialise the first two members and zero the rest. */
+typedef struct {
+    const TraceBuilder *builder;
+    uint32_t columns; /* Besides the times. */
+    ARRAY(Place) heap;
+    bool started;
+} Cursor;
+
+/* Before the first cursor_next. */
+bool cursor_add_track(Cursor *cursor, uint32_t track, Error *err);
+/* Sets `*place` to the next event, valid until the next call, or to NULL at the end. Ties go to the earlier track. */
+bool cursor_next(Cursor *cursor, const Place **place, Error *err);
+void cursor_free(Cursor *cursor);

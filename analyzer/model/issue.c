@@ -1,0 +1,28 @@
+#include "analyzer/model/issue.h"
+
+static const struct {
+    const char *name, *message;
+} issues[] = {
+    [ISSUE_CUT_OFF] = {"cut_off", "The file is cut off."},
+    [ISSUE_PROFILER_ERROR] = {"profiler_error", "The profiler reported an error"},
+    [ISSUE_PROFILER_WARNING] = {"profiler_warning", "The profiler warned"},
+    [ISSUE_NO_EVENTS] = {"no_events", "The trace has no events: nothing ran while the profiler was on."},
+    [ISSUE_UNSORTED] = {"unsorted_line", "Some threads' events were out of order, and were sorted by time."},
+    [ISSUE_BAD_TIME] = {"bad_time",
+                        "Some events have a negative duration or an impossible time, and count as instants."},
+    [ISSUE_BAD_TEXT] = {"bad_text", "Some names are not valid UTF-8; U+FFFD stands for the bytes at fault."},
+    [ISSUE_UNNAMED] = {"missing_name", "Some events refer to names that the file does not have, and are left unnamed."},
+    [ISSUE_BAD_STEP_ID] = {"bad_step_id", "Some events have a step id that is out of range, and are in no step."},
+    [ISSUE_BAD_HLO] = {"bad_hlo", "Some XLA programs in the trace are damaged or too large, and were not read."},
+    [ISSUE_MISSING_HLO] = {"missing_hlo",
+                           "Some XLA ops are not in the programs that the trace holds, so their type is unknown."},
+    [ISSUE_BAD_KERNEL_FIELD] = {"bad_kernel_field", "The profiler recorded impossible register or memory figures for "
+                                                    "some kernels; they show as unknown, and the times are sound."},
+    [ISSUE_AMBIGUOUS_LINKS] = {"ambiguous_links", "Some context ids have 64 or more producers and as many consumers; "
+                                                  "they link nothing, so that work may be in no step."},
+    [ISSUE_OVERLAPPING_STEPS] = {"overlapping_steps", "Steps overlap."},
+    [ISSUE_HUGE_TOTAL] = {"huge_total", "Some names' durations may add up to over 106 days; their totals are capped."},
+};
+
+const char *issue_kind_name(IssueKind kind) { return issues[kind].name; }
+const char *issue_message(IssueKind kind) { return issues[kind].message; }

@@ -1,0 +1,32 @@
+/* issue.h: every repair, skip and doubt that an import can report. They become the `import_issues` table. */
+#pragma once
+
+#include <stdint.h>
+
+typedef enum {
+    ISSUE_CUT_OFF,
+    ISSUE_PROFILER_ERROR,
+    ISSUE_PROFILER_WARNING,
+    ISSUE_NO_EVENTS,
+    ISSUE_UNSORTED,
+    ISSUE_BAD_TIME,
+    ISSUE_BAD_TEXT,
+    ISSUE_UNNAMED,
+    ISSUE_BAD_STEP_ID,
+    ISSUE_BAD_HLO,
+    ISSUE_MISSING_HLO,
+    ISSUE_BAD_KERNEL_FIELD,
+    ISSUE_AMBIGUOUS_LINKS,
+    ISSUE_OVERLAPPING_STEPS,
+    ISSUE_HUGE_TOTAL,
+} IssueKind;
+
+typedef struct {
+    IssueKind kind;
+    int64_t count;
+    const char *message;
+} Issue;
+
+const char *issue_kind_name(IssueKind kind);
+/* What the user reads, unless the code that reports the issue says more. */
+const char *issue_message(IssueKind kind);
