@@ -31,7 +31,6 @@ probe() {
         ;;
     python)
         need python3-venv "${PYTHON:-python3}" -c 'import ensurepip, venv'
-        need protobuf-compiler program protoc
         ;;
     test)
         need libcmocka-dev library cmocka
