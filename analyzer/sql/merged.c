@@ -1,0 +1,130 @@
+#include "analyzer/sql/merged.h"
+
+#include <ctype.h>
+
+#include "analyzer/base/text.h"
+
+static const IndexTable hosts_table = {
+    .name = "hosts",
+    .columns = "path TEXT, format TEXT, device_type TEXT, device_name TEXT, device_count INTEGER,"
+               " event_count INTEGER, clock_offset_ps INTEGER",
+};
+
+static const IndexTable *table_at(size_t position) { return position ? &index_tables[position - 1] : &hosts_table; }
+
+bool sql_fail(sqlite3 *db, Error *err) {
+    int code = sqlite3_errcode(db);
+    if (code == SQLITE_NOMEM)
+        return error_memory(err);
+    if (code == SQLITE_FULL || code == SQLITE_IOERR || code == SQLITE_CANTOPEN)
+        return error_set(err, ERROR_WRITE, "SQL cannot write its temporary files: %s", sqlite3_errmsg(db));
+    return error_set(err, ERROR_MALFORMED, "SQL: %s", sqlite3_errmsg(db));
+}
+
+static bool is_word_byte(char c) { return isalnum((uint8_t)c) || c == '_'; }
+
+/* SQLite's authorizer would be exact but for one gap: it is silent about a table that is only joined with USING. */
+bool sql_mentions(const char *statement, const char *name) {
+    for (const char *at = statement; (at = strcasestr(at, name)); at++)
+        if ((at == statement || !is_word_byte(at[-1])) && !is_word_byte(at[strlen(name)]))
+            return true;
+    return false;
+}
+
+int merged_tables_create(sqlite3 *db) {
+    Buffer schema = {0};
+    for (size_t i = 0; table_at(i)->name; i++)
+        buffer_printf(&schema, "CREATE TABLE %s (host TEXT, %s);", table_at(i)->name, table_at(i)->columns);
+    int code = sqlite3_exec(db, buffer_text(&schema), NULL, NULL, NULL);
+    code = schema.failed ? SQLITE_NOMEM : code;
+    buffer_free(&schema);
+    return code;
+}
+
+static bool bind_text(sqlite3_stmt *insert, int position, const char *text) {
+    return sqlite3_bind_text(insert, position, text, -1, SQLITE_STATIC) == SQLITE_OK;
+}
+
+static bool bind_integer(sqlite3_stmt *insert, int position, int64_t value) {
+    return sqlite3_bind_int64(insert, position, value) == SQLITE_OK;
+}
+
+static bool insert_bound(sqlite3_stmt *insert, bool bound, Error *err) {
+    bool ok = (bound && sqlite3_step(insert) == SQLITE_DONE) || sql_fail(sqlite3_db_handle(insert), err);
+    sqlite3_reset(insert);
+    return ok;
+}
+
+static bool insert_host(sqlite3_stmt *insert, const RunHost *host, Error *err) {
+    const TraceInfo *info = &host->info;
+    return insert_bound(insert,
+                        bind_text(insert, 2, host->file->path) && bind_text(insert, 3, info->format) &&
+                            bind_text(insert, 4, device_type_name(info->device_type)) &&
+                            bind_text(insert, 5, info->device_name) && bind_integer(insert, 6, info->device_count) &&
+                            bind_integer(insert, 7, info->event_count) &&
+                            bind_integer(insert, 8, host->clock_offset_ps),
+                        err);
+}
+
+static bool insert_issue(sqlite3_stmt *insert, const RunIssue *issue, Error *err) {
+    return insert_bound(insert,
+                        bind_text(insert, 1, issue->host) && bind_text(insert, 2, issue->kind) &&
+                            bind_integer(insert, 3, issue->count) && bind_text(insert, 4, issue->message),
+                        err);
+}
+
+static bool insert_row(void *insert, sqlite3_stmt *row, Error *err) {
+    bool bound = true;
+    for (int i = 0; bound && i < sqlite3_column_count(row); i++)
+        bound = sqlite3_bind_value(insert, i + 2, sqlite3_column_value(row, i)) == SQLITE_OK;
+    return insert_bound(insert, bound, err);
+}
+
+static bool insert_all(sqlite3_stmt *insert, const Run *run, const IndexTable *table, const StepRange *steps,
+                       Error *err) {
+    bool ok = true, is_issues = text_equal(table->name, "import_issues");
+    /* The run's own list also has the hosts that did not load. */
+    for (size_t i = 0; ok && is_issues && i < run->issues.count; i++)
+        ok = insert_issue(insert, &run->issues.items[i], err);
+    for (size_t i = 0; ok && !is_issues && i < run->hosts.count; i++) {
+        const RunHost *host = &run->hosts.items[i];
+        if (!bind_text(insert, 1, host->file->name))
+            return sql_fail(sqlite3_db_handle(insert), err);
+        ok = table == &hosts_table ? insert_host(insert, host, err)
+                                   : run_read_table(run, host, table->name, steps, insert_row, insert, err);
+    }
+    return ok;
+}
+
+static bool fill_table(sqlite3 *db, const Run *run, const IndexTable *table, const StepRange *steps, Error *err) {
+    Buffer text = {0};
+    sqlite3_stmt *insert = NULL;
+    buffer_printf(&text, "INSERT INTO %s VALUES (?, ?", table->name);
+    for (const char *comma = table->columns; (comma = strchr(comma, ',')); comma++)
+        buffer_puts(&text, ", ?");
+    buffer_putc(&text, ')');
+    const char *statement = buffer_text(&text);
+    bool ok = (!text.failed || error_memory(err)) &&
+              ((sqlite3_prepare_v2(db, statement, -1, &insert, NULL) == SQLITE_OK &&
+                sqlite3_exec(db, "BEGIN", NULL, NULL, NULL) == SQLITE_OK) ||
+               sql_fail(db, err)) &&
+              insert_all(insert, run, table, steps, err) &&
+              (sqlite3_exec(db, "COMMIT", NULL, NULL, NULL) == SQLITE_OK || sql_fail(db, err));
+    sqlite3_finalize(insert);
+    if (!ok)
+        sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
+    buffer_free(&text);
+    return ok;
+}
+
+bool merged_tables_fill(sqlite3 *db, const Run *run, const StepRange *steps, const char *statement, uint32_t *filled,
+                        Error *err) {
+    for (size_t i = 0; table_at(i)->name; i++) {
+        if (*filled >> i & 1 || !sql_mentions(statement, table_at(i)->name))
+            continue;
+        if (!fill_table(db, run, table_at(i), steps, err))
+            return false;
+        *filled |= 1U << i;
+    }
+    return true;
+}

@@ -1,0 +1,169 @@
+#include "analyzer/sql/sql.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analyzer/base/suggest.h"
+#include "analyzer/base/text.h"
+#include "analyzer/sql/merged.h"
+#include "analyzer/sql/virtual.h"
+#include "analyzer/sql/wide_sum.h"
+
+enum { MOST_VALUE_BYTES = 256 << 20, INSTRUCTIONS_PER_CHECK = 1000 };
+
+struct Sql {
+    sqlite3 *db;
+    VirtualContext context;
+    const StepRange *steps;
+    uint32_t filled_tables;
+    bool guarded; /* The statement at hand is the caller's, not ours. */
+};
+
+/* Refuses what sqlite3_stmt_readonly() lets through, or what takes effect as it is prepared. */
+static int authorize(void *context, int action, const char *first, const char *second, const char *schema,
+                     const char *trigger) {
+    (void)schema, (void)trigger;
+    static const char *const pragmas[] = {"table_info", "table_xinfo", "table_list", "function_list", NULL};
+    static const char *const functions[] = {"load_extension", "fts3_tokenizer", NULL};
+    bool refused = action == SQLITE_ATTACH || action == SQLITE_DETACH || action == SQLITE_TRANSACTION ||
+                   action == SQLITE_SAVEPOINT || action == SQLITE_CREATE_VTABLE ||
+                   (action == SQLITE_PRAGMA && !text_any(first, text_starts_any_case, pragmas)) ||
+                   (action == SQLITE_FUNCTION && text_any(second, text_starts_any_case, functions));
+    return refused && ((const Sql *)context)->guarded ? SQLITE_DENY : SQLITE_OK;
+}
+
+static int is_late(void *context) { return sql_clock_ns() > ((const Sql *)context)->context.deadline_ns; }
+
+Sql *sql_open(const Run *run, const StepRange *steps, Error *err) {
+    Sql *sql = calloc(1, sizeof *sql);
+    if (!sql) {
+        error_memory(err);
+        return NULL;
+    }
+    *sql = (Sql){.context = {.run = run, .deadline_ns = INT64_MAX}, .steps = steps};
+    /* An empty name is a private database, which moves to an unlinked file only if it outgrows its cache. */
+    if (sqlite3_open_v2("", &sql->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL) ||
+        sqlite3_exec(sql->db, "PRAGMA journal_mode = MEMORY; PRAGMA cache_size = -65536", NULL, NULL, NULL) ||
+        merged_tables_create(sql->db) || virtual_tables_create(sql->db, &sql->context) || wide_sum_register(sql->db)) {
+        sql_fail(sql->db, err);
+        sql_close(sql);
+        return NULL;
+    }
+    sqlite3_limit(sql->db, SQLITE_LIMIT_ATTACHED, 0);
+    sqlite3_limit(sql->db, SQLITE_LIMIT_LENGTH, MOST_VALUE_BYTES);
+    sqlite3_set_authorizer(sql->db, authorize, sql);
+    sqlite3_progress_handler(sql->db, INSTRUCTIONS_PER_CHECK, is_late, sql);
+    return sql;
+}
+
+void sql_close(Sql *sql) {
+    if (sql)
+        sqlite3_close(sql->db);
+    free(sql);
+}
+
+/* Offers the tables, or the columns of the tables that the statement names. */
+static void offer_names(Sql *sql, const char *statement, bool columns, Arena *arena, Suggestion *suggestion) {
+    const char *listing = columns ? "SELECT c.name, group_concat(t.name, ' ') FROM sqlite_master t,"
+                                    " pragma_table_info(t.name) c GROUP BY 1 ORDER BY min(c.cid), 1"
+                                  : "SELECT name, name FROM sqlite_master ORDER BY 1";
+    sqlite3_stmt *row = NULL;
+    sqlite3_prepare_v2(sql->db, listing, -1, &row, NULL);
+    while (row && sqlite3_step(row) == SQLITE_ROW) {
+        const char *name = (const char *)sqlite3_column_text(row, 0),
+                   *owners = (const char *)sqlite3_column_text(row, 1);
+        char *rest = owners ? arena_copy(arena, owners) : NULL;
+        bool relevant = !columns;
+        while (rest && !relevant)
+            relevant = sql_mentions(statement, strsep(&rest, " "));
+        name = relevant && name ? arena_copy(arena, name) : NULL;
+        if (name)
+            suggestion_offer(suggestion, name);
+    }
+    sqlite3_finalize(row);
+}
+
+static bool refuse(Error *err) {
+    return error_set(err, ERROR_MALFORMED, "SQL is read-only here: it can SELECT, but not write, attach, set or load");
+}
+
+static bool explain_failure(Sql *sql, const char *statement, Error *err) {
+    const char *message = sqlite3_errmsg(sql->db);
+    if (sqlite3_errcode(sql->db) == SQLITE_AUTH || text_starts(message, "not authorized") ||
+        text_ends(message, "may not be modified"))
+        return refuse(err);
+    bool is_column = text_starts(message, "no such column: ");
+    if (!is_column && !text_starts(message, "no such table: "))
+        return sql_fail(sql->db, err);
+    Arena arena = {0};
+    const char *name = strchr(message, ':') + 2, *dot = strrchr(name, '.');
+    Suggestion suggestion = {.word = arena_copy(&arena, dot ? dot + 1 : name)};
+    sql_fail(sql->db, err);
+    if (suggestion.word)
+        offer_names(sql, statement, is_column, &arena, &suggestion);
+    /* A name that exists, but not where it was used, is better explained by SQLite. */
+    if (suggestion.offered && !(suggestion.nearest && suggestion.distance == 0))
+        suggestion_fill(&suggestion, ERROR_MALFORMED, is_column ? "column" : "table", err);
+    arena_free(&arena);
+    return false;
+}
+
+static bool prepare(Sql *sql, const char *statement, sqlite3_stmt **prepared, Error *err) {
+    const char *rest;
+    if (sqlite3_prepare_v2(sql->db, statement, -1, prepared, &rest) != SQLITE_OK)
+        return explain_failure(sql, statement, err);
+    if (!*prepared)
+        return error_set(err, ERROR_USAGE, "the SQL is empty");
+    if (!sqlite3_stmt_readonly(*prepared) || !sqlite3_column_count(*prepared))
+        return refuse(err);
+    sqlite3_stmt *second = NULL;
+    bool is_alone = sqlite3_prepare_v2(sql->db, rest, -1, &second, NULL) == SQLITE_OK && !second;
+    sqlite3_finalize(second);
+    return is_alone || error_set(err, ERROR_MALFORMED, "give one SQL statement at a time");
+}
+
+/* Passes over the first `*delivered` rows, which an earlier attempt has already given. */
+static bool deliver_rows(Sql *sql, sqlite3_stmt *prepared, SqlRequest request, uint64_t *delivered, Error *err) {
+    VirtualContext *context = &sql->context;
+    int code;
+    context->failure.kind = ERROR_NONE;
+    context->deadline_ns = request.limit_seconds ? sql_clock_ns() + request.limit_seconds * 1000000000 : INT64_MAX;
+    for (uint64_t position = 0; (code = sqlite3_step(prepared)) == SQLITE_ROW; position++) {
+        if (position < *delivered)
+            continue;
+        int64_t before_ns = sql_clock_ns();
+        if (!request.row(request.context, prepared, err))
+            return false;
+        ++*delivered;
+        if (request.limit_seconds)
+            context->deadline_ns += sql_clock_ns() - before_ns;
+    }
+    if (context->failure.kind != ERROR_NONE) {
+        *err = context->failure;
+        return false;
+    }
+    if (code == SQLITE_INTERRUPT)
+        return error_set(err, ERROR_LIMIT, "the query passed its time limit of %" PRId64 " s; raise it with --timeout",
+                         request.limit_seconds);
+    return code == SQLITE_DONE || sql_fail(sql->db, err);
+}
+
+bool sql_run(Sql *sql, const char *statement, SqlRequest request, Error *err) {
+    const Run *run = sql->context.run;
+    sqlite3_stmt *prepared = NULL;
+    sql->guarded = true;
+    bool ok = prepare(sql, statement, &prepared, err);
+    sql->guarded = false;
+    ok = ok && merged_tables_fill(sql->db, run, sql->steps, statement, &sql->filled_tables, err) &&
+         (!request.begin || request.begin(request.context, prepared, err));
+    sql->guarded = true;
+    uint64_t delivered = 0;
+    /* A table that meets a damaged index discards it, so the next attempt has it rebuilt. */
+    for (size_t retries = 0; ok && !deliver_rows(sql, prepared, request, &delivered, err); retries++) {
+        ok = err->kind == ERROR_BAD_INDEX && retries < run->hosts.count;
+        sqlite3_reset(prepared);
+    }
+    sql->context.deadline_ns = INT64_MAX;
+    sqlite3_finalize(prepared);
+    return ok;
+}

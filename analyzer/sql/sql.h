@@ -1,0 +1,26 @@
+/* sql.h: read-only SQL over one run. docs/sql.md describes the tables.
+ *
+ * The small tables of the hosts are copied into one private database when a statement first names them. `events`,
+ * `args`, `links` and `counters` are virtual (sql/virtual.h), and visit one host's index at a time.
+ * A connection belongs to one thread at a time. */
+#pragma once
+
+#include "analyzer/store/run.h"
+
+typedef struct Sql Sql;
+
+/* Borrows `run`. With `steps` not NULL, the tables that index_read_table can narrow cover only those steps. */
+Sql *sql_open(const Run *run, const StepRange *steps, Error *err);
+void sql_close(Sql *sql);
+
+typedef struct {
+    /* Called once before any row, for the names of the columns. May be NULL. */
+    IndexRowVisitor *begin;
+    IndexRowVisitor *row;
+    void *context;
+    int64_t limit_seconds; /* 0 for none. Time spent in `row`, or copying the small tables, does not count. */
+} SqlRequest;
+
+/* Runs one statement that only reads. A fault in the statement is ERROR_MALFORMED; passing the time limit is
+ * ERROR_LIMIT. */
+bool sql_run(Sql *sql, const char *statement, SqlRequest request, Error *err);
