@@ -1,0 +1,208 @@
+/* Text and Markdown. They lay a report out alike, and differ in escaping and in the marks around cells. */
+#include "analyzer/base/text.h"
+#include "analyzer/report/escape.h"
+#include "analyzer/report/writer.h"
+
+enum {
+    SCREEN_WIDTH = 100,
+    SCREEN_LINES = 23,      /* And one for the prompt. */
+    LEAST_TEXT_WIDTH = 12,  /* A narrow terminal cuts names no further. */
+    MOST_PADDED_WIDTH = 72, /* Where nothing is cut, one long name does not spread all the rows. */
+    COLUMN_GAP = 2,
+};
+
+static bool is_markdown(const Writer *writer) { return writer->format == &format_markdown; }
+
+/* 0 for no limit. */
+static size_t line_width(const Writer *writer, const Report *report) {
+    if (is_markdown(writer))
+        return 0;
+    if (!report->is_one_screen)
+        return writer->line_width;
+    return writer->line_width ? min_size(writer->line_width, SCREEN_WIDTH) : SCREEN_WIDTH;
+}
+
+/* Valid until the scratch buffer is next used. */
+static const char *escaped(Writer *writer, const char *prefix, const char *text) {
+    writer->scratch.size = 0;
+    buffer_puts(&writer->scratch, prefix);
+    (is_markdown(writer) ? escape_markdown : escape_terminal)(&writer->scratch, text);
+    return buffer_text(&writer->scratch);
+}
+
+/* Wraps at spaces. The last of `most_lines` is cut to fit. Returns how many it wrote. */
+static size_t put_paragraph(Writer *writer, size_t width, size_t most_lines, const char *prefix, const char *text) {
+    Buffer *out = &writer->out;
+    size_t lines = 1;
+    text = escaped(writer, prefix, text);
+    for (size_t size; width && lines < most_lines && text[size = display_prefix(text, width)]; lines++) {
+        size_t space = size;
+        while (space > size / 2 && text[space] != ' ')
+            space--;
+        size = text[space] == ' ' ? space : size;
+        buffer_append(out, text, size);
+        buffer_putc(out, '\n');
+        text += size + (text[size] == ' ');
+    }
+    display_fit(out, text, width ? width : SIZE_MAX);
+    buffer_puts(out, is_markdown(writer) ? "\n\n" : "\n");
+    return lines;
+}
+
+static const char *cell_shown(Writer *writer, Cell cell, const char *unit) {
+    if (cell.kind == CELL_TEXT)
+        return escaped(writer, "", cell.text);
+    Buffer *text = &writer->scratch;
+    text->size = 0;
+    if (cell.kind == CELL_NULL)
+        return "";
+    if (!*unit)
+        writer_put_number(text, cell);
+    else if (text_equal(unit, "_pct"))
+        buffer_printf(text, "%.1f%%", cell_number(cell));
+    else
+        buffer_puts(text, (text_equal(unit, "_ps") ? quantity_time : quantity_size)(cell_number(cell)).text);
+    return buffer_text(text);
+}
+
+static const char *title_shown(Writer *writer, const Table *table, const ShownColumn *shown) {
+    escaped(writer, "", table->columns.texts.items[shown->column]);
+    writer->scratch.size -= min_size(writer->scratch.size, strlen(shown->unit));
+    return buffer_text(&writer->scratch);
+}
+
+/* Returns false for a column that has nothing to show. */
+static bool measure_column(Writer *writer, const Table *table, ShownColumn *shown) {
+    static const char *const units[] = {"_ps", "_pct", "_bytes"};
+    bool is_blank = true;
+    for (size_t i = 0; table->shown && i < COUNT_OF(units); i++)
+        if (text_ends(table->columns.texts.items[shown->column], units[i]))
+            shown->unit = units[i];
+    shown->width = display_width(title_shown(writer, table, shown));
+    for (size_t row = 0; row < table_height(table); row++) {
+        Cell cell = table_row(table, row)[shown->column];
+        const char *text = cell_shown(writer, cell, shown->unit);
+        shown->width = max_size(shown->width, display_width(text));
+        shown->is_number &= cell.kind != CELL_TEXT;
+        is_blank &= !*text || (text_equal(shown->unit, "_ps") && text_equal(text, "0"));
+    }
+    return !is_blank || !table->shown;
+}
+
+/* Takes from the widest text until the line fits. */
+static void narrow_columns(Writer *writer, size_t width) {
+    size_t total = 0;
+    ShownColumn *first = writer->layout.items, *end = first + writer->layout.count;
+    for (ShownColumn *shown = first; shown < end; shown++) {
+        shown->width = min_size(shown->width, width ? max_size(width, SCREEN_WIDTH) : MOST_PADDED_WIDTH);
+        total += shown->width + COLUMN_GAP;
+    }
+    for (; width && total > width + COLUMN_GAP; total--) {
+        ShownColumn *widest = NULL;
+        for (ShownColumn *shown = first; shown < end; shown++)
+            if (!shown->is_number && shown->width > (widest ? widest->width : LEAST_TEXT_WIDTH))
+                widest = shown;
+        if (!widest)
+            return;
+        widest->width--;
+    }
+}
+
+static void lay_out(Writer *writer, const Table *table, size_t width) {
+    Error ignored;
+    writer->layout.count = 0;
+    for (size_t i = 0; table->shown ? table->shown[i] != NULL : i < table_width(table); i++) {
+        ShownColumn shown = {table->shown ? table_find_column(table, table->shown[i]) : i, 0, "", true};
+        if (shown.column != SIZE_MAX && measure_column(writer, table, &shown) &&
+            !array_push(&writer->layout, shown, &ignored))
+            writer->scratch.failed = true;
+    }
+    if (writer->layout.count)
+        narrow_columns(writer, width);
+}
+
+/* `row` is NULL for the titles. */
+static void put_row(Writer *writer, const Table *table, const Cell *row, bool may_cut) {
+    Buffer *out = &writer->out;
+    size_t owed_spaces = 0; /* Written only before text, so that no line ends with them. */
+    for (size_t i = 0; i < writer->layout.count; i++) {
+        const ShownColumn *shown = &writer->layout.items[i];
+        const char *text =
+            row ? cell_shown(writer, row[shown->column], shown->unit) : title_shown(writer, table, shown);
+        if (is_markdown(writer)) {
+            buffer_printf(out, "| %s ", text);
+            continue;
+        }
+        size_t padding = shown->width - min_size(display_width(text), shown->width);
+        owed_spaces += shown->is_number ? padding : 0;
+        for (; *text && owed_spaces; owed_spaces--)
+            buffer_putc(out, ' ');
+        bool is_text = !row || row[shown->column].kind == CELL_TEXT;
+        display_fit(out, text, may_cut && is_text ? max_size(shown->width, LEAST_TEXT_WIDTH) : SIZE_MAX);
+        owed_spaces += COLUMN_GAP + (shown->is_number ? 0 : padding);
+    }
+    buffer_puts(out, is_markdown(writer) ? "|\n" : "\n");
+}
+
+/* The first batch of rows decides the layout. */
+static void put_table(Writer *writer, const Table *table, size_t width, bool is_first_batch) {
+    if (is_first_batch && table_height(table)) {
+        lay_out(writer, table, width);
+        buffer_puts(&writer->out, writer->has_header && !is_markdown(writer) ? "\n" : "");
+        put_row(writer, table, NULL, width);
+        for (size_t i = 0; is_markdown(writer) && i < writer->layout.count; i++)
+            buffer_printf(&writer->out, "|---%s%s", writer->layout.items[i].is_number ? ":" : "",
+                          i + 1 < writer->layout.count ? "" : "|\n");
+    }
+    for (size_t row = 0; row < table_height(table); row++)
+        put_row(writer, table, table_row(table, row), width);
+}
+
+static void prose_head(Writer *writer, const Report *report) {
+    size_t width = line_width(writer, report);
+    buffer_puts(&writer->out, writer->report_count && !is_markdown(writer) ? "\n\n" : "");
+    writer->report_start = writer->out.size;
+    writer->has_header = report->lead.texts.count > 0;
+    for (size_t i = 0; i < report->lead.texts.count; i++)
+        put_paragraph(writer, width, 3, "", report->lead.texts.items[i]);
+    put_table(writer, &report->side_table, width, true);
+    buffer_puts(&writer->out, table_height(&report->side_table) && is_markdown(writer) ? "\n" : "");
+}
+
+static void prose_rows(Writer *writer, const Report *report) {
+    put_table(writer, &report->table, line_width(writer, report), !writer->row_count);
+}
+
+static void put_warnings_on_screen(Writer *writer, const Report *report) {
+    enum { LEAST_LINES = 2 };
+    size_t used = 0, count = report->warnings.texts.count, width = line_width(writer, report);
+    buffer_putc(&writer->out, '\n');
+    for (size_t i = writer->report_start; i < writer->out.size; i++)
+        used += writer->out.data[i] == '\n';
+    size_t left = SCREEN_LINES - min_size(used, SCREEN_LINES - LEAST_LINES);
+    for (size_t i = 0; i < count; i++) {
+        if (left == 1 && i + 1 < count) {
+            buffer_printf(&writer->out, "%zu more warnings: --format json has them all.\n", count - i);
+            return;
+        }
+        left -=
+            put_paragraph(writer, width, max_size(1, left / (count - i)), "Warning: ", report->warnings.texts.items[i]);
+    }
+}
+
+static void prose_tail(Writer *writer, const Report *report) {
+    size_t width = line_width(writer, report);
+    buffer_puts(&writer->out, writer->row_count && is_markdown(writer) ? "\n" : "");
+    if (!writer->row_count && report->why_empty)
+        put_paragraph(writer, width, SCREEN_LINES, "", report->why_empty);
+    for (size_t i = 0; i < report->notes.texts.count; i++)
+        put_paragraph(writer, width, SCREEN_LINES, "", report->notes.texts.items[i]);
+    /* Other text leaves them to stderr. Markdown is read far from where it was made. */
+    for (size_t i = 0; is_markdown(writer) && i < report->warnings.texts.count; i++)
+        put_paragraph(writer, width, SCREEN_LINES, "**Warning:** ", report->warnings.texts.items[i]);
+    if (!is_markdown(writer) && report->is_one_screen && report->warnings.texts.count)
+        put_warnings_on_screen(writer, report);
+}
+
+const Format format_text = {"text", true, prose_head, prose_rows, prose_tail, NULL};
+const Format format_markdown = {"md", true, prose_head, prose_rows, prose_tail, NULL};

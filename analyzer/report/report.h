@@ -1,0 +1,35 @@
+/* report.h: one answer about one run, before it has a format. A zeroed Report is empty. */
+#pragma once
+
+#include "analyzer/report/table.h"
+
+typedef struct {
+    const char *run; /* Borrowed. NULL if it is about no run in particular. */
+    Table table;
+    const char *table_key; /* Its key in JSON, if not "rows". */
+    const char *why_empty; /* Borrowed. Said when the table has no rows; may be NULL. */
+    TextList warnings;
+
+    /* For people only, around the table in this order. */
+    TextList lead;
+    Table side_table;
+    TextList notes;
+    bool is_one_screen; /* It must fit one, warnings included. */
+
+    /* For programs only: a row of values that are keys in JSON, and the whole of a CSV. */
+    Table facts;
+    TextList hosts;
+} Report;
+
+void report_add_fact(Report *report, const char *name, Cell value);
+void report_add_warnings(Report *report, const TextList *warnings);
+/* Fails if memory ran out while it was filled. */
+bool report_check(const Report *report, Error *err);
+void report_free(Report *report);
+
+/* To three digits: "3.10 ms", "412 us"; "1.08 MB". */
+typedef struct {
+    char text[48];
+} Quantity;
+Quantity quantity_time(double ps);
+Quantity quantity_size(double bytes);

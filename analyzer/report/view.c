@@ -1,0 +1,100 @@
+#include "analyzer/report/view.h"
+
+#include <inttypes.h>
+
+#include "analyzer/base/suggest.h"
+#include "analyzer/base/text.h"
+
+enum { ROWS_FOR_PEOPLE = 25 };
+
+static const View *const views[] = {&view_summary, &view_ops, &view_steps, &view_kernels};
+
+const char why_none_in_range[] =
+    "Nothing falls in the steps that --steps asks for. '--view steps' without it lists the "
+    "step numbers of the run.";
+
+const View *view_find(const char *name, Error *err) {
+    Suggestion suggestion = {.word = name};
+    for (size_t i = 0; i < COUNT_OF(views); i++) {
+        if (text_equal(views[i]->name, name))
+            return views[i];
+        suggestion_offer(&suggestion, views[i]->name);
+    }
+    suggestion_fill(&suggestion, ERROR_USAGE, "view", err);
+    return NULL;
+}
+
+bool view_build(const View *view, ViewRequest request, Report *report, Error *err) {
+    *report = (Report){.run = request.run->info->name};
+    report_add_warnings(report, &request.run->warnings);
+    request.sql = sql_open(request.run, request.steps, err);
+    bool ok = request.sql && view->build(&request, report, err) && report_check(report, err);
+    sql_close(request.sql);
+    return ok;
+}
+
+typedef struct {
+    Table *table;
+    size_t top, left_out;
+} Selection;
+
+static bool take_columns(void *context, sqlite3_stmt *statement, Error *err) {
+    return table_take_columns(((Selection *)context)->table, statement, err);
+}
+
+static bool take_row(void *context, sqlite3_stmt *row, Error *err) {
+    Selection *selection = context;
+    if (!selection->top || table_height(selection->table) < selection->top)
+        return table_take_row(selection->table, row, err);
+    selection->left_out++;
+    return true;
+}
+
+bool view_select(const ViewRequest *request, const char *statement, int64_t top, Table *table, size_t *left_out,
+                 Error *err) {
+    Selection selection = {table, (size_t)top, 0};
+    bool ok = sql_run(request->sql, statement, (SqlRequest){take_columns, take_row, &selection, 0}, err);
+    if (left_out)
+        *left_out = selection.left_out;
+    return ok;
+}
+
+bool view_table(const ViewRequest *request, const char *statement, const char *const *shown, const char *why_empty,
+                Report *report, Error *err) {
+    size_t left_out;
+    int64_t top = request->top >= 0 ? request->top : request->is_for_people ? ROWS_FOR_PEOPLE : 0;
+    if (!view_select(request, statement, top, &report->table, &left_out, err))
+        return false;
+    view_name_run(request, report);
+    report->table.shown = shown;
+    report->why_empty = why_empty;
+    if (left_out)
+        text_list_add(&report->notes, "%zu more row%s; --top 0 shows all.", left_out, left_out == 1 ? "" : "s");
+    return true;
+}
+
+void view_name_run(const ViewRequest *request, Report *report) {
+    const Run *run = request->run;
+    DeviceType device = run_device_type(run);
+    const char *model = "";
+    int64_t device_count = 0;
+    for (const RunHost *host = run->hosts.items; host < run->hosts.items + run->hosts.count; host++) {
+        device_count += host->info.device_type == device ? host->info.device_count : 0;
+        model = *model ? model : host->info.device_name;
+    }
+    Buffer line = {0};
+    buffer_printf(&line, "Run %s: ", run->info->name);
+    if (run->hosts.count == 1)
+        buffer_printf(&line, "host %s", run->hosts.items->file->name);
+    else
+        buffer_printf(&line, "%zu hosts", run->hosts.count);
+    if (run->hosts.count < run->info->host_count)
+        buffer_printf(&line, " (of %zu)", run->info->host_count);
+    if (device == DEVICE_CPU)
+        buffer_puts(&line, ", CPU only");
+    else
+        buffer_printf(&line, ", %" PRId64 " x %s", device_count, *model ? model : device_type_name(device));
+    if (request->steps)
+        buffer_puts(&line, ", some steps only");
+    text_list_take(&report->lead, &line);
+}

@@ -1,0 +1,47 @@
+/* view.h: the reports that can be asked for by name. Each is a file, listed in view.c.
+ * They read the SQL tables of the run, so a report and a query cannot disagree. */
+#pragma once
+
+#include "analyzer/report/report.h"
+#include "analyzer/sql/sql.h"
+
+typedef struct {
+    const Run *run;
+    Sql *sql;               /* Set by view_build. */
+    const StepRange *steps; /* NULL for all. */
+    int64_t top;            /* The most rows; 0 for all, -1 for the view's own choice. */
+    bool is_for_people;
+} ViewRequest;
+
+typedef struct {
+    const char *name;
+    bool (*build)(const ViewRequest *request, Report *report, Error *err);
+} View;
+
+extern const View view_summary, view_ops, view_steps, view_kernels;
+
+/* ERROR_USAGE names the views that exist. */
+const View *view_find(const char *name, Error *err);
+/* The report borrows the name of the run. Free it even after a failure. */
+bool view_build(const View *view, ViewRequest request, Report *report, Error *err);
+
+/* For the views. */
+
+/* Keeps the first `top` rows (0 for all), and counts the others in `*left_out`, which may be NULL. */
+bool view_select(const ViewRequest *request, const char *statement, int64_t top, Table *table, size_t *left_out,
+                 Error *err);
+/* The whole of a view that is one statement. `why_empty` is borrowed. */
+bool view_table(const ViewRequest *request, const char *statement, const char *const *shown, const char *why_empty,
+                Report *report, Error *err);
+/* Adds the line that names the run, its hosts and its devices. */
+void view_name_run(const ViewRequest *request, Report *report);
+
+/* The rows of the view `ops`, of both sides or of one; WHERE is a condition on the table. */
+#define OPS_STATEMENT(WHERE)                                                                               \
+    "SELECT side, program_id, max(type) AS type, name, max(framework_op) AS framework_op,"                 \
+    " sum(occurrences) AS occurrences, sum(total_ps) AS total_ps, sum(self_ps) AS self_ps,"                \
+    " 100.0 * sum(self_ps) / sum(sum(self_ps)) OVER (PARTITION BY side) AS share_pct,"                     \
+    " CAST(round(1.0 * sum(total_ps) / sum(occurrences)) AS INTEGER) AS avg_ps,"                           \
+    " CAST(round(1.0 * sum(self_ps) / sum(occurrences)) AS INTEGER) AS avg_self_ps, max(source) AS source" \
+    " FROM ops WHERE " WHERE " GROUP BY side, program_id, name ORDER BY 8 DESC, name, side, program_id"
+extern const char why_no_ops[], why_no_steps[], why_none_in_range[];

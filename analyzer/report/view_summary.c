@@ -1,0 +1,231 @@
+/* One screen that leads with the answer: the verdict, step time, where it goes, and the top ops. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "analyzer/report/view.h"
+#include "analyzer/stats/verdict.h"
+
+enum { OPS_FOR_PEOPLE = 5, OPS_FOR_PROGRAMS = 10, MOST_PARTS_SHOWN = 5, BAR_WIDTH = 40 };
+
+typedef struct {
+    DeviceType device;
+    ARRAY(HostSteps) hosts; /* Those whose steps count. */
+    StepSummary steps;
+    /* Over the whole trace: of the devices that did any work, or of the threads of a CPU run. */
+    double active_count, span_ps, busy_ps;
+} Summary;
+
+/* The order of StepPart, which is also that of the columns of `steps`. */
+static const struct {
+    const char *ps_key, *pct_key, *label;
+} parts[PART_COUNT] = {
+    {"input_ps", "input_pct", "input"},
+    {"compute_ps", "compute_pct", "device compute"},
+    {"collective_ps", "collective_pct", "collectives"},
+    {"copy_ps", "copy_pct", "device copies"},
+    {"output_ps", "output_pct", "output"},
+    {"host_ps", "host_pct", "host code"},
+    {"wait_ps", "wait_pct", "work of other steps"},
+    {"other_ps", "other_pct", "nothing recorded"},
+};
+
+static const char *part_label(int part, DeviceType device) {
+    if (device == DEVICE_CPU && part == PART_HOST)
+        return "compute";
+    if (device == DEVICE_TPU && part >= PART_WAIT)
+        return part == PART_WAIT ? "SparseCore wait" : "idle";
+    return parts[part].label;
+}
+
+static bool keep_step(void *context, sqlite3_stmt *row, Error *err) {
+    enum { NUMBER = 1, START = 3, DURATION = 4, FIRST_PART = 6, USER_NUMBERED = FIRST_PART + PART_COUNT };
+    HostSteps *host = context;
+    HostStep step = {.number = sqlite3_column_int64(row, NUMBER),
+                     .start_ps = sqlite3_column_int64(row, START),
+                     .dur_ps = sqlite3_column_int64(row, DURATION),
+                     .user_numbered = sqlite3_column_int(row, USER_NUMBERED)};
+    for (int part = 0; part < PART_COUNT; part++)
+        step.part_ps[part] = sqlite3_column_int64(row, FIRST_PART + part);
+    return array_push(&host->steps, step, err);
+}
+
+static bool read_steps(const ViewRequest *request, Summary *summary, Report *report, Error *err) {
+    const Run *run = request->run;
+    const char *stepless = NULL;
+    size_t stepless_count = 0;
+    for (const RunHost *host = run->hosts.items; host < run->hosts.items + run->hosts.count; host++) {
+        HostSteps steps = {.name = host->file->name};
+        if (host->info.device_type == DEVICE_CPU && summary->device != DEVICE_CPU)
+            continue;
+        if (!array_push(&summary->hosts, steps, err) ||
+            !run_read_table(run, host, "steps", request->steps, keep_step, array_last(&summary->hosts), err))
+            return false;
+        if (!array_last(&summary->hosts)->steps.count) {
+            summary->hosts.count--;
+            stepless = stepless_count++ ? stepless : steps.name;
+        }
+    }
+    if (!step_merge(summary->hosts.items, summary->hosts.count, &summary->steps, err))
+        return false;
+    if (stepless && summary->hosts.count)
+        text_list_add(&report->warnings, "step time leaves out the hosts that have no steps: %s%s", stepless,
+                      stepless_count > 1 ? " and others" : "");
+    if (summary->steps.unmatched_count)
+        text_list_add(&report->warnings, "step time covers only the steps that all hosts have: %zu of %zu",
+                      summary->steps.count, summary->steps.count + summary->steps.unmatched_count);
+    return true;
+}
+
+static bool keep_activity(void *context, sqlite3_stmt *row, Error *err) {
+    (void)err;
+    Summary *summary = context;
+    summary->active_count = sqlite3_column_double(row, 0);
+    summary->span_ps = sqlite3_column_double(row, 1);
+    summary->busy_ps = sqlite3_column_double(row, 2);
+    return true;
+}
+
+static bool read_activity(const ViewRequest *request, Summary *summary, Error *err) {
+#define ACTIVITY "SELECT count(*), sum(span_ps), sum(busy_ps) FROM activity WHERE busy_ps > 0 AND side = "
+    return sql_run(request->sql, summary->device == DEVICE_CPU ? ACTIVITY "'host'" : ACTIVITY "'device'",
+                   (SqlRequest){.row = keep_activity, .context = summary}, err);
+}
+
+/* The device's ops, unless it has none. */
+static bool read_top_ops(const ViewRequest *request, Report *report, Error *err) {
+    static const char *const shown[] = {"self_ps", "share_pct", "occurrences", "side", "type", "name", NULL};
+    int64_t top = request->top >= 0 ? request->top : request->is_for_people ? OPS_FOR_PEOPLE : OPS_FOR_PROGRAMS;
+    report->table.shown = shown;
+    report->table_key = "top_ops";
+    report->why_empty = request->steps ? NULL : why_no_ops;
+    return view_select(request, OPS_STATEMENT("side = (SELECT min(side) FROM ops)"), top, &report->table, NULL, err);
+}
+
+static void write_without_steps(const ViewRequest *request, const Summary *summary, Buffer *out) {
+    buffer_puts(out, summary->hosts.count ? "The hosts have no step in common, so there is no step time."
+                     : request->steps     ? "No steps fall in the range of --steps, so there is no step time."
+                                          : "No steps are marked, so there is no step time.");
+    if (summary->span_ps <= 0) {
+        buffer_puts(out, summary->device == DEVICE_CPU ? "" : " No device did any work.");
+        return;
+    }
+    const char *device = device_type_name(summary->device);
+    if (summary->device == DEVICE_CPU)
+        buffer_puts(out, " The host's threads were");
+    else if (summary->active_count > 1)
+        buffer_printf(out, " The %.0f %s devices that did any work were", summary->active_count, device);
+    else
+        buffer_printf(out, " The %s was", device);
+    buffer_printf(out, " busy %.1f%% of the time.", 100 * summary->busy_ps / summary->span_ps);
+}
+
+static void add_part(Table *table, const char *label, double time_ps, double share_pct) {
+    char bar[BAR_WIDTH + 1] = {0};
+    memset(bar, '#', (size_t)lround(fmax(0, fmin(share_pct, 100)) * BAR_WIDTH / 100));
+    table_put(table, cell_text(label));
+    table_put(table, cell_real(time_ps));
+    table_put(table, cell_real(share_pct));
+    table_put(table, cell_text(bar));
+}
+
+static void show_activity(const ViewRequest *request, const Summary *summary, Report *report) {
+    static const char *const columns[] = {"whole trace", "time_ps", "share_pct", "", NULL};
+    if (!summary->hosts.count && !request->steps)
+        text_list_add(&report->notes, "%s", why_no_steps);
+    if (summary->span_ps <= 0)
+        return;
+    double busy_pct = 100 * summary->busy_ps / summary->span_ps;
+    table_add_columns(&report->side_table, report->side_table.shown = columns);
+    add_part(&report->side_table, "busy", summary->busy_ps, busy_pct);
+    add_part(&report->side_table, "idle", summary->span_ps - summary->busy_ps, 100 - busy_pct);
+}
+
+/* The largest parts first, and the rest as one. */
+static void show_parts(const Summary *summary, Report *report) {
+    static const char *const columns[] = {"where it goes", "per step_ps", "share_pct", "", NULL};
+    StepSummary left = summary->steps;
+    size_t left_count = 0;
+    for (int part = 0; part < PART_COUNT; part++)
+        left_count += left.part_pct[part] > 0;
+    table_add_columns(&report->side_table, report->side_table.shown = columns);
+    for (size_t row = 1; left_count; row++, left_count--) {
+        int largest = 0;
+        double rest_pct = 0;
+        for (int part = 0; part < PART_COUNT; part++) {
+            largest = left.part_pct[part] > left.part_pct[largest] ? part : largest;
+            rest_pct += left.part_pct[part];
+        }
+        if (row == MOST_PARTS_SHOWN && left_count > 1) {
+            add_part(&report->side_table, "the rest", left.mean_ps * rest_pct / 100, rest_pct);
+            return;
+        }
+        add_part(&report->side_table, part_label(largest, summary->device), left.mean_ps * left.part_pct[largest] / 100,
+                 left.part_pct[largest]);
+        left.part_pct[largest] = 0;
+    }
+}
+
+static void add_known(Report *report, const char *name, bool is_known, Cell value) {
+    report_add_fact(report, name, is_known ? value : cell_null());
+}
+
+static void add_facts(const Summary *summary, Report *report) {
+    const StepSummary *steps = &summary->steps;
+    bool has_steps = steps->count, has_activity = summary->span_ps > 0;
+    report_add_fact(report, "step_count", cell_integer((int64_t)steps->count));
+    add_known(report, "mean_step_ps", has_steps, cell_rounded(steps->mean_ps));
+    add_known(report, "stddev_step_ps", has_steps, cell_rounded(steps->deviation_ps));
+    add_known(report, "min_step_ps", has_steps, cell_integer(steps->min_ps));
+    add_known(report, "max_step_ps", has_steps, cell_integer(steps->max_ps));
+    for (int part = 0; part < PART_COUNT; part++) {
+        add_known(report, parts[part].ps_key, has_steps, cell_rounded(steps->mean_ps * steps->part_pct[part] / 100));
+        add_known(report, parts[part].pct_key, has_steps, cell_real(steps->part_pct[part]));
+    }
+    add_known(report, "busy_ps", has_activity, cell_rounded(summary->busy_ps));
+    add_known(report, "idle_ps", has_activity, cell_rounded(summary->span_ps - summary->busy_ps));
+    add_known(report, "busy_pct", has_activity, cell_real(100 * summary->busy_ps / fmax(summary->span_ps, 1)));
+}
+
+static void present(const ViewRequest *request, const Summary *summary, Report *report) {
+    const StepSummary *steps = &summary->steps;
+    const char *bound = "unknown";
+    Buffer verdict = {0};
+    if (steps->count)
+        bound = verdict_write(steps, summary->hosts.items, summary->hosts.count, summary->device, &verdict);
+    else
+        write_without_steps(request, summary, &verdict);
+    for (size_t i = 0; i < request->run->hosts.count; i++)
+        text_list_add(&report->hosts, "%s", request->run->hosts.items[i].file->name);
+    report_add_fact(report, "host_count", cell_integer((int64_t)request->run->hosts.count));
+    report_add_fact(report, "device_type", cell_text(device_type_name(summary->device)));
+    report_add_fact(report, "verdict", cell_text(buffer_text(&verdict)));
+    report_add_fact(report, "bound", cell_text(bound));
+    add_facts(summary, report);
+
+    report->is_one_screen = true;
+    text_list_take(&report->lead, &verdict);
+    if (steps->count) {
+        text_list_add(&report->lead, "Step time: %s, deviation %s, from %s to %s, over %zu step%s",
+                      quantity_time(steps->mean_ps).text, quantity_time(steps->deviation_ps).text,
+                      quantity_time((double)steps->min_ps).text, quantity_time((double)steps->max_ps).text,
+                      steps->count, steps->count == 1 ? "" : "s");
+        show_parts(summary, report);
+    } else {
+        show_activity(request, summary, report);
+    }
+    view_name_run(request, report);
+}
+
+static bool build(const ViewRequest *request, Report *report, Error *err) {
+    Summary summary = {.device = run_device_type(request->run)};
+    bool ok = read_steps(request, &summary, report, err) && read_activity(request, &summary, err) &&
+              read_top_ops(request, report, err);
+    if (ok)
+        present(request, &summary, report);
+    for (size_t i = 0; i < summary.hosts.count; i++)
+        array_free(&summary.hosts.items[i].steps);
+    array_free(&summary.hosts);
+    return ok;
+}
+
+const View view_summary = {"summary", build};

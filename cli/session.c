@@ -1,0 +1,97 @@
+#include "cli/session.h"
+
+#include "cli/console.h"
+#include "cli/interrupt.h"
+
+#include <unistd.h>
+
+static void keep_cache_warning(void *context, const char *message) {
+    Session *session = context;
+    pthread_mutex_lock(&session->lock);
+    text_list_add(&session->cache_warnings, "%s", message);
+    pthread_mutex_unlock(&session->lock);
+}
+
+static void abandon(void *context) {
+    Session *session = context;
+    console_progress_end();
+    if (*session->output.draft)
+        unlink(session->output.draft);
+    cache_abandon(session->cache);
+}
+
+static bool work_with_output(Session *session, bool (*work)(Session *, Error *), Error *err) {
+    Interrupt interrupt;
+    interrupt_hold(&interrupt);
+    bool opened = output_open(&session->output, arguments_flag(session->arguments, "output"), err);
+    interrupt_watch(&interrupt, abandon, session);
+    session->writer.line_width = output_columns(&session->output);
+    bool ok = opened && output_close(&session->output, work(session, err) && writer_finish(&session->writer, err), err);
+    interrupt_stop(&interrupt);
+    return ok;
+}
+
+bool session_run(const Arguments *arguments, bool (*work)(Session *session, Error *err), Error *err) {
+    Session session = {.arguments = arguments, .lock = PTHREAD_MUTEX_INITIALIZER};
+    const char *format = arguments_flag(arguments, "format");
+    session.writer = (Writer){
+        .format = format_find(format ? format : "text", err), .write = output_write, .context = &session.output};
+    if (session.writer.format)
+        session.cache = cache_open(arguments_flag(arguments, "cache_dir"), keep_cache_warning, &session, err);
+    bool ok = session.cache && work_with_output(&session, work, err);
+    cache_close(session.cache);
+    writer_free(&session.writer);
+    text_list_free(&session.cache_warnings);
+    arena_free(&session.arena);
+    return ok;
+}
+
+bool session_discover(Session *session, Error *err) {
+    return discover_runs(&session->arena, arguments_operand(session->arguments, 0), &session->runs, err);
+}
+
+const RunInfo *session_pick_run(Session *session, Error *err) {
+    const char *name = arguments_flag(session->arguments, "run");
+    if (name)
+        return discover_run(&session->arena, arguments_operand(session->arguments, 0), name, err);
+    const RunInfo *info = session_discover(session, err) ? discover_pick(&session->runs, NULL, err) : NULL;
+    if (info && session->runs.count > 1) {
+        const char *note =
+            arena_printf(&session->arena, "reading %s, the newest %sof %zu runs; --run picks another", info->name,
+                         info == session->runs.runs ? "" : "with an XSpace file ", session->runs.count);
+        /* Text names the run itself, and a summary has no line to spare. */
+        if (note && (session->writer.format != &format_text || info != session->runs.runs))
+            console_say(NULL, note);
+    }
+    return info;
+}
+
+static void show_progress(uint64_t done_bytes, uint64_t total_bytes) {
+    console_progress("Indexing", done_bytes, total_bytes);
+}
+
+Run *session_open_run(Session *session, const RunInfo *info, Error *err) {
+    console_progress_begin();
+    Run *run = run_open(session->cache, info, arguments_flag(session->arguments, "hosts"), show_progress, err);
+    console_progress_end();
+    return run;
+}
+
+bool session_write(Session *session, Report *report, Error *err) {
+    Writer *writer = &session->writer;
+    report_add_warnings(report, &session->cache_warnings);
+    text_list_free(&session->cache_warnings);
+    if (!writer_report(writer, report, err))
+        return false;
+    bool has_warnings = writer->format == &format_markdown || (writer->format == &format_text && report->is_one_screen);
+    if (has_warnings && output_is_stderr(&session->output))
+        return true;
+    for (size_t i = 0; i < report->warnings.texts.count; i++) {
+        const char *warning = report->warnings.texts.items[i];
+        const char *placed = writer->is_list ? arena_printf(&session->arena, "run %s: %s", report->run, warning) : NULL;
+        console_say("warning", placed ? placed : warning);
+    }
+    if (!writer->format->is_for_people && !writer->row_count && report->why_empty)
+        console_say("warning", report->why_empty);
+    return true;
+}

@@ -1,0 +1,40 @@
+/* session.h: what the commands that print tables share: the cache, the runs under PATH, the output and its format.
+ * While a session is open, a signal that ends the process first removes what it had half written. */
+#pragma once
+
+#include <pthread.h>
+
+#include "analyzer/report/writer.h"
+#include "analyzer/store/run.h"
+#include "cli/command.h"
+#include "cli/output.h"
+
+// clang-format off
+#define RUN_FLAG {"run", 0, "NAME", "The run to read (default: the newest)"}
+#define HOSTS_FLAG {"hosts", 0, "A,B", "Only these hosts (default: all)"}
+#define FORMAT_FLAG {"format", 0, "FORMAT", "text (the default), csv, json or md"}
+#define OUTPUT_FLAG {"output", 'o', "FILE", "Write to FILE, not to stdout"}
+// clang-format on
+
+typedef struct {
+    const Arguments *arguments;
+    Arena arena;
+    Cache *cache;
+    RunList runs;
+    Output output;
+    Writer writer;
+    pthread_mutex_t lock;
+    TextList cache_warnings; /* Not yet in a report. */
+} Session;
+
+/* Opens a session, runs `work` in it, and completes the output or withdraws it. */
+bool session_run(const Arguments *arguments, bool (*work)(Session *session, Error *err), Error *err);
+
+/* Sets `runs` to those under the first operand. */
+bool session_discover(Session *session, Error *err);
+/* The run that --run names, else the newest, saying so if that is a choice. */
+const RunInfo *session_pick_run(Session *session, Error *err);
+/* Indexes the hosts that --hosts names, showing progress. */
+Run *session_open_run(Session *session, const RunInfo *info, Error *err);
+/* Writes a report, or the rest of one, and its warnings to stderr. */
+bool session_write(Session *session, Report *report, Error *err);
