@@ -163,7 +163,7 @@ static void *grow_mapped(void *old, size_t old_bytes, size_t bytes, Error *err) 
     if (bytes >= HUGE_PAGES_FROM_BYTES)
         madvise(items, bytes, MADV_HUGEPAGE); /* Faulting in small pages costs more than filling them. */
     if (!was_mapped) {
-        array_copy(items, 0, old, old_bytes, 1);
+        array_copy(items, 0, old, old ? old_bytes : 0, 1);
         free(old);
     }
     state.anonymous_bytes += added;

@@ -15,6 +15,8 @@
         size_t count, bytes; \
     }
 
+typedef ARRAY(uint8_t) ByteArray;
+
 /* These evaluate `array` and `total` more than once. Those that take `err` yield false on failure. */
 #define array_reserve(array, total, err)                           \
     (LIKELY((total) * sizeof *(array)->items <= (array)->bytes) || \

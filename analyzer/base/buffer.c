@@ -85,14 +85,16 @@ void buffer_json_string(Buffer *buffer, const char *text) {
     for (size_t at = 0; at < bytes.size;) {
         uint8_t c = bytes.data[at];
         size_t plain = c < 0x80 ? !needs_escape(c) : text_char_size(bytes.data + at, bytes.size - at);
-        if (plain) {
+        bool control = c == 0xc2 && plain && bytes.data[at + 1] < 0xa0; /* Terminals obey U+0080 to U+009F. */
+        if (plain && !control) {
             at += plain;
             continue;
         }
         buffer_append(buffer, text + copied, at - copied);
+        c = control ? bytes.data[++at] : c;
         if (c == '"' || c == '\\')
             buffer_append(buffer, (char[]){'\\', (char)c}, 2);
-        else if (c < 0x80)
+        else if (c < 0x80 || control)
             buffer_append(buffer, (char[]){'\\', 'u', '0', '0', hex[c >> 4], hex[c & 15]}, 6);
         else
             buffer_puts(buffer, "\\ufffd");

@@ -41,8 +41,7 @@ void builder_free(TraceBuilder *builder) {
     array_free(&builder->data);
     array_free(&builder->groups);
     array_free(&builder->issues);
-    array_free(&builder->scope_ids);
-    map_free(&builder->scope_parents);
+    array_free(&builder->scopes);
     map_free(&builder->type_by_key);
     arena_free(&builder->text);
     pthread_mutex_destroy(&builder->lock);

@@ -88,6 +88,11 @@ typedef struct {
     uint32_t root_track, root_row;
 } Group;
 
+/* The host scopes that GPU work was launched in form a tree. */
+typedef struct {
+    int64_t id, parent_id;
+} ScopeParent;
+
 /* A chunk being filled or packed. */
 typedef struct OpenChunk {
     struct OpenChunk *next;
@@ -108,9 +113,8 @@ typedef struct {
     ARRAY(TrackData) data; /* By track. */
     ARRAY(Group) groups;   /* Ascending by id. */
     ARRAY(Issue) issues;
-    bool grouped;      /* The source came with its steps and derived tracks. */
-    Map scope_parents; /* For GPU work: from a host scope's id to its parent's place in `scope_ids`. */
-    ARRAY(int64_t) scope_ids;
+    bool grouped; /* The source came with its steps and derived tracks. */
+    ARRAY(ScopeParent) scopes;
 
     pthread_mutex_t lock;
     Arena text;

@@ -13,7 +13,7 @@ static const struct {
     [ISSUE_BAD_TEXT] = {"bad_text", "Some names are not valid UTF-8; U+FFFD stands for the bytes at fault."},
     [ISSUE_UNNAMED] = {"missing_name", "Some events refer to names that the file does not have, and are left unnamed."},
     [ISSUE_BAD_STEP_ID] = {"bad_step_id", "Some events have a step id that is out of range, and are in no step."},
-    [ISSUE_BAD_HLO] = {"bad_hlo", "Some XLA programs in the trace are damaged or too large, and were not read."},
+    [ISSUE_BAD_HLO] = {"bad_hlo", "Some XLA programs in the trace are damaged, and were not read."},
     [ISSUE_MISSING_HLO] = {"missing_hlo",
                            "Some XLA ops are not in the programs that the trace holds, so their type is unknown."},
     [ISSUE_BAD_KERNEL_FIELD] = {"bad_kernel_field", "The profiler recorded impossible register or memory figures for "
@@ -21,7 +21,7 @@ static const struct {
     [ISSUE_AMBIGUOUS_LINKS] = {"ambiguous_links", "Some context ids have 64 or more producers and as many consumers; "
                                                   "they link nothing, so that work may be in no step."},
     [ISSUE_OVERLAPPING_STEPS] = {"overlapping_steps", "Steps overlap."},
-    [ISSUE_HUGE_TOTAL] = {"huge_total", "Some names' durations may add up to over 106 days; their totals are capped."},
+    [ISSUE_HUGE_TOTAL] = {"huge_total", "Some names' durations add up to over 106 days; their totals are capped."},
 };
 
 const char *issue_kind_name(IssueKind kind) { return issues[kind].name; }

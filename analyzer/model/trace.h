@@ -73,17 +73,19 @@ typedef struct {
 } Track;
 
 enum {
-    TYPE_HIDDEN = 1 << 0,       /* The profiler's own bookkeeping, which timelines leave out. */
-    TYPE_ASYNC = 1 << 1,        /* Neither a parent nor a child of its neighbours. */
-    TYPE_NAMED_ROOT = 1 << 2,   /* Shown under the name of the step that it starts, if it starts one. */
-    TYPE_STEP_MARKER = 1 << 3,  /* Spans its step on the host. */
-    TYPE_OP = 1 << 4,           /* Counts towards op statistics. */
-    TYPE_KERNEL_RUN = 1 << 5,   /* Counts towards kernel statistics. */
-    TYPE_GPU_WORK = 1 << 6,     /* A kernel or graph run, which the op and scope tracks restate. */
-    TYPE_LAUNCH = 1 << 7,       /* A host call that starts work on the GPU in VALUE_DEVICE. */
-    TYPE_LAUNCH_STATS = 1 << 8, /* Sums up a step's launches in its three values. */
-    TYPE_HAS_PROGRAM = 1 << 9,  /* `program_id` is set. */
-    TYPE_HLO_KNOWN = 1 << 10,   /* Its instruction was found in the program. */
+    TYPE_HIDDEN = 1 << 0,         /* The profiler's own bookkeeping, which timelines leave out. */
+    TYPE_ASYNC = 1 << 1,          /* Neither a parent nor a child of its neighbours. */
+    TYPE_NAMED_ROOT = 1 << 2,     /* Shown under the name of the step that it starts, if it starts one. */
+    TYPE_STEP_MARKER = 1 << 3,    /* Spans its step on the host. */
+    TYPE_OP = 1 << 4,             /* Counts towards op statistics. */
+    TYPE_KERNEL_RUN = 1 << 5,     /* Counts towards kernel statistics. */
+    TYPE_GPU_WORK = 1 << 6,       /* A kernel or graph run, which the op and scope tracks restate. */
+    TYPE_LAUNCH = 1 << 7,         /* A host call that starts work on the GPU in VALUE_DEVICE. */
+    TYPE_LAUNCH_STATS = 1 << 8,   /* Sums up a step's launches in its three values. */
+    TYPE_HAS_PROGRAM = 1 << 9,    /* `program_id` is set. */
+    TYPE_HLO_KNOWN = 1 << 10,     /* Its instruction was found in the program. */
+    TYPE_UNNAMED = 1 << 11,       /* The source has no name for it. */
+    TYPE_REPAIRED_TEXT = 1 << 12, /* Some of its text was not valid UTF-8. */
 };
 
 /* What an event's time counts as in its step. On CPUs and GPUs the later class wins where events overlap. */
@@ -147,14 +149,14 @@ enum {
     VALUE_COUNT = 3,
 };
 
-typedef ARRAY(uint8_t) ByteArray;
-
-/* Where packed events live. Both calls are safe from any thread. Ids start at 1. */
+/* Where packed events live. The calls are safe from any thread. Ids start at 1. */
 typedef struct BlobStore {
     /* May use BLOB_SLACK bytes past `size`. */
     bool (*put)(struct BlobStore *store, uint8_t *data, size_t size, int64_t *id, Error *err);
     /* Leaves BLOB_SLACK readable bytes past the contents. */
     bool (*get)(struct BlobStore *store, int64_t id, ByteArray *out, Error *err);
+    /* Forgets every blob, for a reader that must start again. */
+    bool (*clear)(struct BlobStore *store, Error *err);
 } BlobStore;
 enum { BLOB_SLACK = 32 };
 

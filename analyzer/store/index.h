@@ -6,18 +6,13 @@
 
 #include "analyzer/base/buffer.h"
 #include "analyzer/base/file.h"
+#include "analyzer/base/progress.h"
 #include "analyzer/model/event.h"
 
 /* Part of the cache key: raise it whenever an index would come out differently. */
 enum { INDEX_VERSION = 1 };
 
 typedef struct Index Index;
-
-/* Told of each further stretch of the source that has been read, from any thread. Returning false cancels. */
-typedef struct {
-    bool (*advance)(void *context, uint64_t bytes);
-    void *context;
-} Progress;
 
 /* Parses `source` and writes its index to `path`, which must not exist; after a failure the caller removes it.
  * Messages about the source do not name it. ERROR_WRITE means that the index, not the source, is the trouble. */

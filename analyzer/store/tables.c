@@ -35,7 +35,7 @@ const IndexTable index_tables[] = {
      " static_shared_bytes, dynamic_shared_bytes, uses_tensor_core, op_tensor_core_eligible"},
 
     /* A row per device, and one for the host's threads, whose spans are added up. op_ps is the ops' self time, idle_ps
-     * the rest of span_ps, and busy_ps the time in which anything ran, whether or not it belongs to an op. */
+     * the rest of span_ps, and busy_ps the time in which a device ran anything, op or not (on the host, op_ps). */
     {"activity", "side TEXT, process TEXT, span_ps INTEGER, op_ps INTEGER, idle_ps INTEGER, busy_ps INTEGER",
      "SELECT side, process, span_ps, op_ps, span_ps - op_ps AS idle_ps, busy_ps FROM process_activity"},
 

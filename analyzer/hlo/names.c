@@ -1,0 +1,205 @@
+#include "analyzer/hlo/names.h"
+
+#include "analyzer/base/text.h"
+#include "analyzer/base/unpack.h"
+#include "analyzer/base/wire.h"
+#include "proto/hlo.pb-c.h"
+
+enum {
+    PROGRAM_MODULE = 1,
+    MODULE_COMPUTATION = 3,
+    MODULE_STACK_FRAMES = 17,
+    COMPUTATION_INSTRUCTION = 2,
+    INSTRUCTION_NAME = 1
+};
+
+typedef struct {
+    const Map *wanted;
+    Arena *arena;
+    HloNames *names;
+    Arena frames_arena;
+    const Contrail__HloStackFrames *frames;
+    uint32_t found; /* The place in `names` of the instruction in hand. */
+} Search;
+
+typedef bool Visitor(Search *search, Bytes message, Error *err);
+
+static bool for_each(Search *search, Bytes message, uint64_t number, Visitor *visit, Error *err) {
+    while (message.size) {
+        WireField field;
+        if (!wire_next(&message, &field))
+            return error_set(err, ERROR_MALFORMED, "the program does not parse");
+        if (field.tag == WIRE_TAG(number, WIRE_BYTES) && !visit(search, wire_bytes(&field), err))
+            return false;
+    }
+    return true;
+}
+
+static bool is_elementwise(const char *opcode) {
+    static const char *const opcodes[] = {
+        "abs",
+        "acos",
+        "acosh",
+        "add",
+        "and",
+        "asin",
+        "asinh",
+        "atan2",
+        "atanh",
+        "bitcast-convert",
+        "cbrt",
+        "ceil",
+        "clamp",
+        "compare",
+        "complex",
+        "convert",
+        "cosh",
+        "cosine",
+        "count-leading-zeros",
+        "divide",
+        "erf",
+        "exponential",
+        "exponential-minus-one",
+        "floor",
+        "imag",
+        "is-finite",
+        "log",
+        "log-plus-one",
+        "logistic",
+        "maximum",
+        "minimum",
+        "multiply",
+        "negate",
+        "not",
+        "or",
+        "popcnt",
+        "power",
+        "real",
+        "reduce-precision",
+        "remainder",
+        "round-nearest-afz",
+        "round-nearest-even",
+        "rsqrt",
+        "select",
+        "shift-left",
+        "shift-right-arithmetic",
+        "shift-right-logical",
+        "sign",
+        "sine",
+        "sinh",
+        "sqrt",
+        "stochastic-convert",
+        "subtract",
+        "tan",
+        "tanh",
+        "xor",
+        NULL,
+    };
+    return text_any(opcode, text_equal, opcodes);
+}
+
+static const char *convolution_category(Arena *arena, const Contrail__HloWindow *window) {
+    bool base = false, kernel = false;
+    for (size_t i = 0; window && i < window->n_dimensions; i++) {
+        base |= window->dimensions[i]->base_dilation > 1;
+        kernel |= window->dimensions[i]->window_dilation > 1;
+    }
+    return arena_printf(arena, "convolution%s%s", base ? " base-dilated" : "", kernel ? " window-dilated" : "");
+}
+
+static const char *category_of(Arena *arena, const Contrail__HloInstruction *instruction) {
+    static const char *const formatting[] = {"transpose", "copy", "reshape", "dynamic-reshape", NULL};
+    static const char *const fusions[][2] = {{"kLoop", "loop fusion"},
+                                             {"kInput", "input fusion"},
+                                             {"kOutput", "output fusion"},
+                                             {"kCustom", "custom fusion"}};
+    const char *opcode = text_clean_copy(arena, unpack_bytes(instruction->opcode));
+    const char *fusion = text_clean_copy(arena, unpack_bytes(instruction->fusion_kind));
+    if (!opcode || !fusion)
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(fusions); i++)
+        if (text_equal(opcode, "fusion") && text_equal(fusion, fusions[i][0]))
+            return fusions[i][1];
+    if (text_equal(opcode, "convolution"))
+        return convolution_category(arena, instruction->window);
+    if (text_any(opcode, text_equal, formatting))
+        return "data formatting";
+    return is_elementwise(opcode) ? "non-fusion elementwise" : opcode;
+}
+
+static bool is_id(int32_t id, size_t count) { return id >= 1 && (size_t)id <= count; }
+
+/* Recent XLA leaves the file and line out, and gives a frame of the module's stack table. */
+static const char *source_of(Arena *arena, const Contrail__HloOpMetadata *metadata,
+                             const Contrail__HloStackFrames *frames) {
+    ProtobufCBinaryData file = metadata->source_file;
+    int32_t line = metadata->source_line;
+    if (!file.len && frames && is_id(metadata->stack_frame_id, frames->n_stack_frames)) {
+        int32_t id = frames->stack_frames[metadata->stack_frame_id - 1]->file_location_id;
+        const Contrail__HloFileLocation *location =
+            is_id(id, frames->n_file_locations) ? frames->file_locations[id - 1] : NULL;
+        if (location && is_id(location->file_name_id, frames->n_file_names)) {
+            file = frames->file_names[location->file_name_id - 1];
+            line = location->line;
+        }
+    }
+    const char *path = text_clean_copy(arena, unpack_bytes(file)), *slash = path ? strrchr(path, '/') : NULL;
+    return !path || !*path ? path : arena_printf(arena, "%s:%d", slash ? slash + 1 : path, line);
+}
+
+static const char *framework_op_of(Arena *arena, const Contrail__HloOpMetadata *metadata) {
+    const char *name = text_clean_copy(arena, unpack_bytes(metadata->op_name));
+    const char *type = text_clean_copy(arena, unpack_bytes(metadata->op_type));
+    if (!name || !type)
+        return NULL;
+    return *name || *type ? arena_printf(arena, "%s:%s", name, type) : "";
+}
+
+static bool visit_name(Search *search, Bytes name, Error *err) {
+    (void)err;
+    search->found = map_get(search->wanted, hash_bytes(name.data, name.size));
+    return true;
+}
+
+static bool visit_instruction(Search *search, Bytes bytes, Error *err) {
+    search->found = MAP_MISSING;
+    if (!for_each(search, bytes, INSTRUCTION_NAME, visit_name, err))
+        return false;
+    if (search->found == MAP_MISSING || search->names[search->found].category)
+        return true;
+    Arena scratch = {0};
+    const Contrail__HloInstruction *instruction =
+        unpack_message(&scratch, &contrail__hlo_instruction__descriptor, bytes, 0, err);
+    bool ok = instruction != NULL;
+    if (ok) {
+        const Contrail__HloOpMetadata *metadata = instruction->metadata;
+        HloNames names = {category_of(search->arena, instruction),
+                          metadata ? framework_op_of(search->arena, metadata) : "",
+                          metadata ? source_of(search->arena, metadata, search->frames) : ""};
+        ok = (names.category && names.framework_op && names.source_line) || error_memory(err);
+        search->names[search->found] = ok ? names : (HloNames){0};
+    }
+    arena_free(&scratch);
+    return ok;
+}
+
+static bool visit_computation(Search *search, Bytes computation, Error *err) {
+    return for_each(search, computation, COMPUTATION_INSTRUCTION, visit_instruction, err);
+}
+
+static bool visit_frames(Search *search, Bytes bytes, Error *err) {
+    search->frames = unpack_message(&search->frames_arena, &contrail__hlo_stack_frames__descriptor, bytes, 0, err);
+    return search->frames != NULL;
+}
+
+static bool visit_module(Search *search, Bytes module, Error *err) {
+    return for_each(search, module, MODULE_STACK_FRAMES, visit_frames, err) &&
+           for_each(search, module, MODULE_COMPUTATION, visit_computation, err);
+}
+
+bool hlo_find_names(Bytes program, const Map *wanted, Arena *arena, HloNames *names, Error *err) {
+    Search search = {.wanted = wanted, .arena = arena, .names = names};
+    bool ok = for_each(&search, program, PROGRAM_MODULE, visit_module, err);
+    arena_free(&search.frames_arena);
+    return ok;
+}

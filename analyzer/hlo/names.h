@@ -1,0 +1,16 @@
+/* names.h: what an XLA program says about its instructions: their kind, and where they came from. */
+#pragma once
+
+#include "analyzer/base/arena.h"
+#include "analyzer/base/map.h"
+#include "analyzer/base/util.h"
+
+typedef struct {
+    const char *category;     /* "loop fusion", "convolution"; NULL until the instruction is found. */
+    const char *framework_op; /* "op_name:op_type", or "" if it has neither. */
+    const char *source_line;  /* "model.py:12", or "". */
+} HloNames;
+
+/* `wanted` maps hash_bytes() of an instruction's name to its place in `names`. Only those instructions are unpacked.
+ * `program` is an HloProto followed by WIRE_SLACK readable bytes; damage is ERROR_MALFORMED. Text goes to `arena`. */
+bool hlo_find_names(Bytes program, const Map *wanted, Arena *arena, HloNames *names, Error *err);

@@ -1,0 +1,132 @@
+#include "analyzer/ingest/args.h"
+
+#include <stdlib.h>
+
+#include "analyzer/base/text.h"
+#include "analyzer/base/unpack.h"
+#include "analyzer/ingest/xspace_tables.h"
+
+struct ArgReader {
+    File file;
+    const Trace *trace;
+    WireFile events, metadata; /* Each keeps its own place in the file. */
+    PlaneTables **tables;      /* By process, read on first use. */
+    Arena arena;               /* The last event's arguments. */
+    ArgList args;
+};
+
+ArgReader *arg_reader_open(const char *path, uint64_t fingerprint, const Trace *trace, Error *err) {
+    ArgReader *reader = calloc(1, sizeof *reader);
+    if (!reader) {
+        error_memory(err);
+        return NULL;
+    }
+    uint64_t now;
+    reader->trace = trace;
+    reader->events.file = reader->metadata.file = &reader->file;
+    reader->tables = calloc(trace->processes.count + 1, sizeof(PlaneTables *));
+    if (file_open(path, &reader->file, err) && (reader->tables || error_memory(err)) &&
+        file_fingerprint(&reader->file, &now, err) &&
+        (now == fingerprint || error_set(err, ERROR_CHANGED, "has changed since it was indexed; ask again")))
+        return reader;
+    arg_reader_close(reader);
+    return NULL;
+}
+
+void arg_reader_close(ArgReader *reader) {
+    if (!reader)
+        return;
+    for (size_t i = 0; reader->tables && i < reader->trace->processes.count; i++)
+        tables_free(reader->tables[i]);
+    free(reader->tables);
+    wire_file_free(&reader->events);
+    wire_file_free(&reader->metadata);
+    arena_free(&reader->arena);
+    array_free(&reader->args);
+    file_close(&reader->file);
+    free(reader);
+}
+
+static bool set_arg(ArgReader *reader, Arg arg, Error *err) {
+    if (!arg.key || (arg.kind == ARG_TEXT && !arg.text))
+        return error_memory(err);
+    /* Real events have a few dozen at most. The bound keeps a hostile one from taking quadratic time. */
+    for (size_t i = 0; i < min_size(reader->args.count, 1024); i++) {
+        if (text_equal(reader->args.items[i].key, arg.key)) {
+            reader->args.items[i] = arg;
+            return true;
+        }
+    }
+    return array_push(&reader->args, arg, err);
+}
+
+static bool add_stats(ArgReader *reader, const PlaneTables *tables, Contrail__XStat *const *stats, size_t count,
+                      Error *err) {
+    for (size_t i = 0; i < count; i++) {
+        Stat stat = stat_from_message(stats[i]);
+        Arg arg = {.key = text_clean_copy(&reader->arena, tables_stat_name(tables, stat.name_id)),
+                   .natural = stat.bits};
+        if (stat.form == FORM_TEXT || stat.form == FORM_REFERENCE) {
+            arg.kind = ARG_TEXT;
+            arg.text = text_clean_copy(&reader->arena, tables_stat_text(tables, &stat));
+        } else if (stat.form == FORM_BYTES) {
+            arg.kind = ARG_BYTES;
+            arg.bytes = (Bytes){stat.bits ? stat.data : (const uint8_t *)"", stat.bits};
+        } else {
+            arg.kind = stat.form == FORM_DOUBLE ? ARG_DOUBLE : stat.form == FORM_UINT ? ARG_UINT : ARG_INT;
+        }
+        if (stat.form != FORM_NONE && !set_arg(reader, arg, err))
+            return false;
+    }
+    return true;
+}
+
+static void *unpack_at(ArgReader *reader, WireFile *wire, uint64_t offset, const ProtobufCMessageDescriptor *descriptor,
+                       Error *err) {
+    Extent rest = {offset, reader->file.size};
+    FileField field;
+    Bytes bytes;
+    return wire_file_next(wire, &rest, &field, err) && wire_file_read(wire, field.payload, &bytes, err)
+               ? unpack_message(&reader->arena, descriptor, bytes, offset, err)
+               : NULL;
+}
+
+static bool add_stored(ArgReader *reader, const Event *event, const EventType *type, Error *err) {
+    const Process *process = &reader->trace->processes.items[type->process];
+    PlaneTables **tables = &reader->tables[type->process];
+    Extent extent = {process->tables_offset, process->tables_offset + process->tables_size};
+    *tables = *tables ? *tables : tables_read(&reader->file, extent, process->kind, TABLES_STAT_NAMES, err);
+    if (!*tables)
+        return false;
+    if (type->metadata_offset) {
+        const Contrail__XEventMetadataEntry *entry = unpack_at(reader, &reader->metadata, type->metadata_offset,
+                                                               &contrail__xevent_metadata_entry__descriptor, err);
+        if (!entry || (entry->value && !add_stats(reader, *tables, entry->value->stats, entry->value->n_stats, err)))
+            return false;
+    }
+    if (!event->source_offset)
+        return true;
+    const Contrail__XEvent *stored =
+        unpack_at(reader, &reader->events, event->source_offset, &contrail__xevent__descriptor, err);
+    return stored && add_stats(reader, *tables, stored->stats, stored->n_stats, err);
+}
+
+static bool add_launch_stats(ArgReader *reader, const Event *event, Error *err) {
+    int64_t count = event->values[VALUE_LAUNCH_COUNT];
+    double longest_us = (double)event->values[VALUE_LAUNCH_MAX_PS] / 1e6;
+    double mean_us =
+        (double)(event->values[VALUE_LAUNCH_TOTAL_PS] / max_i64(count, 1)) / 1e6; // NOLINT(bugprone-integer-division)
+    return set_arg(reader, (Arg){"num_launches", ARG_INT, .integer = count}, err) &&
+           set_arg(reader, (Arg){"max_launch_time_us", ARG_DOUBLE, .real = longest_us}, err) &&
+           set_arg(reader, (Arg){"avg_launch_time_us", ARG_DOUBLE, .real = mean_us}, err);
+}
+
+bool arg_reader_read(ArgReader *reader, const Event *event, const ArgList **args, Error *err) {
+    const EventType *type = &reader->trace->types.items[event->type];
+    arena_free(&reader->arena);
+    reader->args.count = 0;
+    *args = &reader->args;
+    if (type->flags & TYPE_LAUNCH_STATS)
+        return add_launch_stats(reader, event, err);
+    return (!event->source_offset && !type->metadata_offset) || add_stored(reader, event, type, err);
+}

@@ -1,0 +1,7 @@
+/* sniff.h: says what a file that did not parse most likely is. */
+#pragma once
+
+#include "analyzer/base/file.h"
+
+/* `err` says how reading the file as an XSpace failed. This rewrites it to give the likely cause as well. */
+void sniff_explain(const File *file, Error *err);

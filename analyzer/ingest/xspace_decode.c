@@ -1,0 +1,238 @@
+#include "analyzer/ingest/xspace_decode.h"
+
+#include "analyzer/ingest/xspace_links.h"
+#include "analyzer/ingest/xspace_outline.h"
+
+/* About 13 days. It keeps every sum and difference of two times within 64 bits. */
+#define MOST_TIME_PS ((int64_t)1 << 60)
+
+typedef struct {
+    uint64_t name_id, offset_ps, dur_ps, repeats;
+    Stat counter;
+} Fields;
+
+static bool is_sane_time(int64_t time_ps) { return time_ps > -MOST_TIME_PS && time_ps < MOST_TIME_PS; }
+static bool is_sane_duration(uint64_t dur_ps) { return dur_ps < (uint64_t)MOST_TIME_PS; }
+
+static bool read_any_stat(Decoder *decoder, const LineContext *line, Bytes bytes, Fields *fields) {
+    Stat stat;
+    if (!stat_parse(bytes, &stat))
+        return false;
+    StatKind kind = tables_stat_kind(line->tables, stat.name_id);
+    decoder->stats.by_kind[kind] = stat;
+    decoder->stats.present |= STAT_BIT(kind);
+    if (fields->counter.form == FORM_NONE && (stat_is_integer(&stat) || stat.form == FORM_DOUBLE))
+        fields->counter = stat;
+    return true;
+}
+
+static bool read_any_field(Decoder *decoder, const LineContext *line, Bytes *event, Fields *fields) {
+    WireField field;
+    if (!wire_next(event, &field))
+        return false;
+    switch (field.tag) {
+    case WIRE_TAG(1, WIRE_VARINT):
+        fields->name_id = field.value;
+        return true;
+    case WIRE_TAG(2, WIRE_VARINT):
+        fields->offset_ps = field.value;
+        fields->repeats = 0;
+        return true;
+    case WIRE_TAG(3, WIRE_VARINT):
+        fields->dur_ps = field.value;
+        return true;
+    case WIRE_TAG(4, WIRE_BYTES):
+        return read_any_stat(decoder, line, wire_bytes(&field), fields);
+    case WIRE_TAG(5, WIRE_VARINT):
+        fields->repeats = field.value;
+        fields->offset_ps = 0;
+        return true;
+    default:
+        return field.tag >> 3 > 5;
+    }
+}
+
+/* Reads the stats that are laid out as every writer lays them out: a short size, a short id, one value.
+ * Returns where the first other field starts. */
+static ALWAYS_INLINE const uint8_t *read_usual_stats(StatSet *stats, const uint8_t *kinds, const uint8_t *at,
+                                                     const uint8_t *end) {
+    uint64_t present = 0;
+    while (at < end && at[0] == WIRE_TAG(4, WIRE_BYTES) && at[2] == WIRE_TAG(1, WIRE_VARINT)) {
+        size_t size = at[1], id = at[3];
+        const uint8_t *value = at + 4, *next = at + 2 + size;
+        if (id >= 0x80)
+            id = (id & 0x7f) | (size_t)*value++ << 7;
+        if (UNLIKELY(size >= 0x80 || id >= SHORT_STAT_IDS || size + 2 > (size_t)(end - at) || value >= next))
+            break;
+        StatKind kind = kinds[id];
+        if (kind != STAT_IGNORED) {
+            Stat *stat = &stats->by_kind[kind];
+            uint8_t tag = value[0];
+            const uint8_t *after = stat->data = wire_varint(value + 1, &stat->bits);
+            if (tag == WIRE_TAG(FORM_TEXT, WIRE_BYTES))
+                after += stat->bits & 0x7f;
+            else if (tag != WIRE_TAG(FORM_INT, WIRE_VARINT) && tag != WIRE_TAG(FORM_UINT, WIRE_VARINT) &&
+                     tag != WIRE_TAG(FORM_REFERENCE, WIRE_VARINT))
+                break;
+            if (UNLIKELY(after != next || (tag == WIRE_TAG(FORM_TEXT, WIRE_BYTES) && stat->bits >= 0x80)))
+                break;
+            stat->form = (StatForm)(tag >> 3);
+            present |= STAT_BIT(kind);
+        }
+        at = next;
+    }
+    stats->present |= present;
+    return at;
+}
+
+static ALWAYS_INLINE bool read_fields(Decoder *decoder, const LineContext *line, const uint8_t *at, const uint8_t *end,
+                                      Fields *fields) {
+    decoder->stats.present = 0;
+    if (at < end && *at == WIRE_TAG(1, WIRE_VARINT))
+        at = wire_varint(at + 1, &fields->name_id);
+    if (at < end && *at == WIRE_TAG(2, WIRE_VARINT))
+        at = wire_varint(at + 1, &fields->offset_ps);
+    if (at < end && *at == WIRE_TAG(3, WIRE_VARINT))
+        at = wire_varint(at + 1, &fields->dur_ps);
+    while (at < end) {
+        if (LIKELY(line->role != TRACK_COUNTERS))
+            at = read_usual_stats(&decoder->stats, line->tables->short_kinds, at, end);
+        if (LIKELY(at == end))
+            break;
+        Bytes rest = {at, (size_t)(end - at)};
+        Fields escaping = *fields; /* So that `fields` itself can stay in registers. */
+        if (!read_any_field(decoder, line, &rest, &escaping))
+            return false;
+        *fields = escaping;
+        at = rest.data;
+    }
+    return at == end;
+}
+
+static ALWAYS_INLINE uint64_t hash_type(const StatSet *stats, uint64_t hash) {
+    hash = hash_mix(hash, stats->present & STATS_OF_TYPE);
+    for (uint64_t left = stats->present & STATS_OF_TYPE_VALUE; left; left &= left - 1) {
+        const Stat *stat = &stats->by_kind[__builtin_ctzll(left)];
+        hash = hash_mix(hash + stat->form, stat->form == FORM_TEXT ? hash_bytes(stat->data, stat->bits) : stat->bits);
+    }
+    return hash;
+}
+
+static bool learn_type(Decoder *decoder, const LineContext *line, const TypeKey *key, uint64_t hash, uint32_t *index,
+                       Error *err) {
+    TypeInfo info;
+    *index = (uint32_t)decoder->types.count;
+    return xspace_add_type(line, key, hash, &info, err) && array_push(&decoder->types, info, err) &&
+           map_put(&decoder->type_by_hash, hash, *index, err);
+}
+
+static void set_values(RawEvent *event, int64_t first, int64_t second, int64_t third) {
+    event->flags |= RAW_VALUES;
+    event->values[0] = first;
+    event->values[1] = second;
+    event->values[2] = third;
+}
+
+static void set_counter(RawEvent *event, const Stat *stat) {
+    double value = stat->form == FORM_INT ? (double)(int64_t)stat->bits : (double)stat->bits;
+    int64_t bits = (int64_t)stat->bits;
+    if (stat->form != FORM_DOUBLE)
+        memcpy(&bits, &value, sizeof bits);
+    set_values(event, bits, 0, 0);
+}
+
+static void set_device_time(Decoder *decoder, const StatSet *stats, RawEvent *event) {
+    int64_t start_ps = (int64_t)stats_integer(stats, STAT_DEVICE_OFFSET);
+    uint64_t dur_ps = stats_integer(stats, STAT_DEVICE_DURATION), self_ps = stats_integer(stats, STAT_SELF_DURATION);
+    if (!stats_have(stats, STAT_DEVICE_OFFSET) || !stats_have(stats, STAT_DEVICE_DURATION)) {
+        start_ps = event->start_ps;
+        dur_ps = (uint64_t)event->dur_ps;
+    } else if (!is_sane_time(start_ps) || !is_sane_duration(dur_ps)) {
+        decoder->bad_times++;
+        start_ps = event->start_ps;
+        dur_ps = 0;
+    }
+    bool is_total = event->flags & RAW_ASYNC && stats_have(stats, STAT_SELF_DURATION) && self_ps < dur_ps;
+    set_values(event, start_ps - event->start_ps, (int64_t)dur_ps - event->dur_ps,
+               is_total ? (int64_t)(dur_ps - self_ps) : 0);
+}
+
+static ALWAYS_INLINE void copy_stats(Decoder *decoder, RawEvent *event) {
+    const StatSet *stats = &decoder->stats;
+    if (stats_have(stats, STAT_GROUP_ID)) {
+        uint64_t step = stats_integer(stats, STAT_GROUP_ID);
+        event->step = (int32_t)step;
+        event->flags |= step < INT32_MAX ? RAW_STEP : 0;
+        decoder->bad_steps += step >= INT32_MAX;
+    }
+    if (stats->present & (STAT_BIT(STAT_DEVICE_OFFSET) | STAT_BIT(STAT_SELF_DURATION)))
+        set_device_time(decoder, stats, event);
+    else if (stats_have(stats, STAT_SCOPE_RANGE_ID))
+        set_values(event, (int64_t)(stats_integer(stats, STAT_SCOPE_RANGE_ID) + 1), 0, 0);
+    else if (event->flags & RAW_LAUNCH)
+        set_values(event, (int64_t)stats_integer(stats, STAT_DEVICE_ID), 0, 0);
+}
+
+static ALWAYS_INLINE bool fill_event(Decoder *decoder, const LineContext *line, uint64_t line_hash,
+                                     const Fields *fields, RawEvent *event, Error *err) {
+    event->dur_ps = (int64_t)fields->dur_ps;
+    event->start_ps = (int64_t)((uint64_t)line->base_ps + fields->offset_ps);
+    if (UNLIKELY(!is_sane_time(event->start_ps) || !is_sane_duration(fields->dur_ps))) {
+        decoder->bad_times++;
+        event->start_ps = is_sane_time(event->start_ps) ? event->start_ps : 0;
+        event->dur_ps = 0;
+    }
+
+    bool instant = line->role == TRACK_STREAM && !event->dur_ps, counter = line->role == TRACK_COUNTERS;
+    int64_t repeats = (int64_t)fields->repeats > 0 ? min_i64((int64_t)fields->repeats, INT32_MAX) : 0;
+    uint64_t hash = hash_mix(line_hash + instant, fields->name_id);
+    if (UNLIKELY(repeats || counter))
+        hash = hash_mix(hash_mix(hash, (uint64_t)repeats), counter ? fields->counter.name_id : 0);
+    if (decoder->stats.present & STATS_OF_TYPE)
+        hash = hash_type(&decoder->stats, hash);
+    uint32_t index = map_get(&decoder->type_by_hash, hash);
+    if (UNLIKELY(index == MAP_MISSING)) {
+        TypeKey key = {fields->name_id, repeats, fields->counter.name_id, instant, &decoder->stats};
+        if (!learn_type(decoder, line, &key, hash, &index, err))
+            return false;
+    }
+
+    const TypeInfo *info = &decoder->types.items[index];
+    event->type = info->type;
+    event->flags = info->flags;
+    if (UNLIKELY(counter)) {
+        Stat value = fields->counter;
+        set_counter(event, &value);
+    } else if (decoder->stats.present || info->rule != RULE_NONE) {
+        copy_stats(decoder, event);
+        xspace_link_event(line, &decoder->stats, info, event);
+    }
+    return true;
+}
+
+bool xspace_decode(Decoder *decoder, const LineContext *line, Bytes fields, uint64_t offset, uint64_t file_size,
+                   RawEvent *events, Error *err) {
+    uint64_t line_hash = hash_mix(line->process, line->role);
+    for (const uint8_t *at = fields.data, *end = at + fields.size; at < end;) {
+        WireField field = {TAG_LINE_EVENT, at[1], at + 2};
+        uint64_t event_offset = offset + (uint64_t)(at - fields.data);
+        if (UNLIKELY(at[0] != TAG_LINE_EVENT || at[1] >= 0x80))
+            wire_header(at, &field);
+        at = field.data + wire_payload_size(&field);
+        if (UNLIKELY(field.tag != TAG_LINE_EVENT))
+            continue;
+        Fields found = {0};
+        if (!read_fields(decoder, line, field.data, at, &found))
+            return error_at(err, offset + (uint64_t)(at - fields.data) == file_size ? ERROR_TRUNCATED : ERROR_MALFORMED,
+                            event_offset, "an event does not parse");
+        events->source_offset = event_offset;
+        if (!fill_event(decoder, line, line_hash, &found, events++, err))
+            return false;
+    }
+    return true;
+}
+
+void decoder_free(Decoder *decoder) {
+    map_free(&decoder->type_by_hash);
+    array_free(&decoder->types);
+}

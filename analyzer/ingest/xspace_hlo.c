@@ -1,0 +1,158 @@
+#include "analyzer/ingest/xspace_hlo.h"
+
+#include <stdlib.h>
+
+#include "analyzer/base/sort.h"
+#include "analyzer/hlo/names.h"
+
+typedef struct {
+    uint64_t program_id;
+    uint32_t type;
+} XlaOp;
+typedef ARRAY(XlaOp) XlaOps;
+
+static bool op_before(const XlaOp *a, const XlaOp *b) { return a->program_id < b->program_id; }
+DEFINE_SORT(sort_ops, XlaOp, op_before)
+
+/* An entry of the metadata plane. The program's id is the first of the three that it has. */
+typedef struct {
+    Extent program;
+    bool has_stat_id, has_name_id;
+    uint64_t stat_id, name_id, entry_id;
+} Entry;
+
+/* "jit_step(17)" */
+static void read_id_from_name(Bytes name, Entry *entry) {
+    size_t first = name.size && name.data[name.size - 1] == ')' ? name.size - 1 : 0, end = first;
+    while (first && name.data[first - 1] >= '0' && name.data[first - 1] <= '9')
+        first--;
+    entry->has_name_id = first && first < end && name.data[first - 1] == '(';
+    for (entry->name_id = 0; first < end; first++)
+        entry->name_id = entry->name_id * 10 + (uint64_t)(name.data[first] - '0');
+}
+
+static bool read_stat(WireFile *reader, const PlaneTables *tables, Extent stat, Entry *entry, Error *err) {
+    uint64_t name_id = 0;
+    FileField field, value = {0};
+    while (stat.begin < stat.end) {
+        if (!wire_file_next(reader, &stat, &field, err))
+            return false;
+        if (field.tag == WIRE_TAG(1, WIRE_VARINT))
+            name_id = field.value;
+        else
+            value = field;
+    }
+    if (tables_name_is(tables, name_id, "Hlo Proto") || tables_name_is(tables, name_id, "HLO Proto"))
+        entry->program = value.payload;
+    if (tables_name_is(tables, name_id, "program_id") &&
+        (value.tag == WIRE_TAG(FORM_INT, WIRE_VARINT) || value.tag == WIRE_TAG(FORM_UINT, WIRE_VARINT))) {
+        entry->has_stat_id = true;
+        entry->stat_id = value.value;
+    }
+    return true;
+}
+
+static bool read_metadata(WireFile *reader, const PlaneTables *tables, Extent metadata, Entry *entry, Error *err) {
+    while (metadata.begin < metadata.end) {
+        FileField field;
+        Bytes name;
+        if (!wire_file_next(reader, &metadata, &field, err) ||
+            (field.tag == WIRE_TAG(5, WIRE_BYTES) && !read_stat(reader, tables, field.payload, entry, err)))
+            return false;
+        if (field.tag == WIRE_TAG(1, WIRE_VARINT))
+            entry->entry_id = field.value;
+        if (field.tag != WIRE_TAG(2, WIRE_BYTES))
+            continue;
+        if (!wire_file_read(reader, field.payload, &name, err))
+            return false;
+        read_id_from_name(name, entry);
+    }
+    return true;
+}
+
+static bool read_entry(WireFile *reader, const PlaneTables *tables, Extent bytes, Entry *entry, Error *err) {
+    *entry = (Entry){0};
+    while (bytes.begin < bytes.end) {
+        FileField field;
+        if (!wire_file_next(reader, &bytes, &field, err) ||
+            (field.tag == WIRE_TAG(2, WIRE_BYTES) && !read_metadata(reader, tables, field.payload, entry, err)))
+            return false;
+    }
+    return true;
+}
+
+static uint64_t name_hash(const TraceBuilder *builder, const XlaOp *op) {
+    const char *name = builder->trace.types.items[op->type].op.name;
+    return hash_bytes(name, strlen(name));
+}
+
+static bool name_ops(const File *file, Extent program, const XlaOp *ops, size_t count, TraceBuilder *builder,
+                     Error *err) {
+    size_t size = program.end - program.begin;
+    ByteArray bytes = {0};
+    Map wanted = {0};
+    HloNames *names = calloc(count, sizeof *names);
+    bool ok = (names || error_memory(err)) && array_reserve(&bytes, size + WIRE_SLACK, err) &&
+              file_read(file, program.begin, bytes.items, size, err);
+    if (ok)
+        memset(bytes.items + size, 0, WIRE_SLACK);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = map_put(&wanted, name_hash(builder, &ops[i]), (uint32_t)i, err);
+    ok = ok && hlo_find_names((Bytes){bytes.items, size}, &wanted, &builder->text, names, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        const HloNames *found = &names[map_get(&wanted, name_hash(builder, &ops[i]))];
+        EventType *type = &builder->trace.types.items[ops[i].type];
+        if (!found->category)
+            continue;
+        type->op.type = found->category;
+        type->framework_op = found->framework_op;
+        type->source_line = found->source_line;
+        type->flags |= TYPE_HLO_KNOWN;
+    }
+    free(names);
+    map_free(&wanted);
+    array_free(&bytes);
+    return ok;
+}
+
+static bool use_entry(WireFile *reader, const PlaneTables *tables, Extent bytes, const XlaOps *ops,
+                      TraceBuilder *builder, Error *err) {
+    Entry entry;
+    if (!read_entry(reader, tables, bytes, &entry, err))
+        return false;
+    uint64_t id = entry.has_stat_id ? entry.stat_id : entry.has_name_id ? entry.name_id : entry.entry_id;
+    size_t first = 0, end = ops->count;
+    while (first < end) {
+        size_t middle = (first + end) / 2;
+        if (ops->items[middle].program_id < id)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    while (end < ops->count && ops->items[end].program_id == id)
+        end++;
+    return first == end || entry.program.begin == entry.program.end ||
+           name_ops(reader->file, entry.program, ops->items + first, end - first, builder, err);
+}
+
+bool xspace_name_xla_ops(const File *file, const PlaneTables *programs, TraceBuilder *builder, Error *err) {
+    XlaOps ops = {0};
+    WireFile reader = {.file = file};
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < builder->trace.types.count; i++) {
+        const EventType *type = &builder->trace.types.items[i];
+        XlaOp op = {type->program_id, i};
+        ok = !*type->hlo_op || !(type->flags & TYPE_HAS_PROGRAM) || array_push(&ops, op, err);
+    }
+    ok = ok && sort_ops(ops.items, ops.count, err);
+    for (size_t i = 0; ok && ops.count && i < programs->event_names.count; i++) {
+        if (use_entry(&reader, programs, programs->event_names.items[i].entry, &ops, builder, err))
+            continue;
+        /* The times are sound without the program. */
+        ok = (err->kind == ERROR_MALFORMED || err->kind == ERROR_TRUNCATED) &&
+             builder_report(builder, ISSUE_BAD_HLO, 1, NULL, err);
+    }
+    wire_file_free(&reader);
+    array_free(&ops);
+    return ok;
+}

@@ -1,0 +1,340 @@
+#include "analyzer/ingest/xspace_types.h"
+
+#include "analyzer/base/text.h"
+#include "analyzer/base/unpack.h"
+#include "analyzer/model/op_name.h"
+#include "analyzer/model/track_writer.h"
+
+#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+typedef struct {
+    const LineContext *line;
+    const TypeKey *key;
+    StatSet stats;
+    Arena arena;
+    bool out_of_memory, repaired;
+    EventType type;
+    TypeInfo info;
+} Draft;
+
+static const char *clean(Draft *draft, Bytes bytes) {
+    const char *text = bytes.size ? text_clean_copy(&draft->arena, bytes) : "";
+    draft->out_of_memory |= !text;
+    draft->repaired |= text && strlen(text) != bytes.size;
+    return text ? text : "";
+}
+
+static const char *stat_text(Draft *draft, StatKind kind) {
+    return stats_have(&draft->stats, kind)
+               ? clean(draft, tables_stat_text(draft->line->tables, &draft->stats.by_kind[kind]))
+               : "";
+}
+
+static ParsedOp parse_op(Draft *draft, const char *full_name) {
+    ParsedOp parsed;
+    Error err;
+    if (op_name_parse(&draft->arena, full_name, &parsed, &err))
+        return parsed;
+    draft->out_of_memory = true;
+    return (ParsedOp){OP_UNKNOWN, {"", ""}, ""};
+}
+
+static void set_program(Draft *draft, StatKind kind) {
+    draft->type.program_id = stats_integer(&draft->stats, kind);
+    draft->type.flags |= stats_have(&draft->stats, kind) ? TYPE_HAS_PROGRAM : 0;
+}
+
+/* Its type and origin are filled in from the program, once all the events have been read. */
+static void set_xla_op(Draft *draft, const char *hlo_op) {
+    const char *name = hlo_op;
+    for (const char *next; (next = strstr(name, "::"));)
+        name = next + 2;
+    draft->type.hlo_op = hlo_op;
+    draft->type.op = (OpName){name, "unknown"};
+    set_program(draft, STAT_PROGRAM_ID);
+}
+
+/* ---- The host ---- */
+
+static LinkRule link_rule(const char *name) {
+    static const struct {
+        const char *name;
+        LinkRule rule;
+    } rules[] = {
+        {"ExecutorState::Process", RULE_EXECUTOR},
+        {"IteratorGetNextOp::DoCompute", RULE_GET_NEXT},
+        {"IteratorGetNextAsOptionalOp::DoCompute", RULE_GET_NEXT},
+        {"TpuExecuteOp", RULE_TPU_EXECUTE},
+        {"EnqueueRequestLocked", RULE_REQUEST_SOURCE},
+        {"RunProgramRequest", RULE_REQUEST_TARGET},
+        {"HostCallbackRequest", RULE_REQUEST_TARGET},
+        {"TransferH2DRequest", RULE_REQUEST_TARGET},
+        {"TransferPreprocessedH2DRequest", RULE_REQUEST_TARGET},
+        {"TransferD2HRequest", RULE_REQUEST_TARGET},
+        {"OnDeviceSendRequest", RULE_REQUEST_TARGET},
+        {"OnDeviceRecvRequest", RULE_REQUEST_TARGET},
+        {"OnDeviceSendRequestMulti", RULE_REQUEST_TARGET},
+        {"OnDeviceRecvRequestMulti", RULE_REQUEST_TARGET},
+        {"OnDeviceSendRecvLocalRequest", RULE_REQUEST_TARGET},
+        {"CustomWait", RULE_REQUEST_TARGET},
+        {"PjrtAsyncWait", RULE_REQUEST_TARGET},
+        {"DoEnqueueProgram", RULE_PROGRAM_SOURCE},
+        {"CompleteCallbacks", RULE_PROGRAM_TARGET},
+        {"ThreadpoolListener::StartRegion", RULE_TASK_START},
+        {"ThreadpoolListener::StopRegion", RULE_TASK_STOP},
+        {"InstantiatedCapturedFunction::Run", RULE_PIPELINE_RUN},
+        {"InstantiatedCapturedFunction::RunAsync", RULE_PIPELINE_RUN},
+        {"InstantiatedCapturedFunction::RunInstantiated", RULE_PIPELINE_RUN},
+        {"InstantiatedCapturedFunction::RunWithBorrowedArgs", RULE_PIPELINE_RUN},
+    };
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (name[0] == rules[i].name[0] && text_equal(name, rules[i].name))
+            return rules[i].rule;
+    return RULE_NONE;
+}
+
+static bool is_bookkeeping(const char *name) {
+    return text_any(name, text_equal,
+                    LIST("MemoryAllocation", "MemoryDeallocation", "PrefetchProduce", "PrefetchConsume",
+                         "ParallelInterleaveProduce", "ParallelInterleaveConsume", "ParallelInterleaveInitializeInput",
+                         "ParallelMapProduce", "ParallelMapConsume", "MapAndBatchProduce", "MapAndBatchConsume",
+                         "ParseExampleProduce", "ParseExampleConsume"));
+}
+
+static void describe_root(Draft *draft) {
+    EventType *type = &draft->type;
+    type->root_level = (int64_t)stats_integer(&draft->stats, STAT_ROOT);
+    /* Keras 3's TensorBoard callback numbers each batch, but does not mark it as a root. */
+    bool keras_batch = text_equal(type->name, "Profiled batch") && stats_have(&draft->stats, STAT_STEP_NUM);
+    if (!stats_have(&draft->stats, STAT_ROOT) && (keras_batch || text_equal(type->name, "TraceContext")))
+        type->root_level = 1;
+    if (text_any(type->name, text_equal, LIST("ProcessBatch", "OrbaxServing::ProcessBatch")))
+        type->root_level = 2;
+    if (text_equal(type->name, "BatchingSessionRun"))
+        type->root_level = 1;
+    if (type->root_level > 0 &&
+        !text_any(type->name, text_equal, LIST("FunctionRun", "SessionRun", "RunGraph", "ExecutorState::Process")))
+        type->flags |= TYPE_NAMED_ROOT;
+}
+
+static void describe_host_op(Draft *draft, const ParsedOp *by_name) {
+    EventType *type = &draft->type;
+    const char *hlo_op = stat_text(draft, STAT_HLO_OP), *tf_op = stat_text(draft, STAT_TF_OP);
+    if (stats_have(&draft->stats, STAT_STAGE_ID) && stats_have(&draft->stats, STAT_STAGE_CATEGORY)) {
+        type->op = (OpName){type->name, stat_text(draft, STAT_STAGE_CATEGORY)};
+        set_program(draft, STAT_STAGE_ID);
+    } else if (*hlo_op && !stats_have(&draft->stats, STAT_CORRELATION_ID)) {
+        set_xla_op(draft, hlo_op); /* With a correlation id it only launches the op, on a GPU. */
+        type->framework_op = tf_op;
+        type->kind = KIND_OP;
+        return;
+    } else if (by_name->family != OP_UNKNOWN) {
+        type->op = by_name->op;
+        type->framework_op = type->name;
+    }
+    if (*type->op.name)
+        type->kind = KIND_OP;
+    if (*tf_op) {
+        type->outer_op = type->op;
+        type->op = parse_op(draft, tf_op).op;
+        type->framework_op = tf_op;
+    }
+}
+
+static StepClass host_class(Draft *draft, const ParsedOp *by_name) {
+    const char *name = draft->type.name;
+    if (draft->type.flags & TYPE_STEP_MARKER ||
+        text_any(name, text_starts, LIST("EagerExecute", "EagerLocalExecute", "EagerKernelExecute", "FunctionRun")))
+        return CLASS_NONE;
+    if ((by_name->family == OP_TENSORFLOW && text_starts(by_name->op.type, "InfeedEnqueue")) ||
+        (by_name->family == OP_COPY && text_equal(by_name->op.type, "MemcpyHToD")))
+        return CLASS_TO_DEVICE;
+    return text_starts_any_case(name, "IteratorGetNext") ? CLASS_INPUT_WAIT : CLASS_HOST;
+}
+
+static void describe_host(Draft *draft) {
+    EventType *type = &draft->type;
+    ParsedOp by_name = parse_op(draft, type->name);
+    bool correlated = stats_have(&draft->stats, STAT_CORRELATION_ID);
+    draft->info.rule = link_rule(type->name);
+    bool plumbing = correlated || type->flags & TYPE_HIDDEN || text_starts(type->name, "ThreadpoolListener::");
+    type->kind = plumbing ? KIND_OTHER : KIND_ANNOTATION;
+    describe_host_op(draft, &by_name);
+    if (*type->op.name) {
+        type->flags |= TYPE_OP;
+        draft->info.flags |= RAW_OP;
+    }
+    if (*type->step_name ||
+        (text_any(type->name, text_starts, LIST("train", "test", "TraceContext")) && !strchr(type->name, '/')))
+        type->flags |= TYPE_STEP_MARKER;
+    type->step_class = host_class(draft, &by_name);
+    if (type->step_class == CLASS_HOST && *stat_text(draft, STAT_STAGE_NAME))
+        draft->info.flags |= RAW_STAGE;
+    if (correlated && draft->info.rule == RULE_NONE && by_name.family != OP_TENSORFLOW && by_name.family != OP_DATASET)
+        draft->info.flags |= RAW_PAIR_SOURCE;
+    if (correlated && stats_have(&draft->stats, STAT_DEVICE_ID) && !text_starts(type->name, "cu")) {
+        type->flags |= TYPE_LAUNCH;
+        draft->info.flags |= RAW_LAUNCH;
+    }
+}
+
+/* ---- GPUs ---- */
+
+/* CUPTI, older TensorFlow and ROCm each have their own spelling. */
+static StepClass stream_class(const char *name) {
+    if (text_any(name, text_starts_any_case, LIST("MemcpyH2D", "MemcpyHToD", "CopyHostToDevice")))
+        return CLASS_TO_DEVICE;
+    if (text_any(name, text_starts_any_case, LIST("MemcpyD2H", "MemcpyDToH", "CopyDeviceToHost")))
+        return CLASS_FROM_DEVICE;
+    if (text_any(name, text_starts_any_case, LIST("MemcpyD2D", "MemcpyDToD", "MemcpyP2P", "CopyDeviceToDevice")))
+        return CLASS_DEVICE_COPY;
+    return text_starts_any_case(name, "nccl") ? CLASS_COLLECTIVE : CLASS_COMPUTE;
+}
+
+static void describe_stream(Draft *draft) {
+    EventType *type = &draft->type;
+    const char *hlo_op = stat_text(draft, STAT_HLO_OP), *jax_op = stat_text(draft, STAT_JAX_OP);
+    type->kernel_details = stat_text(draft, STAT_KERNEL_DETAILS);
+    type->equation = stat_text(draft, STAT_EQUATION);
+    type->hlo_module = stat_text(draft, STAT_HLO_MODULE);
+    /* TensorFlow 2.3 and 2.4 have the op in "level 0". */
+    type->framework_op = stat_text(draft, stats_have(&draft->stats, STAT_TF_OP) ? STAT_TF_OP : STAT_OLD_TF_OP);
+    set_program(draft, STAT_PROGRAM_ID);
+    if (*hlo_op) {
+        set_xla_op(draft, hlo_op);
+        /* JAX gives every kernel the tf_op "XlaModule:". Should the program be missing, `name` says more. */
+        const char *origin = *jax_op ? arena_printf(&draft->arena, "%s:", jax_op) : type->framework_op;
+        draft->out_of_memory |= !origin;
+        type->framework_op = origin;
+    } else if (*type->framework_op) {
+        OpName op = parse_op(draft, type->framework_op).op;
+        type->op = (OpName){op.name, *op.type ? op.type : "unknown"};
+    }
+
+    StepClass step_class = stream_class(type->name);
+    bool kernel = *type->kernel_details, graph = stats_have(&draft->stats, STAT_GRAPH_RUN_ID);
+    bool copy = stats_have(&draft->stats, STAT_COPY_DETAILS) || text_starts_any_case(type->name, "Memset") ||
+                (step_class != CLASS_COMPUTE && step_class != CLASS_COLLECTIVE);
+    type->kind = kernel || graph || !copy ? KIND_KERNEL : KIND_COPY;
+    type->step_class = stats_have(&draft->stats, STAT_CORRELATION_ID) ? step_class : CLASS_NONE;
+    type->flags |= (*type->op.name ? TYPE_OP : 0) | (kernel || graph ? TYPE_GPU_WORK : 0) |
+                   (kernel && !draft->key->instant ? TYPE_KERNEL_RUN : 0);
+}
+
+/* ---- TPUs ---- */
+
+static StepClass tpu_class(const char *category, bool all_reduce) {
+    if (text_equal(category, "infeed"))
+        return CLASS_INPUT_WAIT;
+    if (text_equal(category, "outfeed"))
+        return CLASS_FROM_DEVICE;
+    if (text_any(category, text_equal, LIST("host send", "host recv", "host send-done", "host recv-done")))
+        return CLASS_DEVICE_COPY;
+    if (text_equal(category, "sparsecorev0 infeed"))
+        return CLASS_SPARSE_IN;
+    if (text_equal(category, "sparsecorev0 outfeed"))
+        return CLASS_SPARSE_OUT;
+    return all_reduce ? CLASS_COLLECTIVE : CLASS_COMPUTE;
+}
+
+static void describe_tpu(Draft *draft) {
+    EventType *type = &draft->type;
+    TrackRole role = draft->line->role;
+    bool tensor_core = draft->line->tables->process == PROCESS_TPU;
+    type->framework_op = stat_text(draft, STAT_TF_OP);
+    type->source_line = stat_text(draft, STAT_SOURCE);
+    if (role == TRACK_STEPS || role == TRACK_MODULES) {
+        draft->info.flags |= RAW_MARK | (role == TRACK_STEPS ? RAW_OP : 0);
+        draft->info.rule = role == TRACK_MODULES && tensor_core ? RULE_TPU_MODULE : RULE_NONE;
+    }
+    if (role != TRACK_OPS)
+        return;
+    type->kind = KIND_OP;
+    draft->info.flags |= RAW_OP;
+    /* A SparseCore's ops run inside a TensorCore op, which has their time already. */
+    if (!tensor_core || !stats_have(&draft->stats, STAT_PROGRAM_ID) || !stats_integer(&draft->stats, STAT_SYMBOL_ID))
+        return;
+    set_program(draft, STAT_PROGRAM_ID);
+    type->op = (OpName){*type->display_name ? type->display_name : type->name, stat_text(draft, STAT_HLO_CATEGORY)};
+    type->step_class = tpu_class(type->op.type, stats_have(&draft->stats, STAT_ALL_REDUCE_ID));
+    type->repeats = draft->key->repeats;
+    type->flags |= TYPE_OP;
+}
+
+/* A TPU event says little itself: its op is described by stats that it inherits. */
+static void inherit_stats(Draft *draft, const Contrail__XEventMetadata *metadata) {
+    for (size_t i = 0; i < metadata->n_stats; i++) {
+        Stat stat = stat_from_message(metadata->stats[i]);
+        StatKind kind = tables_stat_kind(draft->line->tables, stat.name_id);
+        if (STAT_BIT(kind) & STATS_OF_TYPE_VALUE && !stats_have(draft->key->stats, kind)) {
+            draft->stats.by_kind[kind] = stat;
+            draft->stats.present |= STAT_BIT(kind);
+        }
+    }
+}
+
+/* ---- Any event ---- */
+
+static void describe(Draft *draft, const EventName *name) {
+    EventType *type = &draft->type;
+    ProcessKind process = draft->line->tables->process;
+    TrackRole role = draft->line->role;
+    bool tpu = process == PROCESS_TPU || process == PROCESS_SPARSE_CORE;
+    if (name) {
+        type->name = clean(draft, unpack_bytes(name->metadata->name));
+        type->display_name = clean(draft, unpack_bytes(name->metadata->display_name));
+        type->metadata_offset = name->metadata->n_stats ? name->offset : 0;
+        if (tpu)
+            inherit_stats(draft, name->metadata);
+    }
+    type->step_name = stat_text(draft, STAT_STEP_NAME);
+    type->step_prefix = stat_text(draft, STAT_GRAPH_TYPE);
+    type->kind = role == TRACK_STEPS || role == TRACK_MODULES || role == TRACK_SUMMARY ? KIND_SUMMARY : KIND_OTHER;
+    if (role == TRACK_COUNTERS) {
+        type->kind = KIND_COUNTER;
+        type->value_name = clean(draft, tables_stat_name(draft->line->tables, draft->key->counter_name_id));
+        return;
+    }
+    type->flags |= is_bookkeeping(type->name) ? TYPE_HIDDEN : 0;
+    type->flags |= stats_integer(&draft->stats, STAT_ASYNC) || draft->key->repeats ? TYPE_ASYNC : 0;
+    if (tpu)
+        describe_tpu(draft);
+    else
+        describe_root(draft);
+    if (role == TRACK_THREAD)
+        describe_host(draft);
+    if (role == TRACK_STREAM)
+        describe_stream(draft);
+
+    if (process != PROCESS_HOST && !tpu && stats_have(&draft->stats, STAT_CORRELATION_ID))
+        draft->info.flags |= RAW_PAIR_TARGET;
+    draft->info.flags |= (type->flags & TYPE_HIDDEN ? RAW_HIDDEN : 0) | (type->flags & TYPE_ASYNC ? RAW_ASYNC : 0) |
+                         (type->root_level > 0 || *type->step_prefix || *type->step_name ? RAW_MARK : 0);
+}
+
+/* The last stage of an input pipeline is what the program waits for. A stage inside another, or one that works for a
+ * stage on another thread, is only host work. */
+static bool add_types(Draft *draft, uint64_t hash, Error *err) {
+    TraceBuilder *builder = draft->line->builder;
+    if (!builder_add_type(builder, hash, &draft->type, &draft->info.type, err))
+        return false;
+    draft->info.inner_type = draft->info.type;
+    if (!(draft->info.flags & RAW_STAGE) || stats_have(&draft->stats, STAT_CONSUMER_ID))
+        return true;
+    draft->type.step_class = CLASS_INPUT_WAIT;
+    return builder_add_type(builder, hash_mix(hash, CLASS_INPUT_WAIT), &draft->type, &draft->info.type, err);
+}
+
+bool xspace_add_type(const LineContext *line, const TypeKey *key, uint64_t hash, TypeInfo *info, Error *err) {
+    const EventName *name = tables_event_name(line->tables, key->name_id);
+    Draft draft = {.line = line,
+                   .key = key,
+                   .stats = *key->stats,
+                   .type = {.name = "", .display_name = "", .op.name = "", .process = line->process}};
+    describe(&draft, name);
+    draft.type.flags |= (name ? 0 : TYPE_UNNAMED) | (draft.repaired ? TYPE_REPAIRED_TEXT : 0);
+    bool ok = draft.out_of_memory ? error_memory(err) : add_types(&draft, hash, err);
+    *info = draft.info;
+    arena_free(&draft.arena);
+    return ok;
+}

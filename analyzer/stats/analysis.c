@@ -1,0 +1,149 @@
+#include "analyzer/stats/analysis.h"
+
+#include <stdlib.h>
+
+#include "analyzer/base/parallel.h"
+#include "analyzer/model/cursor.h"
+#include "analyzer/stats/gpu_tracks.h"
+#include "analyzer/stats/grouping.h"
+#include "analyzer/stats/pool_tracks.h"
+#include "analyzer/stats/tpu_tracks.h"
+#include "analyzer/timeline/zoom.h"
+
+static bool find_steps(TraceBuilder *builder, Error *err) {
+    AnchorGraph graph = {0};
+    builder_number_events(builder);
+    bool ok = links_join(builder, &graph, err) && grouping_run(builder, &graph, err);
+    graph_free(&graph);
+    return ok;
+}
+
+static bool derive_tracks(TraceBuilder *builder, Error *err) {
+    Restatements restatements = {0};
+    bool ok = pool_tracks_derive(builder, err) && gpu_tracks_derive(builder, &restatements, err) &&
+              tpu_tracks_derive(builder, &restatements, err) && restate_all(builder, &restatements, err);
+    array_free(&restatements);
+    for (size_t i = 0; i < builder->trace.tracks.count; i++) {
+        Track *track = &builder->trace.tracks.items[i];
+        ProcessKind kind = builder->trace.processes.items[track->process].kind;
+        track->hidden |= !track->count && (kind == PROCESS_GPU || kind == PROCESS_TPU);
+    }
+    builder_number_events(builder);
+    return ok;
+}
+
+/* ---- The second pass over the chunks, now that their steps are known ---- */
+
+typedef struct {
+    uint32_t track, number;
+} ChunkPlace;
+
+typedef struct {
+    TraceBuilder *builder;
+    Pieces pieces;
+    ARRAY(ChunkPlace) chunks;
+    struct {
+        ChunkBuffer *buffer;
+        PieceList pieces;
+    } workers[PARALLEL_MAX_THREADS];
+} Pass;
+
+static bool finish_chunk(void *context, size_t task, int worker, Error *err) {
+    Pass *pass = context;
+    ChunkPlace place = pass->chunks.items[task];
+    const Trace *trace = &pass->builder->trace;
+    const Track *track = &trace->tracks.items[place.track];
+    Node *nodes = &trace->nodes.items[track->first_node];
+    ZoomShape shape = zoom_shape(track->count);
+    ChunkBuffer *buffer = pass->workers[worker].buffer;
+    pass->workers[worker].buffer = buffer = buffer ? buffer : chunk_buffer_new(err);
+    uint32_t columns = PIECE_COLUMNS | ZOOM_COLUMNS | (track->role == TRACK_OPS ? COLUMN_BIT(COLUMN_OP_COVERED) : 0);
+    if (!buffer || !builder_load_chunk(pass->builder, place.track, place.number, columns, buffer, err))
+        return false;
+    if (buffer->chunk.present & COLUMN_BIT(COLUMN_STEP) &&
+        !chunk_store(&buffer->chunk, COLUMN_BIT(COLUMN_STEP), &buffer->bytes, trace->blobs,
+                     &nodes[place.number].step_blob, err))
+        return false;
+    return pieces_add_chunk(&pass->pieces, place.track, (uint64_t)place.number * CHUNK_ROWS, &buffer->chunk,
+                            &pass->workers[worker].pieces, err) &&
+           zoom_summarize_chunk(nodes, &shape, place.number, buffer, trace->blobs, err);
+}
+
+static bool finish_track(void *context, size_t track, int worker, Error *err) {
+    const Trace *trace = context;
+    ZoomShape shape = zoom_shape(trace->tracks.items[track].count);
+    (void)worker;
+    return !shape.node_count ||
+           zoom_summarize_track(&trace->nodes.items[trace->tracks.items[track].first_node], &shape, trace->blobs, err);
+}
+
+static bool lay_out_nodes(Pass *pass, Error *err) {
+    TraceBuilder *builder = pass->builder;
+    for (uint32_t i = 0; i < builder->trace.tracks.count; i++) {
+        Track *track = &builder->trace.tracks.items[i];
+        const TrackData *data = &builder->data.items[i];
+        track->first_node = (uint32_t)builder->trace.nodes.count;
+        size_t total = builder->trace.nodes.count + zoom_shape(track->count).node_count;
+        if (!array_append(&builder->trace.nodes, data->chunks.items, data->chunks.count, err) ||
+            !array_resize(&builder->trace.nodes, total, err))
+            return false;
+        for (ChunkPlace place = {i, 0}; place.number < data->chunks.count; place.number++)
+            if (!array_push(&pass->chunks, place, err))
+                return false;
+        if (!track->hidden && builder->trace.processes.items[track->process].view_id)
+            builder->info.span = span_join(builder->info.span, data->shown_span);
+    }
+    return true;
+}
+
+static bool finish_chunks(TraceBuilder *builder, Steps *steps, int64_t *busy_ps, Error *err) {
+    Pass pass = {.builder = builder};
+    bool ok = pieces_init(&pass.pieces, builder, err) && lay_out_nodes(&pass, err) &&
+              parallel_for(pass.chunks.count, finish_chunk, &pass, err);
+    for (size_t i = 0; i < COUNT_OF(pass.workers); i++) {
+        chunk_buffer_free(pass.workers[i].buffer);
+        array_free(&pass.workers[i].pieces);
+    }
+    ok = ok && parallel_for(builder->trace.tracks.count, finish_track, &builder->trace, err) &&
+         steps_break_down(builder, &pass.pieces, steps, busy_ps, err);
+    array_free(&pass.chunks);
+    pieces_free(&pass.pieces);
+    return ok;
+}
+
+/* Faults that were noted once per type are counted per event. */
+static bool report_types(TraceBuilder *builder, const Totals *totals, Error *err) {
+    int64_t unnamed = 0, repaired = 0, without_hlo = 0, capped = 0;
+    for (size_t i = 0; i < totals->count; i++) {
+        const EventType *type = &builder->trace.types.items[i];
+        int64_t count = totals->items[i].count;
+        unnamed += type->flags & TYPE_UNNAMED ? count : 0;
+        repaired += type->flags & TYPE_REPAIRED_TEXT ? count : 0;
+        without_hlo += *type->hlo_op && !(type->flags & TYPE_HLO_KNOWN) ? count : 0;
+        capped += count && type_totals(&totals->items[i]).capped;
+    }
+    return builder_report(builder, ISSUE_UNNAMED, unnamed, NULL, err) &&
+           builder_report(builder, ISSUE_BAD_TEXT, repaired, NULL, err) &&
+           builder_report(builder, ISSUE_MISSING_HLO, without_hlo, NULL, err) &&
+           builder_report(builder, ISSUE_HUGE_TOTAL, capped, NULL, err);
+}
+
+bool analysis_run(TraceBuilder *builder, Analysis *analysis, Error *err) {
+    size_t process_count = builder->trace.processes.count;
+    int64_t *busy_ps = calloc(process_count + 1, sizeof *busy_ps);
+    analysis->activity = calloc(process_count + 1, sizeof *analysis->activity);
+    bool ok = ((busy_ps && analysis->activity) || error_memory(err)) && find_steps(builder, err) &&
+              (builder->grouped || derive_tracks(builder, err)) &&
+              finish_chunks(builder, &analysis->steps, busy_ps, err) &&
+              builder_totals(builder, &analysis->totals, err) && report_types(builder, &analysis->totals, err);
+    if (ok)
+        ops_measure_activity(builder, &analysis->totals, busy_ps, analysis->activity);
+    free(busy_ps);
+    return ok;
+}
+
+void analysis_free(Analysis *analysis) {
+    array_free(&analysis->totals);
+    array_free(&analysis->steps);
+    free(analysis->activity);
+}

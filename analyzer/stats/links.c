@@ -1,0 +1,191 @@
+#include "analyzer/stats/links.h"
+
+#include "analyzer/base/parallel.h"
+#include "analyzer/base/sort.h"
+#include "analyzer/model/cursor.h"
+#include "analyzer/model/link_block.h"
+
+/* With this many on both sides, an id is a constant and no link. It also bounds the links to 64 for each end. */
+enum { TOO_MANY_ENDS = 64 };
+
+typedef struct {
+    TraceBuilder *builder;
+    AnchorGraph *graph;
+    LinkEnds sources, targets;
+    ChunkBuffer *block;
+} Join;
+
+static bool key_before(const LinkEnd *a, const LinkEnd *b) {
+    return a->domain != b->domain ? a->domain < b->domain : a->key < b->key;
+}
+DEFINE_SORT(sort_ends, LinkEnd, key_before)
+
+static bool gather_side(void *context, size_t side, int worker, Error *err) {
+    Join *join = context;
+    LinkEnds *all = side ? &join->targets : &join->sources;
+    (void)worker;
+    for (size_t track = 0; track < join->builder->data.count; track++) {
+        TrackData *data = &join->builder->data.items[track];
+        LinkEnds *own = side ? &data->targets : &data->sources;
+        if (!all->count) {
+            array_free(all);
+            *all = *own;
+            *own = (LinkEnds){0};
+        } else if (!array_append(all, own->items, own->count, err)) {
+            return false;
+        }
+        array_free(own);
+    }
+    return sort_ends(all->items, all->count, err);
+}
+
+static uint64_t id_of(const Join *join, const LinkEnd *end) {
+    return join->builder->trace.tracks.items[end->track].first_id + end->row;
+}
+
+static bool add_link(Join *join, const LinkEnd *source, const LinkEnd *target, Error *err) {
+    const uint32_t *first = join->graph->first_anchor.items;
+    if (source->track == target->track && source->row == target->row)
+        return true;
+    if (source->anchor != NO_ANCHOR && !join->builder->grouped) {
+        Edge edge = {first[source->track] + source->anchor, first[target->track] + target->anchor};
+        if (!array_push(&join->graph->edges, edge, err))
+            return false;
+    }
+    return link_block_add(&join->builder->trace, join->block, id_of(join, source), id_of(join, target), err);
+}
+
+static bool link_all(Join *join, const LinkEnd *sources, size_t source_count, const LinkEnd *targets,
+                     size_t target_count, Error *err) {
+    if (targets->domain < DOMAIN_CONTEXTS) {
+        const LinkEnd *last = sources;
+        for (size_t i = 1; i < source_count; i++)
+            last = id_of(join, &sources[i]) > id_of(join, last) ? &sources[i] : last;
+        sources = last;
+        source_count = 1;
+    }
+    if (source_count >= TOO_MANY_ENDS && target_count >= TOO_MANY_ENDS)
+        return builder_report(join->builder, ISSUE_AMBIGUOUS_LINKS, 1, NULL, err);
+    for (size_t i = 0; i < source_count; i++)
+        for (size_t k = 0; k < target_count; k++)
+            if (!add_link(join, &sources[i], &targets[k], err))
+                return false;
+    return true;
+}
+
+static size_t end_of_key(const LinkEnds *ends, size_t from, const LinkEnd *key) {
+    while (from < ends->count && !key_before(key, &ends->items[from]))
+        from++;
+    return from;
+}
+
+/* Leaves in `targets` those that found no source. */
+static bool merge(Join *join, Error *err) {
+    LinkEnds *sources = &join->sources, *targets = &join->targets;
+    size_t orphans = 0;
+    for (size_t target = 0, source = 0, target_end; target < targets->count; target = target_end) {
+        LinkEnd key = targets->items[target];
+        while (source < sources->count && key_before(&sources->items[source], &key))
+            source++;
+        size_t source_end = end_of_key(sources, source, &key);
+        target_end = end_of_key(targets, target + 1, &key);
+        if (source == source_end) {
+            memmove(&targets->items[orphans], &targets->items[target], (target_end - target) * sizeof key);
+            orphans += target_end - target;
+        } else if (!link_all(join, &sources->items[source], source_end - source, &targets->items[target],
+                             target_end - target, err)) {
+            return false;
+        }
+        source = source_end;
+    }
+    targets->count = orphans;
+    return true;
+}
+
+static size_t first_from(const LinkEnds *ends, uint32_t domain, uint64_t key) {
+    LinkEnd wanted = {.key = key, .domain = domain};
+    size_t low = 0, high = ends->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (key_before(&ends->items[middle], &wanted))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static uint32_t anchor_over(const TrackData *data, uint32_t row) {
+    size_t low = 0, high = data->anchors.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (data->anchors.items[middle].row <= row)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    uint32_t anchor = low ? (uint32_t)(low - 1) : NO_ANCHOR;
+    while (anchor != NO_ANCHOR && data->anchors.items[anchor].end_row <= row)
+        anchor = data->anchors.items[anchor].parent;
+    return anchor;
+}
+
+/* A source that met a target among its own children was left out of the join, yet may have another elsewhere. */
+static bool adopt_orphans(Join *join, uint32_t track, const PairedKeys *keys, ChunkBuffer *buffer, Error *err) {
+    LinkEnds *orphans = &join->targets;
+    size_t first = first_from(orphans, keys->domain, keys->least);
+    if (first == orphans->count || orphans->items[first].domain != keys->domain ||
+        orphans->items[first].key > keys->most)
+        return true;
+    if (!builder_load_chunk(join->builder, track, keys->chunk, COLUMN_BIT(COLUMN_FLOW_ID) | COLUMN_BIT(COLUMN_LINK),
+                            buffer, err))
+        return false;
+    const Chunk *chunk = &buffer->chunk;
+    for (uint32_t at = 0; at < chunk->count; at++) {
+        if ((chunk->link[at] & ~LINK_FROM_PARENT) != FLOW_START)
+            continue;
+        LinkEnd source = {(uint64_t)chunk->flow_id[at], keys->domain, track, keys->chunk * CHUNK_ROWS + at, NO_ANCHOR};
+        size_t match = first_from(orphans, source.domain, source.key);
+        for (size_t end = end_of_key(orphans, match, &source); match < end; match++) {
+            LinkEnd *orphan = &orphans->items[match];
+            source.anchor = anchor_over(&join->builder->data.items[track], source.row);
+            if (orphan->anchor != NO_ANCHOR && !add_link(join, &source, orphan, err))
+                return false;
+            orphan->anchor = NO_ANCHOR;
+        }
+    }
+    return true;
+}
+
+static bool number_anchors(const TraceBuilder *builder, AnchorGraph *graph, Error *err) {
+    uint64_t count = 0;
+    for (size_t track = 0; track < builder->data.count; track++) {
+        if (!array_push(&graph->first_anchor, (uint32_t)count, err))
+            return false;
+        count += builder->data.items[track].anchors.count;
+    }
+    if (count > INT32_MAX)
+        return error_set(err, ERROR_LIMIT, "past a limit: a file may have 2 billion linked events");
+    return array_push(&graph->first_anchor, (uint32_t)count, err);
+}
+
+bool links_join(TraceBuilder *builder, AnchorGraph *graph, Error *err) {
+    Join join = {.builder = builder, .graph = graph, .block = chunk_buffer_new(err)};
+    ChunkBuffer *buffer = join.block ? chunk_buffer_new(err) : NULL;
+    bool ok =
+        buffer && number_anchors(builder, graph, err) && parallel_for(2, gather_side, &join, err) && merge(&join, err);
+    array_free(&join.sources);
+    for (uint32_t track = 0; track < builder->data.count; track++)
+        for (size_t i = 0; ok && i < builder->data.items[track].paired.count; i++)
+            ok = adopt_orphans(&join, track, &builder->data.items[track].paired.items[i], buffer, err);
+    ok = ok && link_block_flush(&builder->trace, join.block, err);
+    array_free(&join.targets);
+    chunk_buffer_free(join.block);
+    chunk_buffer_free(buffer);
+    return ok;
+}
+
+void graph_free(AnchorGraph *graph) {
+    array_free(&graph->first_anchor);
+    array_free(&graph->edges);
+}

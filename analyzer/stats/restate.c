@@ -1,0 +1,206 @@
+#include "analyzer/stats/restate.h"
+
+#include "analyzer/base/parallel.h"
+#include "analyzer/base/sort.h"
+#include "analyzer/model/cursor.h"
+#include "analyzer/stats/derived.h"
+#include "analyzer/stats/restate_plan.h"
+
+enum { NO_SCOPE = 0, MOST_SCOPES = 64, FLUSH_SLICES = 1024 };
+
+/* A slice that the next event may still extend. */
+typedef struct {
+    size_t slice;
+    int64_t scope;
+} OpenSlice;
+
+typedef struct Lane {
+    TrackWriter *writer; /* NULL when the lane is followed only to know where others must break. */
+    Slices slices;
+    ARRAY(OpenSlice) open;       /* By level. */
+    struct Lane *broken_with[2]; /* Lanes whose slices end when this one's outermost does. */
+} Lane;
+
+typedef struct {
+    TraceBuilder *builder;
+    const Restatements *list;
+    Plans plans;
+} Work;
+
+typedef struct {
+    const Work *work;
+    Lane lanes[RESTATE_TRACKS];
+    bool bridges_gaps;           /* Outside any step, a TPU's slice does not reach over a long gap. */
+    int64_t scopes[MOST_SCOPES]; /* Of the event in hand, outermost first. */
+    size_t scope_count;
+} Restater;
+
+const char *restated_name(Restated which) {
+    static const char *const names[] = {"Framework Name Scope", "Framework Ops", "XLA Modules", "XLA Ops",
+                                        "Source code"};
+    return names[which];
+}
+
+/* A viewer cannot tell which of two equal slices is on top, so each that equals its parent loses a nanosecond more. */
+static void stagger(Lane *lane, size_t level) {
+    Slice *slices = lane->slices.items;
+    int64_t most_ps = span_length(slices[array_last(&lane->open)->slice].span) / 1000 * 1000 - 1000, cut_ps = 0;
+    Span above = slices[lane->open.items[level].slice].span;
+    while (++level < lane->open.count) {
+        Span *span = &slices[lane->open.items[level].slice].span;
+        cut_ps += cut_ps < most_ps && span->start_ps == above.start_ps && span->end_ps == above.end_ps ? 1000 : 0;
+        above = *span;
+        span->end_ps -= cut_ps;
+    }
+}
+
+static void close_from(Lane *lane, size_t level) {
+    if (lane->open.count > level + 1)
+        stagger(lane, level);
+    lane->open.count = min_size(lane->open.count, level);
+    for (size_t i = 0; level == 0 && i < COUNT_OF(lane->broken_with) && lane->broken_with[i]; i++)
+        close_from(lane->broken_with[i], 0);
+}
+
+static bool flush(Lane *lane, bool last, Error *err) {
+    size_t count = lane->slices.count;
+    lane->slices.count = 0;
+    return !lane->writer || derived_write_slices(lane->writer, lane->slices.items, count, last, err);
+}
+
+static bool extends(const Restater *restater, const Slice *slice, int64_t open_scope, const Slice *next,
+                    int64_t scope) {
+    return slice->type == next->type && slice->step == next->step &&
+           (scope == open_scope || scope == NO_SCOPE || open_scope == NO_SCOPE) &&
+           (restater->bridges_gaps || next->step != NO_STEP ||
+            next->span.start_ps - slice->span.end_ps <= 2 * span_length(slice->span));
+}
+
+static bool add_levels(Restater *restater, Lane *lane, const uint32_t *types, size_t count, const int64_t *scopes,
+                       Slice next, Error *err) {
+    for (size_t level = 0; level < count; level++) {
+        int64_t scope = scopes ? scopes[level] : NO_SCOPE;
+        next.type = types[level];
+        if (level < lane->open.count) {
+            Slice *slice = &lane->slices.items[lane->open.items[level].slice];
+            if (extends(restater, slice, lane->open.items[level].scope, &next, scope)) {
+                slice->span.end_ps = max_i64(slice->span.end_ps, next.span.end_ps);
+                continue;
+            }
+        }
+        close_from(lane, level);
+        if (level == 0 && lane->slices.count >= FLUSH_SLICES && !flush(lane, false, err))
+            return false;
+        OpenSlice open = {lane->slices.count, scope};
+        if (!array_push(&lane->open, open, err) || !array_push(&lane->slices, next, err))
+            return false;
+    }
+    close_from(lane, count);
+    return true;
+}
+
+static bool scope_before(const ScopeParent *a, const ScopeParent *b) { return a->id < b->id; }
+DEFINE_SORT(sort_scopes, ScopeParent, scope_before)
+
+/* Scopes are 1 + their id here, as in VALUE_SCOPE. */
+static int64_t parent_scope(const TraceBuilder *builder, int64_t scope) {
+    int64_t id = (int64_t)((uint64_t)scope - 1);
+    size_t low = 0, high = builder->scopes.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (builder->scopes.items[middle].id < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    bool found = low < builder->scopes.count && builder->scopes.items[low].id == id;
+    return found ? (int64_t)((uint64_t)builder->scopes.items[low].parent_id + 1) : NO_SCOPE;
+}
+
+static void find_scopes(Restater *restater, int64_t scope) {
+    int64_t inner_first[MOST_SCOPES];
+    size_t count = 0;
+    for (; scope != NO_SCOPE && count < MOST_SCOPES; scope = parent_scope(restater->work->builder, scope))
+        inner_first[count++] = scope;
+    for (size_t i = 0; i < count; i++)
+        restater->scopes[i] = inner_first[count - 1 - i];
+    restater->scope_count = count;
+}
+
+static bool restate_event(Restater *restater, const Place *place, Error *err) {
+    /* A module's break must come before the lanes that it breaks are extended, and a scope's likewise. */
+    static const Restated order[] = {RESTATE_MODULES, RESTATE_HLO, RESTATE_SCOPES, RESTATE_OPS, RESTATE_SOURCE};
+    const Plans *plans = &restater->work->plans;
+    const Plan *plan = &plans->by_type.items[place_type(place)];
+    Slice next = {.span = place->span, .step = place_step(place)};
+    if (plan->counts[RESTATE_MODULES] || plan->counts[RESTATE_HLO])
+        find_scopes(restater, place->chunk->values[VALUE_SCOPE][place->at]);
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        Restated which = order[i];
+        size_t count = plan->counts[which];
+        bool scoped = which == RESTATE_MODULES ? restater->scope_count > 0
+                                               : which == RESTATE_HLO && restater->scope_count == count;
+        if (count && (restater->lanes[which].writer || which == RESTATE_MODULES) &&
+            !add_levels(restater, &restater->lanes[which], &plans->types.items[plan->first[which]], count,
+                        scoped ? restater->scopes : NULL, next, err))
+            return false;
+    }
+    return true;
+}
+
+static bool open_sources(const Work *work, const Restatement *job, Cursor *cursor, Error *err) {
+    if (job->stream != NO_TRACK)
+        return cursor_add_track(cursor, job->stream, err);
+    for (uint32_t i = 0; i < work->builder->trace.tracks.count; i++) {
+        const Track *track = &work->builder->trace.tracks.items[i];
+        if (track->process == job->process && !track->derived && track->role != TRACK_COUNTERS &&
+            !cursor_add_track(cursor, i, err))
+            return false;
+    }
+    return true;
+}
+
+/* Each restatement is two tasks, so that one stream keeps two cores busy: scopes and ops, and the rest. */
+static bool restate_half(void *context, size_t task, int worker, Error *err) {
+    const Work *work = context;
+    const Restatement *job = &work->list->items[task / 2];
+    Restater restater = {.work = work, .bridges_gaps = job->stream != NO_TRACK};
+    Lane *lanes = restater.lanes;
+    Cursor cursor = {.builder = work->builder,
+                     .columns =
+                         COLUMN_BIT(COLUMN_TYPE) | COLUMN_BIT(COLUMN_STEP) | COLUMN_BIT(COLUMN_VALUE + VALUE_SCOPE)};
+    (void)worker;
+    lanes[RESTATE_SCOPES].broken_with[0] = &lanes[RESTATE_OPS];
+    lanes[RESTATE_MODULES].broken_with[0] = &lanes[RESTATE_SCOPES];
+    lanes[RESTATE_MODULES].broken_with[1] = &lanes[RESTATE_HLO];
+    bool ok = true, wanted = false;
+    for (Restated which = 0; ok && which < RESTATE_TRACKS; which++) {
+        if ((which <= RESTATE_OPS) != (task % 2 == 0) || job->tracks[which] == NO_TRACK)
+            continue;
+        lanes[which].writer = track_writer_new(work->builder, job->tracks[which], err);
+        ok = lanes[which].writer != NULL;
+        wanted |= work->plans.used[which];
+    }
+    ok = ok && (!wanted || open_sources(work, job, &cursor, err));
+    for (const Place *place; ok && (ok = cursor_next(&cursor, &place, err)) && place;)
+        ok = restate_event(&restater, place, err);
+    if (ok && job->stream == NO_TRACK)
+        close_from(&lanes[RESTATE_SCOPES], 0); /* XProf staggers a TPU's last scopes, but not a GPU's. */
+    for (Restated which = 0; which < RESTATE_TRACKS; which++) {
+        ok = ok && flush(&lanes[which], true, err);
+        track_writer_free(lanes[which].writer);
+        array_free(&lanes[which].slices);
+        array_free(&lanes[which].open);
+    }
+    cursor_free(&cursor);
+    return ok;
+}
+
+bool restate_all(TraceBuilder *builder, const Restatements *list, Error *err) {
+    Work work = {.builder = builder, .list = list};
+    bool ok = !list->count ||
+              (sort_scopes(builder->scopes.items, builder->scopes.count, err) &&
+               plans_make(builder, &work.plans, err) && parallel_for(2 * list->count, restate_half, &work, err));
+    plans_free(&work.plans);
+    return ok;
+}

@@ -1,0 +1,28 @@
+/* steps.h: how long each step took, and where that time went. docs/analysis.md has the rules. */
+#pragma once
+
+#include "analyzer/stats/pieces.h"
+
+/* In the order of the `steps` table's columns. */
+typedef enum {
+    PART_INPUT,
+    PART_COMPUTE,
+    PART_COLLECTIVE,
+    PART_COPY,
+    PART_OUTPUT,
+    PART_HOST,
+    PART_WAIT,
+    PART_OTHER,
+    PART_COUNT
+} StepPart;
+
+typedef struct {
+    int32_t id;
+    int64_t start_ps, dur_ps, device_dur_ps;
+    int64_t parts_ps[PART_COUNT]; /* They add up to dur_ps. */
+} Step;
+typedef ARRAY(Step) Steps;
+
+/* Lists the steps that have a length and some work, ascending by id, and adds the time for which each GPU ran
+ * anything to `busy_ps`, by process. Uses up the pieces. */
+bool steps_break_down(TraceBuilder *builder, Pieces *pieces, Steps *steps, int64_t *busy_ps, Error *err);

@@ -1,0 +1,241 @@
+#include "analyzer/store/index.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "analyzer/base/text.h"
+#include "analyzer/store/index_db.h"
+#include "analyzer/store/step_totals.h"
+#include "analyzer/timeline/zoom.h"
+
+struct Index {
+    IndexDb db;
+    Arena text;
+    TraceInfo info;
+    int64_t sealed_at, nodes_blob, links_blob;
+    sqlite3_stmt *find_root;
+
+    pthread_mutex_t load_lock;
+    bool loaded;
+    Trace trace;
+};
+
+static bool damaged(Error *err, const char *what) {
+    return error_set(err, ERROR_BAD_INDEX, "the index is damaged: %s", what);
+}
+
+static int64_t number(sqlite3_stmt *row, int column) { return sqlite3_column_int64(row, column); }
+
+static bool keep_text(Index *index, sqlite3_stmt *row, int column, const char **text, Error *err) {
+    const char *found = (const char *)sqlite3_column_text(row, column);
+    *text = !found ? NULL : *found ? arena_copy(&index->text, found) : "";
+    return *text || error_memory(err);
+}
+
+/* ---- Opening ---- */
+
+static bool read_info(void *context, sqlite3_stmt *row, Error *err) {
+    Index *index = context;
+    if (number(row, 11) != INDEX_APPLICATION_ID || number(row, 12) != INDEX_VERSION ||
+        (uint64_t)number(row, 2) > DEVICE_TPU)
+        return damaged(err, "it is of another version");
+    index->sealed_at = number(row, 0);
+    index->info = (TraceInfo){.device_type = (DeviceType)number(row, 2),
+                              .device_count = number(row, 4),
+                              .event_count = number(row, 5),
+                              .span = {number(row, 6), number(row, 7)},
+                              .clock_origin_ns = number(row, 8)};
+    index->nodes_blob = number(row, 9);
+    index->links_blob = number(row, 10);
+    return keep_text(index, row, 1, &index->info.format, err) &&
+           keep_text(index, row, 3, &index->info.device_name, err);
+}
+
+/* Checking every page would cost as much as parsing the trace. Events have checksums, and the tables have this. */
+static bool check_seal(const Index *index, const char *path, Error *err) {
+    struct stat status;
+    return (index->sealed_at && stat(path, &status) == 0 && status.st_mtime == index->sealed_at) ||
+           damaged(err, "it has changed since it was built");
+}
+
+Index *index_open(const char *path, Error *err) {
+    Index *index = calloc(1, sizeof *index);
+    if (!index) {
+        error_memory(err);
+        return NULL;
+    }
+    pthread_mutex_init(&index->load_lock, NULL);
+    if (index_db_open(&index->db, path, false, err) &&
+        index_db_select(&index->db, "SELECT * FROM info, pragma_application_id, pragma_user_version", read_info, index,
+                        err) &&
+        check_seal(index, path, err))
+        return index;
+    index_close(index);
+    return NULL;
+}
+
+void index_close(Index *index) {
+    if (!index)
+        return;
+    sqlite3_finalize(index->find_root);
+    index_db_close(&index->db);
+    trace_free(&index->trace);
+    arena_free(&index->text);
+    pthread_mutex_destroy(&index->load_lock);
+    free(index);
+}
+
+const TraceInfo *index_info(const Index *index) { return &index->info; }
+
+/* ---- The trace ---- */
+
+static bool read_process(void *context, sqlite3_stmt *row, Error *err) {
+    Index *index = context;
+    Process process = {.kind = (ProcessKind)number(row, 2),
+                       .id = number(row, 3),
+                       .view_id = (uint32_t)number(row, 4),
+                       .tables_offset = (uint64_t)number(row, 5),
+                       .tables_size = (uint64_t)number(row, 6)};
+    return (process.kind <= PROCESS_OTHER || damaged(err, "a process is of no kind")) &&
+           keep_text(index, row, 1, &process.name, err) && array_push(&index->trace.processes, process, err);
+}
+
+static bool read_track(void *context, sqlite3_stmt *row, Error *err) {
+    Index *index = context;
+    Trace *trace = &index->trace;
+    const Track *before = trace->tracks.count ? array_last(&trace->tracks) : NULL;
+    Track track = {.process = (uint32_t)number(row, 2),
+                   .role = (TrackRole)number(row, 3),
+                   .id = number(row, 4),
+                   .view_id = (uint32_t)number(row, 5),
+                   .derived = number(row, 6),
+                   .hidden = number(row, 7),
+                   .first_id = before ? before->first_id + before->count : 0,
+                   .count = (uint32_t)number(row, 8),
+                   .span = {number(row, 9), number(row, 10)},
+                   .first_node = before ? before->first_node + (uint32_t)zoom_shape(before->count).node_count : 0};
+    if (track.process >= trace->processes.count ||
+        track.first_node + zoom_shape(track.count).node_count > trace->nodes.count)
+        return damaged(err, "a track is out of place");
+    return keep_text(index, row, 1, &track.name, err) && array_push(&trace->tracks, track, err);
+}
+
+static bool read_type(void *context, sqlite3_stmt *row, Error *err) {
+    Index *index = context;
+    const char *kind = (const char *)sqlite3_column_text(row, 7);
+    EventType type = {.process = (uint32_t)number(row, 5),
+                      .flags = (uint32_t)number(row, 8),
+                      .metadata_offset = (uint64_t)number(row, 9)};
+    type.op = type.outer_op = (OpName){"", ""};
+    type.framework_op = type.hlo_op = type.hlo_module = type.source_line = type.kernel_details = type.equation =
+        type.step_prefix = "";
+    while (kind && type.kind < KIND_SUMMARY && !text_equal(kind, event_kind_name(type.kind)))
+        type.kind++;
+    return (type.process < index->trace.processes.count || damaged(err, "a name is out of place")) &&
+           keep_text(index, row, 1, &type.name, err) && keep_text(index, row, 2, &type.display_name, err) &&
+           keep_text(index, row, 3, &type.step_name, err) && keep_text(index, row, 4, &type.value_name, err) &&
+           array_push(&index->trace.types, type, err);
+}
+
+static bool load_trace(Index *index, Error *err) {
+    Trace *trace = &index->trace;
+    ByteArray bytes = {0};
+    trace_free(trace);
+    *trace = trace_new(&index->db.blobs);
+    bool ok = trace->blobs->get(trace->blobs, index->nodes_blob, &bytes, err) &&
+              array_append(&trace->nodes, (const Node *)bytes.items, bytes.count / sizeof(Node), err) &&
+              trace->blobs->get(trace->blobs, index->links_blob, &bytes, err) &&
+              array_append(&trace->link_blocks, (const LinkBlock *)bytes.items, bytes.count / sizeof(LinkBlock), err);
+    array_free(&bytes);
+    pthread_mutex_lock(&index->db.lock);
+    ok = ok && index_db_select(&index->db, "SELECT * FROM processes", read_process, index, err) &&
+         index_db_select(&index->db, "SELECT * FROM tracks", read_track, index, err) &&
+         index_db_select(&index->db, "SELECT * FROM types", read_type, index, err);
+    pthread_mutex_unlock(&index->db.lock);
+    return ok;
+}
+
+const Trace *index_trace(Index *index, Error *err) {
+    pthread_mutex_lock(&index->load_lock);
+    bool loaded = index->loaded = index->loaded || load_trace(index, err);
+    pthread_mutex_unlock(&index->load_lock);
+    return loaded ? &index->trace : NULL;
+}
+
+/* Appends the name of the step that the event starts, if it starts one. */
+static bool append_root_name(Index *index, const Event *event, Buffer *out, bool *found, Error *err) {
+    static const char sql[] = "SELECT name FROM step_groups WHERE step_id = ? AND root_id = ?";
+    if (!index->find_root && sqlite3_prepare_v2(index->db.sqlite, sql, -1, &index->find_root, NULL) != SQLITE_OK)
+        return index_db_error(&index->db, err);
+    sqlite3_bind_int(index->find_root, 1, event->step_id);
+    sqlite3_bind_int64(index->find_root, 2, (int64_t)event->id);
+    int status = sqlite3_step(index->find_root);
+    const char *name = status == SQLITE_ROW ? (const char *)sqlite3_column_text(index->find_root, 0) : NULL;
+    bool ok = name || status == SQLITE_DONE || index_db_error(&index->db, err);
+    *found = name != NULL;
+    buffer_puts(out, name ? name : "");
+    sqlite3_reset(index->find_root);
+    return ok;
+}
+
+bool index_event_label(Index *index, const Event *event, Buffer *out, Error *err) {
+    const EventType *type = &index->trace.types.items[event->type];
+    bool ok = true, found = false;
+    if (type->flags & TYPE_NAMED_ROOT && event->step_id != NO_STEP) {
+        pthread_mutex_lock(&index->db.lock);
+        ok = append_root_name(index, event, out, &found, err);
+        pthread_mutex_unlock(&index->db.lock);
+    }
+    if (!found)
+        buffer_puts(out, *type->step_name ? type->step_name : *type->display_name ? type->display_name : type->name);
+    return ok && (!out->failed || error_memory(err));
+}
+
+/* ---- Tables ---- */
+
+static bool add_step_id(void *context, sqlite3_stmt *row, Error *err) {
+    return map_put(context, (uint64_t)number(row, 0), 0, err);
+}
+
+static bool total_steps(Index *index, const char *range, Totals *totals, Error *err) {
+    char sql[160];
+    Map steps = {0};
+    snprintf(sql, sizeof sql, "SELECT step_id FROM step_groups WHERE %s", range);
+    pthread_mutex_lock(&index->db.lock);
+    bool ok = index_db_select(&index->db, sql, add_step_id, &steps, err);
+    pthread_mutex_unlock(&index->db.lock);
+    const Trace *trace = ok ? index_trace(index, err) : NULL;
+    ok = trace && step_totals(trace, &steps, totals, err);
+    map_free(&steps);
+    return ok;
+}
+
+/* A temporary table named `totals` stands in for the stored one while the query runs. */
+static bool select_with_totals(Index *index, const char *sql, const Totals *totals, IndexRowVisitor *visit,
+                               void *context, Error *err) {
+    Error ignored;
+    bool ok = index_db_run(&index->db, "PRAGMA temp_store = MEMORY; CREATE TEMP TABLE " TOTALS_TABLE, err) &&
+              index_db_insert_totals(&index->db, "temp.totals", totals, err) &&
+              index_db_select(&index->db, sql, visit, context, err);
+    return index_db_run(&index->db, "DROP TABLE IF EXISTS temp.totals", ok ? err : &ignored) && ok;
+}
+
+bool index_read_table(Index *index, const IndexTable *table, const StepRange *steps, IndexRowVisitor *visit,
+                      void *context, Error *err) {
+    char range[96] = "", sql[1024];
+    Totals totals = {0};
+    bool recount = steps && text_contains(table->select, "FROM totals"),
+         narrow = steps && text_equal(table->name, "steps");
+    if (steps)
+        snprintf(range, sizeof range, "step_num BETWEEN %" PRId64 " AND %" PRId64, steps->first, steps->last);
+    snprintf(sql, sizeof sql, "%s%s%s", table->select, narrow ? " AND " : "", narrow ? range : "");
+    bool ok = !recount || total_steps(index, range, &totals, err);
+    pthread_mutex_lock(&index->db.lock);
+    ok = ok && (recount ? select_with_totals(index, sql, &totals, visit, context, err)
+                        : index_db_select(&index->db, sql, visit, context, err));
+    pthread_mutex_unlock(&index->db.lock);
+    array_free(&totals);
+    return ok;
+}

@@ -1,0 +1,244 @@
+/* Reads a trace, analyses it, and writes the index's tables. */
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "analyzer/ingest/xspace.h"
+#include "analyzer/model/op_name.h"
+#include "analyzer/stats/analysis.h"
+#include "analyzer/stats/kernels.h"
+#include "analyzer/store/index.h"
+#include "analyzer/store/index_db.h"
+
+static const char schema[] =
+    "CREATE TABLE blobs(id INTEGER PRIMARY KEY, data BLOB);"
+    "CREATE TABLE info(sealed_at INTEGER, format TEXT, device_type INTEGER, device_name TEXT, device_count INTEGER,"
+    " event_count INTEGER, start_ps INTEGER, end_ps INTEGER, clock_origin_ns INTEGER, nodes_blob INTEGER, links_blob "
+    "INTEGER);"
+    "CREATE TABLE processes(process_id INTEGER PRIMARY KEY, name TEXT, kind INTEGER, source_id INTEGER, view_id "
+    "INTEGER,"
+    " tables_offset INTEGER, tables_size INTEGER);"
+    "CREATE TABLE tracks(track_id INTEGER PRIMARY KEY, name TEXT, process_id INTEGER, role INTEGER, source_id INTEGER,"
+    " view_id INTEGER, derived INTEGER, hidden INTEGER, count INTEGER, start_ps INTEGER, end_ps INTEGER);"
+    "CREATE TABLE types(type_id INTEGER PRIMARY KEY, name TEXT, display_name TEXT, step_name TEXT, value_name TEXT,"
+    " process_id INTEGER, side TEXT, kind TEXT, flags INTEGER, metadata_offset INTEGER);"
+    "CREATE TABLE " TOTALS_TABLE ";"
+    "CREATE TABLE type_ops(type_id INTEGER, side TEXT, program_id INTEGER, type TEXT, name TEXT, framework_op TEXT,"
+    " source TEXT, weight INTEGER, has_self INTEGER);"
+    "CREATE TABLE type_kernels(type_id INTEGER PRIMARY KEY, name TEXT, op_name TEXT, grid TEXT, block TEXT, registers "
+    "INTEGER,"
+    " static_shared_bytes INTEGER, dynamic_shared_bytes INTEGER, occupancy_pct REAL, uses_tensor_core INTEGER,"
+    " op_tensor_core_eligible INTEGER);"
+    "CREATE TABLE step_groups(step_id INTEGER PRIMARY KEY, step_num INTEGER, name TEXT, user_numbered INTEGER, root_id "
+    "INTEGER,"
+    " start_ps INTEGER, dur_ps INTEGER, device_dur_ps INTEGER, input_ps INTEGER, compute_ps INTEGER, collective_ps "
+    "INTEGER,"
+    " copy_ps INTEGER, output_ps INTEGER, host_ps INTEGER, wait_ps INTEGER, other_ps INTEGER);"
+    "CREATE TABLE process_activity(side TEXT, process TEXT, span_ps INTEGER, op_ps INTEGER, busy_ps INTEGER);"
+    "CREATE TABLE issues(kind TEXT, count INTEGER, message TEXT);";
+
+typedef struct {
+    IndexDb db;
+    TraceBuilder builder;
+    Analysis analysis;
+    int64_t sealed_at;
+} Build;
+
+/* Large pages take events in with fewer system calls; small ones keep the index of a small file small. A failed build
+ * is deleted, so nothing is journaled. */
+static bool create_tables(IndexDb *db, uint64_t source_size, Error *err) {
+    Buffer sql = {0};
+    buffer_printf(&sql,
+                  "PRAGMA page_size = %d; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+                  "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s",
+                  source_size < (4 << 20) ? 4096 : 65536, INDEX_APPLICATION_ID, INDEX_VERSION, schema);
+    for (const IndexTable *table = index_tables; table->name; table++)
+        buffer_printf(&sql, "CREATE VIEW %s AS %s;", table->name, table->select);
+    const char *text = buffer_text(&sql);
+    bool ok = sql.failed ? error_memory(err) : index_db_run(db, text, err);
+    buffer_free(&sql);
+    return ok;
+}
+
+static const char *side_of(const Trace *trace, uint32_t process) {
+    return side_name(process_side(&trace->processes.items[process]));
+}
+
+static bool write_processes(Build *build, Error *err) {
+    const Trace *trace = &build->builder.trace;
+    Inserter rows = {.db = &build->db, .table = "processes"},
+             activities = {.db = &build->db, .table = "process_activity"};
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < trace->processes.count; i++) {
+        const Process *process = &trace->processes.items[i];
+        const Activity *activity = &build->analysis.activity[i];
+        ok = inserter_add(&rows, err, CELL_INT(i), CELL_TEXT(process->name), CELL_INT(process->kind),
+                          CELL_INT(process->id), CELL_INT(process->view_id), CELL_INT(process->tables_offset),
+                          CELL_INT(process->tables_size)) &&
+             (!activity->counted ||
+              inserter_add(&activities, err, CELL_TEXT(side_of(trace, i)), CELL_TEXT(process->name),
+                           CELL_INT(activity->span_ps), CELL_INT(activity->op_ps), CELL_INT(activity->busy_ps)));
+    }
+    return inserter_finish(&activities, inserter_finish(&rows, ok, err), err);
+}
+
+static bool write_tracks(Build *build, Error *err) {
+    Inserter rows = {.db = &build->db, .table = "tracks"};
+    bool ok = true;
+    for (size_t i = 0; ok && i < build->builder.trace.tracks.count; i++) {
+        const Track *track = &build->builder.trace.tracks.items[i];
+        ok = inserter_add(&rows, err, CELL_INT(i), CELL_TEXT(track->name), CELL_INT(track->process),
+                          CELL_INT(track->role), CELL_INT(track->id), CELL_INT(track->view_id),
+                          CELL_INT(track->derived), CELL_INT(track->hidden), CELL_INT(track->count),
+                          CELL_INT(track->span.start_ps), CELL_INT(track->span.end_ps));
+    }
+    return inserter_finish(&rows, ok, err);
+}
+
+static bool write_types(Build *build, Error *err) {
+    const Trace *trace = &build->builder.trace;
+    Inserter rows = {.db = &build->db, .table = "types"};
+    bool ok = true;
+    for (size_t i = 0; ok && i < trace->types.count; i++) {
+        const EventType *type = &trace->types.items[i];
+        ok = inserter_add(&rows, err, CELL_INT(i), CELL_TEXT(*type->name ? type->name : type->display_name),
+                          CELL_TEXT(type->display_name), CELL_TEXT(type->step_name), CELL_TEXT(type->value_name),
+                          CELL_INT(type->process), CELL_TEXT(side_of(trace, type->process)),
+                          CELL_TEXT(event_kind_name(type->kind)), CELL_INT(type->flags),
+                          CELL_INT(type->metadata_offset));
+    }
+    return inserter_finish(&rows, ok, err) &&
+           index_db_insert_totals(&build->db, "totals", &build->analysis.totals, err);
+}
+
+static bool add_op(Inserter *rows, const Trace *trace, size_t index, bool inner, const char *framework_op, Error *err) {
+    const EventType *type = &trace->types.items[index];
+    const OpName *op = inner ? &type->op : &type->outer_op;
+    return inserter_add(rows, err, CELL_INT(index), CELL_TEXT(side_of(trace, type->process)),
+                        type->flags & TYPE_HAS_PROGRAM ? CELL_INT(type->program_id) : CELL_NULL, CELL_TEXT(op->type),
+                        CELL_TEXT(op->name), CELL_TEXT(framework_op), CELL_TEXT(type->source_line),
+                        CELL_INT(max_i64(type->repeats, 1)), CELL_INT(inner));
+}
+
+static bool write_ops(Build *build, Error *err) {
+    const Trace *trace = &build->builder.trace;
+    Inserter rows = {.db = &build->db, .table = "type_ops"};
+    bool ok = true;
+    for (size_t i = 0; ok && i < trace->types.count; i++) {
+        const EventType *type = &trace->types.items[i];
+        ParsedOp origin;
+        if (type->flags & TYPE_OP)
+            ok = op_name_parse(&build->builder.text, type->framework_op, &origin, err) &&
+                 add_op(&rows, trace, i, true, origin.op.name, err) &&
+                 (!*type->outer_op.name || add_op(&rows, trace, i, false, type->outer_op.name, err));
+    }
+    return inserter_finish(&rows, ok, err);
+}
+
+static Cell known_count(int64_t count) { return count == KERNEL_UNKNOWN ? CELL_NULL : CELL_INT(count); }
+static Cell known_text(const char *text) { return *text ? CELL_TEXT(text) : CELL_NULL; }
+
+static bool add_kernel(Build *build, Inserter *rows, size_t index, Error *err) {
+    const EventType *type = &build->builder.trace.types.items[index];
+    KernelLaunch *launch = arena_new(&build->builder.text, KernelLaunch, 1);
+    return (launch || error_memory(err)) && kernel_describe(&build->builder.text, type, launch, err) &&
+           builder_report(&build->builder, ISSUE_BAD_KERNEL_FIELD,
+                          launch->had_impossible_field ? build->analysis.totals.items[index].count : 0, NULL, err) &&
+           inserter_add(rows, err, CELL_INT(index), CELL_TEXT(type->name), CELL_TEXT(launch->op_name),
+                        known_text(launch->grid), known_text(launch->block), known_count(launch->registers),
+                        known_count(launch->static_shared_bytes), known_count(launch->dynamic_shared_bytes),
+                        launch->occupancy_pct < 0 ? CELL_NULL : CELL_REAL(launch->occupancy_pct),
+                        CELL_INT(launch->uses_tensor_core), CELL_INT(launch->op_tensor_core_eligible));
+}
+
+static bool write_kernels(Build *build, Error *err) {
+    Inserter rows = {.db = &build->db, .table = "type_kernels"};
+    bool ok = true;
+    for (size_t i = 0; ok && i < build->builder.trace.types.count; i++)
+        ok = !(build->builder.trace.types.items[i].flags & TYPE_KERNEL_RUN) || add_kernel(build, &rows, i, err);
+    return inserter_finish(&rows, ok, err);
+}
+
+static bool add_step(Inserter *rows, const Trace *trace, const Group *group, const Step *step, Error *err) {
+    const int64_t *parts = step->parts_ps;
+    return inserter_add(
+        rows, err, CELL_INT(group->id), CELL_INT(group->number), CELL_TEXT(group->name), CELL_INT(group->user_numbered),
+        group->named_root ? CELL_INT(trace->tracks.items[group->root_track].first_id + group->root_row) : CELL_NULL,
+        CELL_INT(step->start_ps), CELL_INT(step->dur_ps), CELL_INT(step->device_dur_ps), CELL_INT(parts[PART_INPUT]),
+        CELL_INT(parts[PART_COMPUTE]), CELL_INT(parts[PART_COLLECTIVE]), CELL_INT(parts[PART_COPY]),
+        CELL_INT(parts[PART_OUTPUT]), CELL_INT(parts[PART_HOST]), CELL_INT(parts[PART_WAIT]),
+        CELL_INT(parts[PART_OTHER]));
+}
+
+/* A group that is no step is written too, for its name, and a step without a group is named by its id. */
+static bool write_steps(Build *build, Error *err) {
+    static const Step no_step;
+    TraceBuilder *builder = &build->builder;
+    const Steps *steps = &build->analysis.steps;
+    Inserter rows = {.db = &build->db, .table = "step_groups"};
+    bool ok = true;
+    for (size_t next_group = 0, next_step = 0;
+         ok && (next_group < builder->groups.count || next_step < steps->count);) {
+        int32_t group_id = next_group < builder->groups.count ? builder->groups.items[next_group].id : INT32_MAX;
+        int32_t step_id = next_step < steps->count ? steps->items[next_step].id : INT32_MAX;
+        Group group = group_id <= step_id
+                          ? builder->groups.items[next_group++]
+                          : (Group){.name = builder_printf(builder, "%d", step_id), .id = step_id, .number = step_id};
+        const Step *step = step_id <= group_id ? &steps->items[next_step++] : &no_step;
+        ok = group.name ? add_step(&rows, &builder->trace, &group, step, err) : error_memory(err);
+    }
+    return inserter_finish(&rows, ok, err);
+}
+
+static bool write_issues(Build *build, Error *err) {
+    Inserter rows = {.db = &build->db, .table = "issues"};
+    bool ok = true;
+    for (size_t i = 0; ok && i < build->builder.issues.count; i++) {
+        const Issue *issue = &build->builder.issues.items[i];
+        ok = inserter_add(&rows, err, CELL_TEXT(issue_kind_name(issue->kind)), CELL_INT(issue->count),
+                          CELL_TEXT(issue->message));
+    }
+    return inserter_finish(&rows, ok, err);
+}
+
+static bool put_structs(Build *build, const void *items, size_t size, int64_t *blob, Error *err) {
+    ByteArray bytes = {0};
+    bool ok = array_reserve(&bytes, size + BLOB_SLACK, err) &&
+              array_append(&bytes, (const uint8_t *)items, size, err) &&
+              build->db.blobs.put(&build->db.blobs, bytes.items, size, blob, err);
+    array_free(&bytes);
+    return ok;
+}
+
+static bool write_info(Build *build, Error *err) {
+    const Trace *trace = &build->builder.trace;
+    const TraceInfo *info = &build->builder.info;
+    Inserter rows = {.db = &build->db, .table = "info"};
+    int64_t nodes, links;
+    /* In the past, so that any later write shows, and even, since some file systems keep no odd seconds. */
+    build->sealed_at = (time(NULL) - 2) / 2 * 2;
+    bool ok = put_structs(build, trace->nodes.items, trace->nodes.count * sizeof(Node), &nodes, err) &&
+              put_structs(build, trace->link_blocks.items, trace->link_blocks.count * sizeof(LinkBlock), &links, err) &&
+              inserter_add(&rows, err, CELL_INT(build->sealed_at), CELL_TEXT(info->format), CELL_INT(info->device_type),
+                           CELL_TEXT(info->device_name), CELL_INT(info->device_count), CELL_INT(info->event_count),
+                           CELL_INT(info->span.start_ps), CELL_INT(info->span.end_ps), CELL_INT(info->clock_origin_ns),
+                           CELL_INT(nodes), CELL_INT(links));
+    return inserter_finish(&rows, ok, err);
+}
+
+bool index_build(const File *source, const char *path, Progress progress, Error *err) {
+    Build build = {0};
+    bool ok = index_db_open(&build.db, path, true, err);
+    builder_init(&build.builder, &build.db.blobs);
+    ok = ok && create_tables(&build.db, source->size, err) && xspace_read(source, &build.builder, progress, err) &&
+         analysis_run(&build.builder, &build.analysis, err) && write_processes(&build, err) &&
+         write_tracks(&build, err) && write_types(&build, err) && write_ops(&build, err) &&
+         write_kernels(&build, err) && write_steps(&build, err) && write_issues(&build, err) &&
+         write_info(&build, err) && index_db_run(&build.db, "COMMIT", err);
+    analysis_free(&build.analysis);
+    builder_free(&build.builder);
+    index_db_close(&build.db);
+    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = build.sealed_at}};
+    return ok && (utimensat(AT_FDCWD, path, times, 0) == 0 ||
+                  error_errno(err, ERROR_WRITE, "cannot set the time of the index"));
+}

@@ -1,0 +1,186 @@
+#include "analyzer/store/index_db.h"
+
+#include <errno.h>
+
+#include "analyzer/base/buffer.h"
+#include "analyzer/base/hash.h"
+#include "analyzer/stats/ops.h"
+
+enum { BATCH_ROWS = 32 };
+
+void index_db_describe(const IndexDb *db, Error *err) {
+    int code = db->sqlite ? sqlite3_errcode(db->sqlite) : SQLITE_NOMEM;
+    errno = db->sqlite ? sqlite3_system_errno(db->sqlite) : 0;
+    if (code == SQLITE_NOMEM)
+        error_memory(err);
+    else if (errno && (code == SQLITE_CANTOPEN || code == SQLITE_IOERR))
+        error_errno(err,
+                    db->writing       ? ERROR_WRITE
+                    : errno == EMFILE ? ERROR_IO
+                                      : ERROR_BAD_INDEX,
+                    "cannot %s the index", db->writing ? "write" : "read");
+    else if (db->writing)
+        error_set(err, ERROR_WRITE, "cannot write the index: %s", sqlite3_errmsg(db->sqlite));
+    else
+        error_set(err, ERROR_BAD_INDEX, "the index is damaged: %s", sqlite3_errmsg(db->sqlite));
+}
+
+bool index_db_run(IndexDb *db, const char *sql, Error *err) {
+    return sqlite3_exec(db->sqlite, sql, NULL, NULL, NULL) == SQLITE_OK || index_db_error(db, err);
+}
+
+static bool prepare(IndexDb *db, const char *sql, sqlite3_stmt **statement, Error *err) {
+    return sqlite3_prepare_v2(db->sqlite, sql, -1, statement, NULL) == SQLITE_OK || index_db_error(db, err);
+}
+
+bool index_db_select(IndexDb *db, const char *sql, RowVisitor *visit, void *context, Error *err) {
+    sqlite3_stmt *statement = NULL;
+    bool ok = prepare(db, sql, &statement, err);
+    for (int status; ok && (status = sqlite3_step(statement)) != SQLITE_DONE;)
+        ok = status == SQLITE_ROW ? visit(context, statement, err) : index_db_error(db, err);
+    sqlite3_finalize(statement);
+    return ok;
+}
+
+static bool run_once(IndexDb *db, sqlite3_stmt *statement, Error *err) {
+    bool ok = sqlite3_step(statement) == SQLITE_DONE || index_db_error(db, err);
+    sqlite3_reset(statement);
+    return ok;
+}
+
+/* ---- Blobs ---- */
+
+static bool put_blob(BlobStore *store, uint8_t *data, size_t size, int64_t *id, Error *err) {
+    IndexDb *db = (IndexDb *)store;
+    uint64_t checksum = hash_bytes(data, size);
+    memcpy(data + size, &checksum, sizeof checksum);
+    pthread_mutex_lock(&db->lock);
+    bool ok = db->insert_blob || prepare(db, "INSERT INTO blobs(data) VALUES (?)", &db->insert_blob, err);
+    ok = ok && (sqlite3_bind_blob64(db->insert_blob, 1, data, size + sizeof checksum, SQLITE_STATIC) == SQLITE_OK ||
+                index_db_error(db, err));
+    ok = ok && run_once(db, db->insert_blob, err);
+    *id = sqlite3_last_insert_rowid(db->sqlite);
+    pthread_mutex_unlock(&db->lock);
+    return ok;
+}
+
+static bool read_blob(IndexDb *db, int64_t id, ByteArray *out, Error *err) {
+    sqlite3_blob *blob = NULL;
+    bool ok =
+        sqlite3_blob_open(db->sqlite, "main", "blobs", "data", id, 0, &blob) == SQLITE_OK || index_db_error(db, err);
+    out->count = ok ? (size_t)sqlite3_blob_bytes(blob) : 0;
+    ok = ok && array_reserve(out, out->count + BLOB_SLACK, err) &&
+         (sqlite3_blob_read(blob, out->items, (int)out->count, 0) == SQLITE_OK || index_db_error(db, err));
+    sqlite3_blob_close(blob);
+    return ok;
+}
+
+static bool get_blob(BlobStore *store, int64_t id, ByteArray *out, Error *err) {
+    IndexDb *db = (IndexDb *)store;
+    uint64_t checksum;
+    pthread_mutex_lock(&db->lock);
+    bool ok = read_blob(db, id, out, err);
+    pthread_mutex_unlock(&db->lock);
+    if (!ok)
+        return false;
+    memset(out->items + out->count, 0, BLOB_SLACK);
+    out->count -= min_size(out->count, sizeof checksum);
+    memcpy(&checksum, out->items + out->count, sizeof checksum);
+    return checksum == hash_bytes(out->items, out->count) ||
+           error_set(err, ERROR_BAD_INDEX, "the index is damaged: a checksum does not match");
+}
+
+static bool clear_blobs(BlobStore *store, Error *err) {
+    IndexDb *db = (IndexDb *)store;
+    pthread_mutex_lock(&db->lock);
+    bool ok = index_db_run(db, "DELETE FROM blobs", err);
+    pthread_mutex_unlock(&db->lock);
+    return ok;
+}
+
+/* ---- The file ---- */
+
+bool index_db_open(IndexDb *db, const char *path, bool writing, Error *err) {
+    *db = (IndexDb){.blobs = {put_blob, get_blob, clear_blobs}, .writing = writing};
+    pthread_mutex_init(&db->lock, NULL);
+    /* Nobody else writes the file, or reads it before it is whole, so it needs no locks. Some mounts have none. */
+    Buffer uri = {0};
+    buffer_puts(&uri, path[0] == '/' ? "file://" : "file:");
+    for (const char *c = path; *c; c++) {
+        if (strchr("%?#", *c))
+            buffer_printf(&uri, "%%%02x", *c);
+        else
+            buffer_putc(&uri, *c);
+    }
+    buffer_puts(&uri, writing ? "?nolock=1" : "?immutable=1");
+    int flags = SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX |
+                (writing ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
+    const char *name = buffer_text(&uri);
+    bool ok = uri.failed ? error_memory(err)
+                         : sqlite3_open_v2(name, &db->sqlite, flags, NULL) == SQLITE_OK || index_db_error(db, err);
+    buffer_free(&uri);
+    return ok;
+}
+
+void index_db_close(IndexDb *db) {
+    sqlite3_finalize(db->insert_blob);
+    sqlite3_close(db->sqlite);
+    pthread_mutex_destroy(&db->lock);
+}
+
+/* ---- Rows ---- */
+
+static bool prepare_insert(const Inserter *inserter, sqlite3_stmt **statement, Error *err) {
+    Buffer sql = {0};
+    buffer_printf(&sql, "INSERT INTO %s VALUES (?", inserter->table);
+    for (size_t i = 1; i < inserter->cells.count; i++)
+        buffer_puts(&sql, i % inserter->width ? ",?" : "),(?");
+    buffer_putc(&sql, ')');
+    const char *text = buffer_text(&sql);
+    bool ok = sql.failed ? error_memory(err) : prepare(inserter->db, text, statement, err);
+    buffer_free(&sql);
+    return ok;
+}
+
+static bool insert_cells(Inserter *inserter, sqlite3_stmt **statement, Error *err) {
+    if (!*statement && !prepare_insert(inserter, statement, err))
+        return false;
+    for (int i = 0; i < (int)inserter->cells.count; i++) {
+        const Cell *cell = &inserter->cells.items[i];
+        int status = cell->type == SQLITE_INTEGER ? sqlite3_bind_int64(*statement, i + 1, cell->integer)
+                     : cell->type == SQLITE_FLOAT ? sqlite3_bind_double(*statement, i + 1, cell->real)
+                     : cell->type == SQLITE_TEXT  ? sqlite3_bind_text(*statement, i + 1, cell->text, -1, SQLITE_STATIC)
+                                                  : sqlite3_bind_null(*statement, i + 1);
+        if (status != SQLITE_OK)
+            return index_db_error(inserter->db, err);
+    }
+    inserter->cells.count = 0;
+    return run_once(inserter->db, *statement, err);
+}
+
+bool inserter_add_row(Inserter *inserter, const Cell *cells, size_t count, Error *err) {
+    inserter->width = count;
+    return array_append(&inserter->cells, cells, count, err) &&
+           (inserter->cells.count < BATCH_ROWS * count || insert_cells(inserter, &inserter->full_batch, err));
+}
+
+bool inserter_finish(Inserter *inserter, bool ok, Error *err) {
+    sqlite3_stmt *rest = NULL;
+    ok = ok && (!inserter->cells.count || insert_cells(inserter, &rest, err));
+    sqlite3_finalize(rest);
+    sqlite3_finalize(inserter->full_batch);
+    array_free(&inserter->cells);
+    return ok;
+}
+
+bool index_db_insert_totals(IndexDb *db, const char *table, const Totals *totals, Error *err) {
+    Inserter rows = {.db = db, .table = table};
+    bool ok = true;
+    for (size_t i = 0; ok && i < totals->count; i++) {
+        TypeTotals sums = type_totals(&totals->items[i]);
+        ok = !sums.count || inserter_add(&rows, err, CELL_INT(i), CELL_INT(sums.count), CELL_INT(sums.total_ps),
+                                         CELL_INT(sums.self_ps), CELL_INT(sums.min_ps), CELL_INT(sums.max_ps),
+                                         CELL_INT(sums.op_total_ps), CELL_INT(sums.op_self_ps));
+    }
+    return inserter_finish(&rows, ok, err);
+}

@@ -1,0 +1,69 @@
+/* index_db.h: the SQLite file of an index, as its writer and its reader both use it. */
+#pragma once
+
+#include <pthread.h>
+#include <sqlite3.h>
+
+#include "analyzer/model/totals.h"
+
+/* In the file's header: "Ctrl". */
+enum { INDEX_APPLICATION_ID = 0x4374726c };
+
+/* The columns of the table that index_tables[] roll up. */
+#define TOTALS_TABLE                                                                                        \
+    "totals(type_id INTEGER PRIMARY KEY, count INTEGER, total_ps INTEGER, self_ps INTEGER, min_ps INTEGER," \
+    " max_ps INTEGER, op_total_ps INTEGER, op_self_ps INTEGER)"
+
+typedef struct {
+    BlobStore blobs; /* The `blobs` table. Each blob ends with a checksum. */
+    sqlite3 *sqlite;
+    pthread_mutex_t lock; /* Held around every use of `sqlite` once there are threads. */
+    sqlite3_stmt *insert_blob;
+    bool writing;
+} IndexDb;
+
+/* Creates the file when `writing`. index_db_close is due even after a failure. */
+bool index_db_open(IndexDb *db, const char *path, bool writing, Error *err);
+void index_db_close(IndexDb *db);
+
+/* Describes SQLite's last failure, as ERROR_WRITE while writing and otherwise as ERROR_BAD_INDEX. */
+void index_db_describe(const IndexDb *db, Error *err);
+#define index_db_error(db, err) (index_db_describe(db, err), error_false())
+
+bool index_db_run(IndexDb *db, const char *sql, Error *err);
+
+/* Calls `visit` for each row of a query. */
+typedef bool RowVisitor(void *context, sqlite3_stmt *row, Error *err);
+bool index_db_select(IndexDb *db, const char *sql, RowVisitor *visit, void *context, Error *err);
+
+/* One value of a row. Text is borrowed until inserter_finish. */
+typedef struct {
+    int type; /* SQLITE_INTEGER and so on. */
+    union {
+        int64_t integer;
+        double real;
+        const char *text;
+    };
+} Cell;
+#define CELL_INT(value) ((Cell){SQLITE_INTEGER, .integer = (int64_t)(value)})
+#define CELL_REAL(value) ((Cell){SQLITE_FLOAT, .real = (value)})
+#define CELL_TEXT(value) ((Cell){SQLITE_TEXT, .text = (value)})
+#define CELL_NULL ((Cell){.type = SQLITE_NULL})
+
+/* Inserts rows many to a statement, which is over twice as quick as one by one. Set `db` and `table`; zero the rest. */
+typedef struct {
+    IndexDb *db;
+    const char *table;
+    size_t width;
+    ARRAY(Cell) cells;
+    sqlite3_stmt *full_batch;
+} Inserter;
+
+bool inserter_add_row(Inserter *inserter, const Cell *cells, size_t count, Error *err);
+#define inserter_add(inserter, err, ...) \
+    inserter_add_row(inserter, (Cell[]){__VA_ARGS__}, sizeof((Cell[]){__VA_ARGS__}) / sizeof(Cell), err)
+/* Writes what is left if `ok`, and frees the inserter either way. */
+bool inserter_finish(Inserter *inserter, bool ok, Error *err);
+
+/* Fills a table of the TOTALS_TABLE kind. */
+bool index_db_insert_totals(IndexDb *db, const char *table, const Totals *totals, Error *err);
