@@ -71,7 +71,12 @@ bool view_root_name(View *view, const Event *event, const char **name, Error *er
     *name = type->step_name;
     if (!(type->flags & TYPE_NAMED_ROOT) || event->step_id == NO_STEP)
         return true;
-    return read_label(view, event, name, err);
+    const char *label;
+    if (!read_label(view, event, &label, err))
+        return false;
+    if (!text_equal(label, *type->display_name ? type->display_name : type->name))
+        *name = label;
+    return true;
 }
 
 bool view_args(View *view, const Event *event, const ArgList **args, Error *err) {

@@ -75,7 +75,7 @@ def test_details_of_a_replaced_file_are_not_found(contrail, logdir):
 
 @pytest.mark.parametrize("while_open", [False, True])
 def test_a_damaged_index_is_rebuilt(contrail, logdir, while_open):
-    server = contrail.serve(write_run(logdir, ticks(count=20_000)))
+    server = contrail.serve(write_run(logdir, ticks(count=200_000)))
     expected = server.data("run", end_time_ms=1)
     if not while_open:
         server.stop()
@@ -88,6 +88,8 @@ def test_a_damaged_index_is_rebuilt(contrail, logdir, while_open):
     if not while_open:
         server = contrail.serve(logdir)
     assert server.data("run", end_time_ms=1) == expected
+    assert [event["ts"] for event in slices(server.data("run", start_time_ms=1999.99))] == [1_999_990, 2_000_000]
+    assert not any(path.exists() and path.read_bytes().endswith(b"\xa5" * 64) for path in indexes)
 
 
 def test_300_hosts_with_64_descriptors(contrail, logdir):

@@ -253,6 +253,15 @@ def test_a_step_is_shown_and_found_under_its_name(serve):
     assert slices(server.data("run", search_prefix="train 8")) == [found[2]]
 
 
+def test_a_root_inside_another_step_has_no_step_name(serve):
+    space, _, main = host_thread()
+    main.event("outer", 0, 50 * US, _r=2).event("inner", US, US, _r=1)
+    server = serve(space)
+    outer, inner = slices(server.data("run"))
+    assert details(server, outer)["args"]["step_name"] == outer["name"]
+    assert details(server, inner)["args"] == {"group_id": 0}
+
+
 def test_search_is_by_prefix_over_the_whole_trace(serve):
     space, _, main = host_thread()
     for n, name in enumerate(["conv", "conv2d", "Conv", "deconv", "con"]):
