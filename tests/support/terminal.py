@@ -1,0 +1,25 @@
+"""Runs the binary as a person at a terminal would."""
+
+import contextlib
+import os
+import pty
+import subprocess
+import termios
+
+
+def run_in_terminal(contrail, *args, columns=100, meanwhile=lambda: None):
+    """Returns what stdout and stderr together put on the screen. `meanwhile` is called once the command has started."""
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, columns))
+    shown = b""
+    with subprocess.Popen(
+        [contrail.binary, *map(str, args)], env=contrail.env, stdout=terminal, stderr=terminal
+    ) as run:
+        os.close(terminal)
+        meanwhile()
+        with contextlib.suppress(OSError):  # Linux reports the end of a terminal as an error.
+            while data := os.read(screen, 65536):
+                shown += data
+    os.close(screen)
+    assert run.returncode == 0, shown
+    return shown.decode().replace("\r\n", "\n")
