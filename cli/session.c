@@ -1,9 +1,9 @@
 #include "cli/session.h"
 
+#include <unistd.h>
+
 #include "cli/console.h"
 #include "cli/interrupt.h"
-
-#include <unistd.h>
 
 static void keep_cache_warning(void *context, const char *message) {
     Session *session = context;

@@ -45,7 +45,7 @@ static bool numbers_line_up(HostSteps *hosts, size_t host_count) {
  * -1, -2... Both are sorted by start. */
 static bool best_offset(const HostSteps *reference, const HostSteps *host, int64_t *offset, Error *err) {
     int64_t before = (int64_t)reference->steps.count, after = (int64_t)host->steps.count;
-    double *memory = calloc((size_t)(before + after), sizeof *memory);
+    double *memory = calloc((size_t)(before + after + 1), sizeof *memory);
     if (!memory)
         return error_memory(err);
     double *overlap = memory + before;

@@ -159,7 +159,8 @@ static Index *publish(CacheDisk *disk, const Shelf *shelf, const Draft *draft, E
         return NULL;
     }
     uint64_t limit_bytes = disk->settings.limit_bytes;
-    if ((disk->untrimmed_bytes += (uint64_t)status.st_size) > limit_bytes / 16 && limit_bytes)
+    disk->untrimmed_bytes += (uint64_t)status.st_size;
+    if (limit_bytes && disk->untrimmed_bytes > limit_bytes / 16)
         trim(disk);
     return open_part(shelf, err);
 }

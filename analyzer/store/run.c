@@ -88,9 +88,9 @@ static bool keep_issue(void *context, sqlite3_stmt *row, Error *err) {
 static void count_bytes(Job *job, uint64_t bytes) {
     Loader *loader = job->loader;
     uint64_t size = job->host.file->size, before = atomic_fetch_add(&job->read_bytes, bytes);
-    uint64_t done = loader->done_bytes += min_size(before + bytes, size) - min_size(before, size);
+    loader->done_bytes += min_size(before + bytes, size) - min_size(before, size);
     if (loader->progress)
-        loader->progress(done, loader->total_bytes);
+        loader->progress(loader->done_bytes, loader->total_bytes);
 }
 
 static bool advance(void *context, uint64_t bytes) {

@@ -240,7 +240,8 @@ def test_300_hosts_need_only_64_open_files_on_any_number_of_cores(contrail, logd
     write_run(logdir, *(cpu_steps(f"host{index:03}", [(1, 1 + index)]) for index in range(300)))
     few_files = {"preexec_fn": limited(resource.RLIMIT_NOFILE, 64)}
     sql = """SELECT count(DISTINCT e.host) AS hosts, sum(e.dur_ps) / 1000000000 AS ms, (SELECT count(*) FROM ops) AS ops
-             FROM events e JOIN args a ON a.event_id = e.id JOIN events c ON c.parent_id = e.id WHERE a.key = 'step_num'"""
+             FROM events e JOIN args a ON a.event_id = e.id JOIN events c ON c.parent_id = e.id
+             WHERE a.key = 'step_num'"""
     answer = contrail("query", logdir, sql, "--threads=64", "--format=json", **few_files).json()
     assert answer["rows"] == [{"hosts": 300, "ms": 300 * 301 // 2, "ops": 300}]
     assert answer["warnings"] == []
