@@ -89,7 +89,7 @@ static bool measure_column(Writer *writer, const Table *table, ShownColumn *show
     return !is_blank || !table->shown;
 }
 
-/* Takes from the widest text until the line fits. */
+/* Takes from the widest text until the line fits. The last column, which views keep for names, may be twice as wide. */
 static void narrow_columns(Writer *writer, size_t width) {
     size_t total = 0;
     ShownColumn *first = writer->layout.items, *end = first + writer->layout.count;
@@ -100,7 +100,8 @@ static void narrow_columns(Writer *writer, size_t width) {
     for (; width && total > width + COLUMN_GAP; total--) {
         ShownColumn *widest = NULL;
         for (ShownColumn *shown = first; shown < end; shown++)
-            if (!shown->is_number && shown->width > (widest ? widest->width : LEAST_TEXT_WIDTH))
+            if (!shown->is_number && shown->width > LEAST_TEXT_WIDTH &&
+                (!widest || shown->width > widest->width * (shown + 1 == end ? 2 : 1)))
                 widest = shown;
         if (!widest)
             return;
@@ -185,14 +186,15 @@ static void put_warnings_on_screen(Writer *writer, const Report *report) {
             buffer_printf(&writer->out, "%zu more warnings: --format json has them all.\n", count - i);
             return;
         }
-        left -=
-            put_paragraph(writer, width, max_size(1, left / (count - i)), "Warning: ", report->warnings.texts.items[i]);
+        left -= put_paragraph(writer, width, left - (i + 1 < count), "Warning: ", report->warnings.texts.items[i]);
     }
 }
 
 static void prose_tail(Writer *writer, const Report *report) {
     size_t width = line_width(writer, report);
-    buffer_puts(&writer->out, writer->row_count && is_markdown(writer) ? "\n" : "");
+    bool has_notes = report->notes.texts.count || (!writer->row_count && report->why_empty);
+    if (is_markdown(writer) ? writer->row_count > 0 : report->is_one_screen && has_notes)
+        buffer_putc(&writer->out, '\n');
     if (!writer->row_count && report->why_empty)
         put_paragraph(writer, width, SCREEN_LINES, "", report->why_empty);
     for (size_t i = 0; i < report->notes.texts.count; i++)

@@ -76,7 +76,7 @@ bool view_table(const ViewRequest *request, const char *statement, const char *c
 void view_name_run(const ViewRequest *request, Report *report) {
     const Run *run = request->run;
     DeviceType device = run_device_type(run);
-    const char *model = "";
+    const char *model = "", *type = device_type_name(device);
     int64_t device_count = 0;
     for (const RunHost *host = run->hosts.items; host < run->hosts.items + run->hosts.count; host++) {
         device_count += host->info.device_type == device ? host->info.device_count : 0;
@@ -93,7 +93,9 @@ void view_name_run(const ViewRequest *request, Report *report) {
     if (device == DEVICE_CPU)
         buffer_puts(&line, ", CPU only");
     else
-        buffer_printf(&line, ", %" PRId64 " x %s", device_count, *model ? model : device_type_name(device));
+        buffer_printf(&line, ", %" PRId64 " x %s", device_count, text_contains(model, type) ? model : type);
+    if (device != DEVICE_CPU && *model && !text_contains(model, type))
+        buffer_printf(&line, " (%s)", model);
     if (request->steps)
         buffer_puts(&line, ", some steps only");
     text_list_take(&report->lead, &line);

@@ -44,4 +44,6 @@ void view_name_run(const ViewRequest *request, Report *report);
     " CAST(round(1.0 * sum(total_ps) / sum(occurrences)) AS INTEGER) AS avg_ps,"                           \
     " CAST(round(1.0 * sum(self_ps) / sum(occurrences)) AS INTEGER) AS avg_self_ps, max(source) AS source" \
     " FROM ops WHERE " WHERE " GROUP BY side, program_id, name ORDER BY 8 DESC, name, side, program_id"
+/* Whether the first of those rows is an XLA instruction, whose name says little without its framework op. */
+bool ops_lead_with_xla(const Table *ops);
 extern const char why_no_ops[], why_no_steps[], why_none_in_range[];

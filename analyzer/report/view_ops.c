@@ -5,10 +5,20 @@ const char why_no_ops[] = "The trace has no ops. Run and finish the work inside 
                           "block_until_ready() within jax.profiler.trace(logdir); in TensorFlow, run it between "
                           "tf.profiler.experimental.start(logdir) and stop().";
 
+bool ops_lead_with_xla(const Table *ops) {
+    return table_height(ops) && table_row(ops, 0)[table_find_column(ops, "program_id")].kind != CELL_NULL;
+}
+
 static bool build(const ViewRequest *request, Report *report, Error *err) {
     static const char *const shown[] = {"self_ps", "share_pct", "total_ps", "occurrences", "avg_ps",
                                         "side",    "type",      "name",     NULL};
-    return view_table(request, OPS_STATEMENT("1"), shown, request->steps ? why_none_in_range : why_no_ops, report, err);
+    static const char *const shown_xla[] = {"self_ps", "share_pct",  "total_ps", "occurrences",  "avg_ps",
+                                            "side",    "program_id", "name",     "framework_op", NULL};
+    if (!view_table(request, OPS_STATEMENT("1"), shown, request->steps ? why_none_in_range : why_no_ops, report, err))
+        return false;
+    if (ops_lead_with_xla(&report->table))
+        report->table.shown = shown_xla;
+    return true;
 }
 
 const View view_ops = {"ops", build};

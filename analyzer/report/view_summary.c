@@ -94,11 +94,15 @@ static bool read_activity(const ViewRequest *request, Summary *summary, Error *e
 /* The device's ops, unless it has none. */
 static bool read_top_ops(const ViewRequest *request, Report *report, Error *err) {
     static const char *const shown[] = {"self_ps", "share_pct", "occurrences", "side", "type", "name", NULL};
+    static const char *const shown_xla[] = {"self_ps", "share_pct",    "occurrences", "side",
+                                            "name",    "framework_op", NULL};
     int64_t top = request->top >= 0 ? request->top : request->is_for_people ? OPS_FOR_PEOPLE : OPS_FOR_PROGRAMS;
-    report->table.shown = shown;
     report->table_key = "top_ops";
     report->why_empty = request->steps ? NULL : why_no_ops;
-    return view_select(request, OPS_STATEMENT("side = (SELECT min(side) FROM ops)"), top, &report->table, NULL, err);
+    if (!view_select(request, OPS_STATEMENT("side = (SELECT min(side) FROM ops)"), top, &report->table, NULL, err))
+        return false;
+    report->table.shown = ops_lead_with_xla(&report->table) ? shown_xla : shown;
+    return true;
 }
 
 static void write_without_steps(const ViewRequest *request, const Summary *summary, Buffer *out) {
@@ -146,7 +150,7 @@ static void show_parts(const Summary *summary, Report *report) {
     StepSummary left = summary->steps;
     size_t left_count = 0;
     for (int part = 0; part < PART_COUNT; part++)
-        left_count += left.part_pct[part] > 0;
+        left_count += left.part_pct[part] >= 0.05; /* Less would show as 0.0%. */
     table_add_columns(&report->side_table, report->side_table.shown = columns);
     for (size_t row = 1; left_count; row++, left_count--) {
         int largest = 0;
@@ -204,15 +208,18 @@ static void present(const ViewRequest *request, const Summary *summary, Report *
 
     report->is_one_screen = true;
     text_list_take(&report->lead, &verdict);
-    if (steps->count) {
-        text_list_add(&report->lead, "Step time: %s, deviation %s, from %s to %s, over %zu step%s",
+    if (steps->count == 1)
+        text_list_add(&report->lead, "Step time: %s, of a single step, which may not be typical",
+                      quantity_time(steps->mean_ps).text);
+    else if (steps->count)
+        text_list_add(&report->lead, "Step time: %s, deviation %s, from %s to %s, over %zu steps",
                       quantity_time(steps->mean_ps).text, quantity_time(steps->deviation_ps).text,
                       quantity_time((double)steps->min_ps).text, quantity_time((double)steps->max_ps).text,
-                      steps->count, steps->count == 1 ? "" : "s");
+                      steps->count);
+    if (steps->count)
         show_parts(summary, report);
-    } else {
+    else
         show_activity(request, summary, report);
-    }
     view_name_run(request, report);
 }
 

@@ -55,14 +55,8 @@ static int table_create(sqlite3 *db, void *context, int argc, const char *const 
 static void leave_host(Cursor *cursor) {
     if (cursor->arg_reader)
         arg_reader_close(cursor->arg_reader);
-    if (cursor->link_scan)
-        link_scan_free(cursor->link_scan);
-    if (cursor->scan)
-        scan_free(cursor->scan);
     cache_release(cursor->context->run->cache, cursor->lease);
     cursor->arg_reader = NULL;
-    cursor->link_scan = NULL;
-    cursor->scan = NULL;
     cursor->lease = NULL;
     cursor->host = NULL;
 }
@@ -81,6 +75,8 @@ static int table_disconnect(sqlite3_vtab *base) {
     for (Cursor *cursor = instance->spares, *next; cursor; cursor = next) {
         next = cursor->next_spare;
         leave_host(cursor);
+        link_scan_free(cursor->link_scan);
+        scan_free(cursor->scan);
         clear_filter(&cursor->filter);
         buffer_free(&cursor->label);
         free(cursor);

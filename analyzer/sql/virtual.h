@@ -43,13 +43,13 @@ typedef struct Cursor {
     Filter filter;
     size_t next_host, end_host;
     bool at_end;
+    Scan *scan;
+    LinkScan *link_scan;
 
     /* Of the host being read. They outlive a search, so that the next one on the same host is cheap. */
     const RunHost *host;
     Lease *lease;
     const Trace *trace;
-    Scan *scan;
-    LinkScan *link_scan;
     ArgReader *arg_reader;
 
     /* Of the search in that host. The ids are the host's own. */

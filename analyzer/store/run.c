@@ -154,8 +154,13 @@ static bool choose_hosts(Run *run, const char *host_names, Job *jobs, Error *err
 }
 
 static bool adopt_host(Run *run, const Job *job, Error *err) {
-    if (!job->loaded)
-        return add_issue(run, (RunIssue){job->host.file->name, ISSUE_UNREADABLE, job->failure.message, 1}, err);
+    const HostFile *file = job->host.file;
+    if (!job->loaded) {
+        /* The run is known, so the file's name is enough. */
+        const char *message = job->failure.message, *slash = strrchr(file->path, '/');
+        message += slash && text_starts(message, file->path) ? slash + 1 - file->path : 0;
+        return add_issue(run, (RunIssue){file->name, ISSUE_UNREADABLE, message, 1}, err);
+    }
     for (size_t i = 0; i < job->issues.count; i++)
         if (!add_issue(run, job->issues.items[i], err))
             return false;

@@ -31,9 +31,7 @@ static void warn_of(Run *run, const RunIssue *issues, size_t count) {
     for (size_t i = 0; i < count; i++)
         times += (uint64_t)issues[i].count;
     if (text_equal(issues->kind, ISSUE_UNREADABLE)) {
-        buffer_puts(&text, "host ");
-        put_hosts(&text, issues, count);
-        buffer_puts(&text, " is missing: ");
+        buffer_puts(&text, "a host is missing: ");
     } else if (run->info->host_count > 1) {
         put_hosts(&text, issues, count);
         buffer_puts(&text, ": ");

@@ -82,7 +82,7 @@ def test_a_second_command_parses_no_trace(contrail, large):
     # Between two of the fingerprint's samples: only a parser would come across it.
     overwrite(host_file(large), 8192, b"\xff" * 4096)
     assert contrail.rows(large, TOTALS) == expected
-    assert contrail.report(large)["warnings"] == []
+    assert contrail.rows(large, "SELECT * FROM import_issues") == []
     assert parsed(contrail, large) == 0
     contrail("cache", "clear")
     assert "byte" in contrail("query", large, TOTALS, status=None).stderr

@@ -119,7 +119,7 @@ def test_formats_that_are_not_read_are_listed_and_refused_by_name(contrail, logd
     write_run(logdir, cpu_steps())
     summary = contrail.report(logdir)
     assert summary["hosts"] == ["host0"]
-    assert any("other is missing" in warning and suffix in warning for warning in summary["warnings"])
+    assert any(f"a host is missing: other.{suffix}" in warning for warning in summary["warnings"])
 
 
 @pytest.mark.parametrize(

@@ -200,7 +200,7 @@ def test_a_host_that_does_not_load_is_an_issue_and_keeps_its_ids(contrail, logdi
     result = contrail("query", logdir, "SELECT host, kind, count FROM import_issues", "--format=json")
     assert result.json()["rows"] == [{"host": "a", "kind": "unreadable", "count": 1}]
     (warning,) = result.json()["warnings"]
-    assert "host a is missing" in warning and "a.xplane.pb" in warning and warning in result.stderr
+    assert warning.startswith("a host is missing: a.xplane.pb: byte") and warning in result.stderr
     assert contrail.value(logdir, "SELECT min(id) FROM events") == HOST_STEP
     assert "a.xplane.pb" in contrail("query", logdir, "SELECT 1", "--hosts=a", status=1).stderr
 

@@ -148,8 +148,8 @@ def test_long_work_shows_progress_on_a_terminal_only(contrail, logs):
         lock = os.open(part.with_name("lock"), os.O_RDWR)
         fcntl.flock(lock, fcntl.LOCK_EX)
 
-        def release():
-            while not re.search(rf"-> FLOCK .*:{os.fstat(lock).st_ino} ", Path("/proc/locks").read_text()):
+        def release(pid):
+            while not any(os.path.realpath(fd).endswith("/lock") for fd in Path(f"/proc/{pid}/fd").iterdir()):
                 time.sleep(0.01)
             time.sleep(0.4)
             os.close(lock)
@@ -159,5 +159,5 @@ def test_long_work_shows_progress_on_a_terminal_only(contrail, logs):
     assert re.search(r"\rIndexing: +\d+% of", run_in_terminal(contrail, "index", logs, meanwhile=hold_up_the_build()))
     release = hold_up_the_build()
     with subprocess.Popen([contrail.binary, "index", logs], env=contrail.env, stderr=subprocess.PIPE) as process:
-        release()
+        release(process.pid)
         assert process.stderr.read() == b""

@@ -7,8 +7,8 @@ import subprocess
 import termios
 
 
-def run_in_terminal(contrail, *args, columns=100, meanwhile=lambda: None):
-    """Returns what stdout and stderr together put on the screen. `meanwhile` is called once the command has started."""
+def run_in_terminal(contrail, *args, columns=100, meanwhile=lambda pid: None):
+    """Returns what stdout and stderr together put on the screen. `meanwhile` is given the id of the running process."""
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, columns))
     shown = b""
@@ -16,7 +16,7 @@ def run_in_terminal(contrail, *args, columns=100, meanwhile=lambda: None):
         [contrail.binary, *map(str, args)], env=contrail.env, stdout=terminal, stderr=terminal
     ) as run:
         os.close(terminal)
-        meanwhile()
+        meanwhile(run.pid)
         with contextlib.suppress(OSError):  # Linux reports the end of a terminal as an error.
             while data := os.read(screen, 65536):
                 shown += data
