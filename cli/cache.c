@@ -61,7 +61,7 @@ const Command command_cache = {
     .name = "cache",
     .operands = "info|clear",
     .most_operands = 1,
-    .summary = "Shows where the indexes are and their size, or removes them",
+    .summary = "Show where the indexes are and their size, or remove them",
     .flags = flags,
     .examples = "contrail cache info\n"
                 "contrail cache clear\n",

@@ -66,7 +66,7 @@ const Command command_index = {
     .operands = "PATH",
     .least_operands = 1,
     .most_operands = 1,
-    .summary = "Builds the indexes of every run under PATH ahead of time",
+    .summary = "Build the indexes of every run under PATH ahead of time",
     .flags = flags,
     .examples = "contrail index logs\n"
                 "contrail index logs --run train/2025_01_31_12_00_00 --cache_dir /shared/contrail\n",

@@ -68,7 +68,7 @@ const Command command_query = {
     .least_operands = 2,
     .most_operands = 2,
     .summary =
-        "Runs read-only SQL over a run\n"
+        "Run read-only SQL over a run\n"
         "Tables: hosts, events, args, links, counters, event_names, steps, ops, kernels, activity, import_issues",
     .flags = flags,
     .examples = "contrail query logs 'PRAGMA table_info(events)'\n"

@@ -100,7 +100,7 @@ const Command command_report = {
     .operands = "PATH",
     .least_operands = 1,
     .most_operands = 1,
-    .summary = "Shows step time and where it goes, or a table of ops, steps or kernels",
+    .summary = "Show step time and where it goes, or a table of ops, steps or kernels",
     .flags = flags,
     .examples = "contrail report logs\n"
                 "contrail report logs --view ops --steps 10:20 --top 10\n"

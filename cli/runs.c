@@ -67,7 +67,7 @@ const Command command_runs = {
     .operands = "PATH",
     .least_operands = 1,
     .most_operands = 1,
-    .summary = "Lists the runs under PATH, newest first, with their hosts, formats and sizes",
+    .summary = "List the runs under PATH, newest first, with their hosts, formats and sizes",
     .flags = flags,
     .examples = "contrail runs logs\n"
                 "contrail runs logs --format json\n",

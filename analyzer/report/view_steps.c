@@ -10,7 +10,7 @@ static bool build(const ViewRequest *request, Report *report, Error *err) {
                                         "collective_ps", "copy_ps",  "output_ps", "host_ps",  "wait_ps",
                                         "other_ps",      "name",     NULL};
     /* The name of a single host is already above the table. */
-    return view_table(request, "SELECT * FROM steps ORDER BY step_num, host, step_id",
+    return view_table(request, "SELECT * FROM steps ORDER BY host, start_ps, step_id",
                       shown + (request->run->hosts.count == 1), request->steps ? why_none_in_range : why_no_steps,
                       report, err);
 }

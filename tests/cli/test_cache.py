@@ -11,6 +11,7 @@ import time
 
 import pytest
 
+from tests.support.limits import limited, obey_permissions
 from tests.support.small_traces import cpu_steps, many_events
 from tests.support.xspace import XSpace, host_file, write_run
 
@@ -25,10 +26,6 @@ def parsed(contrail, logdir, *args, **options):
 
 def parts(folder):
     return sorted(folder.glob("*/base.sqlite"))
-
-
-def limited(kind, value):
-    return lambda: resource.setrlimit(kind, (value, value))
 
 
 def overwrite(path, offset, data):
@@ -136,6 +133,19 @@ def test_an_unwritable_cache_gives_a_warning_and_a_temporary_index(contrail, log
     assert not any((tmp_path / "tmp").iterdir())
     nowhere = contrail("report", logdir, *options, env={"TMPDIR": str(tmp_path / "file")}, status=1)
     assert "no room for an index" in nowhere.stderr
+
+
+def test_a_read_only_cache_is_used_and_its_damage_worked_around(contrail, large):
+    expected = contrail.rows(large, TOTALS)
+    (part,) = parts(contrail.cache_dir)
+    for path in (contrail.cache_dir, *contrail.cache_dir.rglob("*")):
+        path.chmod(0o555)
+    assert parsed(contrail, large, preexec_fn=obey_permissions) == 0
+    part.chmod(0o755)
+    part.write_bytes(b"damaged")
+    answer = contrail("query", large, TOTALS, "--format=json", preexec_fn=obey_permissions).json()
+    assert [tuple(row.values()) for row in answer["rows"]] == expected
+    assert "temporary" in answer["warnings"][0]
 
 
 def test_a_full_disk_leaves_no_half_written_index(contrail, large, tmp_path):

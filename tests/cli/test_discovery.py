@@ -4,13 +4,15 @@ import os
 
 import pytest
 
+from tests.support.limits import obey_permissions
 from tests.support.small_traces import cpu_steps
 from tests.support.xspace import host_file, run_dir, write_run
 
 
-def listing(contrail, path):
+def listing(contrail, path, **options):
     """Run names and their hosts, newest first."""
-    return [(row["run"], row["hosts"]) for row in contrail("runs", path, "--format", "json").json()["rows"]]
+    rows = contrail("runs", path, "--format", "json", **options).json()["rows"]
+    return [(row["run"], row["hosts"]) for row in rows]
 
 
 def test_runs_are_named_by_sub_folder_and_session(contrail, logdir):
@@ -103,11 +105,12 @@ def test_links_are_followed_without_looping(contrail, logdir, tmp_path):
         assert "unknown run" in contrail("report", logdir, "--run", outside, status=1).stderr
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root can read any folder")
 def test_an_unreadable_folder_is_skipped(contrail, logdir):
     write_run(logdir, cpu_steps())
-    (logdir / "private").mkdir(mode=0)
-    assert listing(contrail, logdir) == [("run", "host0")]
+    write_run(logdir, cpu_steps(), run="private/hidden")
+    (logdir / "private").chmod(0)
+    assert listing(contrail, logdir, preexec_fn=obey_permissions) == [("run", "host0")]
+    assert "Permission denied" in contrail("runs", logdir / "private", status=1, preexec_fn=obey_permissions).stderr
     (logdir / "private").chmod(0o700)
 
 

@@ -159,7 +159,7 @@ def test_totals_over_hosts_may_pass_two_to_the_63(contrail, logdir):
 def test_steps_narrow_every_view(contrail, logdir, steps, numbers):
     write_run(logdir, *jax_gpu_hosts(2))
     rows = contrail.report(logdir, "steps", "--steps", steps)["rows"]
-    assert [(row["step_num"], row["host"]) for row in rows] == [(n, f"worker{h}") for n in numbers for h in range(2)]
+    assert [(row["step_num"], row["host"]) for row in rows] == [(n, f"worker{h}") for h in range(2) for n in numbers]
     assert {row["occurrences"] for row in contrail.report(logdir, "kernels", "--steps", steps)["rows"]} == {len(rows)}
     assert contrail.report(logdir, "summary", "--steps", steps)["step_count"] == len(numbers)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.limits import limited
 from tests.support.small_traces import cpu_steps
 from tests.support.terminal import run_in_terminal
 from tests.support.xspace import write_run
@@ -118,7 +119,7 @@ def test_a_failure_leaves_the_old_file(contrail, logs, tmp_path):
     out.parent.mkdir()
     out.write_text("old")
     contrail("index", logs)
-    full = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))}
+    full = {"preexec_fn": limited(resource.RLIMIT_FSIZE, 200_000)}
     assert "cannot write" in contrail("query", logs, ENDLESS, "-o", out, status=1, **full).stderr
     assert [(path, path.read_text()) for path in out.parent.iterdir()] == [(out, "old")]
 
@@ -144,7 +145,10 @@ def test_long_work_shows_progress_on_a_terminal_only(contrail, logs):
     part = next(contrail.cache_dir.glob("*/base.sqlite"))
 
     def hold_up_the_build():
+        """Takes the locks that another process would hold while it builds."""
         part.unlink()
+        shelf = os.open(part.parent, os.O_RDONLY)
+        fcntl.flock(shelf, fcntl.LOCK_SH)
         lock = os.open(part.with_name("lock"), os.O_RDWR)
         fcntl.flock(lock, fcntl.LOCK_EX)
 
@@ -153,6 +157,7 @@ def test_long_work_shows_progress_on_a_terminal_only(contrail, logs):
                 time.sleep(0.01)
             time.sleep(0.4)
             os.close(lock)
+            os.close(shelf)
 
         return release
 
