@@ -42,13 +42,15 @@ static void write_process(EventList *list, const View *view, const LaneGroup *gr
         group->pid, group->pid);
 }
 
-static void write_thread(EventList *list, uint64_t pid, uint32_t tid, const char *name) {
+static void write_thread(EventList *list, LayoutStyle style, uint64_t pid, uint32_t tid, const char *name) {
     Buffer *out = list->out;
     trace_json_separate(list);
-    trace_json_lane_head(out, pid, tid);
-    buffer_puts(out, "\"thread_name\",\"ph\":\"M\",\"args\":{\"name\":");
-    buffer_json_string(out, name);
-    buffer_puts(out, "}},");
+    if (*name || style == LAYOUT_STREAMING) {
+        trace_json_lane_head(out, pid, tid);
+        buffer_puts(out, "\"thread_name\",\"ph\":\"M\",\"args\":{\"name\":");
+        buffer_json_string(out, name);
+        buffer_puts(out, "}},");
+    }
     trace_json_lane_head(out, pid, tid);
     buffer_puts(out, "\"thread_sort_index\",\"ph\":\"M\",\"args\":{\"sort_index\":");
     buffer_uint(out, tid);
@@ -61,7 +63,8 @@ bool trace_json_metadata(EventList *list, const View *view, Error *err) {
         write_process(list, view, group);
         for (const Lane *lane = group->lanes; lane < group->lanes + group->lane_count; lane++) {
             if (!lane->is_counters)
-                write_thread(list, group->pid, lane->tid, view->trace->tracks.items[lane->tracks[0]].name);
+                write_thread(list, view->layout.style, group->pid, lane->tid,
+                             view->trace->tracks.items[lane->tracks[0]].name);
             if (!reply_flush(list->reply, err))
                 return false;
         }

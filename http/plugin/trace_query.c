@@ -92,7 +92,7 @@ static int64_t slot_ps(const TraceQuery *query, const View *view) {
 LaneQuery trace_query_for(const TraceQuery *query, const View *view, const Process *process) {
     LaneQuery lane = {.window = query->window, .slot_ps = slot_ps(query, view)};
     if (process->kind == PROCESS_TPU || process->kind == PROCESS_SPARSE_CORE)
-        lane.middles = query->full_dma ? MIDDLES_UNTHINNED : MIDDLES_DROPPED;
+        lane.middles = !query->full_dma ? MIDDLES_DROPPED : query->thin ? MIDDLES_AS_OTHERS : MIDDLES_UNTHINNED;
     return lane;
 }
 

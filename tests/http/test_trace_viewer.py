@@ -236,6 +236,19 @@ def test_the_whole_form(serve):
     ]
 
 
+def test_the_whole_form_lists_threads_and_devices_as_xprof_does(serve):
+    space = ticks()
+    space.planes[0].line("").event("nameless", US, US)
+    space.planes[0].line("empty")
+    space.plane("/device:CUSTOM:x", 3).line("custom").event("custom work", US, US)
+    answer = serve(space).data("run", "trace_viewer")
+    assert threads(answer) == {(4, 1): "custom", (701, 1): "main", (701, 3): "empty"}
+    space.plane("/device:TPU:0").line("Async XLA Ops").event("copy", US, US)
+    answer = serve(space).data("run", "trace_viewer")
+    assert processes(answer) == {1: "/device:TPU:0", 701: "/host:CPU"}
+    assert set(names(answer)) == {"tick", "nameless"}
+
+
 def test_a_step_is_shown_and_found_under_its_name(serve):
     space, _, main = host_thread()
     for n in range(2):
