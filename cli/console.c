@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "analyzer/report/escape.h"
+#include "analyzer/report/report.h"
 
 enum { QUIET_MS = 300, REDRAW_MS = 100 };
 
@@ -50,8 +51,9 @@ void console_progress(const char *what, uint64_t done, uint64_t total) {
     pthread_mutex_lock(&progress.lock);
     if (progress.enabled && now_ms() >= progress.next_draw_ms) {
         progress.next_draw_ms = now_ms() + REDRAW_MS;
-        progress.shown_width = fprintf(stderr, "\r%s: %3d%% of %.0f MB", what,
-                                       done < total ? (int)(100 * done / total) : 100, (double)total / 1e6);
+        progress.shown_width =
+            fprintf(stderr, "\r%s: %3d%% of %s", what, done < total ? (int)(100 * done / total) : 100,
+                    quantity_size((double)total).text);
     }
     pthread_mutex_unlock(&progress.lock);
 }

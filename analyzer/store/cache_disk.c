@@ -168,8 +168,10 @@ static Index *publish(CacheDisk *disk, const Shelf *shelf, const Draft *draft, E
 static Index *build_part(CacheDisk *disk, const IndexRequest *request, const Shelf *shelf, Error *err) {
     Draft draft;
     Index *index = NULL;
-    if (request->progress.advance)
-        request->progress.advance(request->progress.context, 0);
+    if (request->progress.advance && !request->progress.advance(request->progress.context, 0)) {
+        error_set(err, ERROR_IO, "indexing was cancelled");
+        return NULL;
+    }
     draft_begin(disk, shelf, &draft);
     /* The index of a file that is still being written serves this caller, and is not kept. */
     if (index_build(&request->file, draft.path, request->progress, err))

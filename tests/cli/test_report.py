@@ -113,7 +113,7 @@ def test_summary_fits_one_screen_however_many_warnings(contrail, logdir, layout)
     assert len(lines) < 24 and max(map(len, lines)) <= 100
     assert "is missing" in result.stdout and "is missing" in result.stderr
     assert sum(contrail.report(logdir)[f"{part}_pct"] for part in PARTS) == pytest.approx(100)
-    assert len(run_in_terminal(contrail, "report", logdir, columns=100).splitlines()) < 24
+    assert run_in_terminal(contrail, "report", logdir, columns=100).count("\n") < 24
 
 
 def test_an_issue_that_hosts_share_is_one_warning(contrail, logdir):
