@@ -75,3 +75,15 @@ test("a failure keeps the old data, and is repeated only when asked", async () =
   seen.loader.close();
   assert.ok(seen.requests[1].signal.aborted);
 });
+
+test("an error stays while the view moves on, until a request succeeds", async () => {
+  const seen = await opened();
+  seen.loader.show(spanUs(500, 510), WIDTH);
+  seen.requests[0].reject(new Error("no answer"));
+  await afterTheGap();
+  seen.loader.show(spanUs(700, 710), WIDTH);
+  assert.equal(seen.state.error, "no answer");
+  seen.requests[1].resolve(answer([]));
+  await sleep(0);
+  assert.equal(seen.state.error, undefined);
+});

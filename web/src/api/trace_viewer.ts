@@ -25,6 +25,10 @@ export async function fetchWindow(
 ): Promise<TraceWindow> {
   const path = dataPath(run, hosts, {
     resolution: String(slots),
+    // Without this, a small host is sent whole and counters are cut at the window, as XProf does.
+    thin: "true",
+    // Without this, the Async XLA Ops of a TPU are left out.
+    full_dma: "true",
     ...(span && { start_time_ms: toDecimal(span.startPs, MS), end_time_ms: toDecimal(span.endPs, MS) }),
   });
   return parseWindow(await getJson(path, signal), hosts, span?.startPs);

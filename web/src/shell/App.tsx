@@ -14,7 +14,8 @@ export function App() {
   const [route, { push, replace }] = useRoute();
   const [theme, toggleTheme] = useTheme();
   const { value: runs, error, reload } = useRequest(fetchRuns);
-  const run = route.run === undefined ? runs?.[0] : runs?.find(({ name }) => name === route.run);
+  const newest = runs?.find(({ hosts }) => hosts.length > 0) ?? runs?.[0];
+  const run = route.run === undefined ? newest : runs?.find(({ name }) => name === route.run);
   const hosts = route.hosts.length > 0 ? route.hosts : (run?.hosts.slice(0, DEFAULT_HOST_COUNT) ?? []);
 
   useEffect(() => {

@@ -25,6 +25,7 @@ export interface LoaderState {
   readonly outline?: Outline;
   readonly shown?: Loaded;
   readonly loading: boolean;
+  /** Stays through further attempts until one succeeds, so that its banner does not flicker. */
   readonly error?: string;
 }
 
@@ -68,6 +69,7 @@ export class WindowLoader {
 
   /** Makes the first request, or repeats one that failed. */
   load(): void {
+    this.update({ error: undefined });
     if (this.whole) this.follow();
     else void this.fetch(undefined);
   }
@@ -104,13 +106,13 @@ export class WindowLoader {
     this.cancel();
     const abort = new AbortController();
     this.request = { coverage, abort };
-    this.update({ loading: true, error: undefined });
+    this.update({ loading: true });
     const slots = Math.round(coverage ? lengthPs(coverage.span) / coverage.slotPs : this.width * SLOTS_PER_PIXEL);
     let change: Partial<LoaderState>;
     try {
       const data = await this.source(coverage?.span, slots, abort.signal);
       const shown = { data, ...(coverage ?? { span: data.extent, slotPs: lengthPs(data.extent) / slots }) };
-      change = { shown, outline: growOutline(this.state.outline, data) };
+      change = { shown, outline: growOutline(this.state.outline, data), error: undefined };
     } catch (error) {
       change = { error: messageOf(error) };
     }

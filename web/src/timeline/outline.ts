@@ -51,7 +51,9 @@ function growTrack(known: TrackOutline | undefined, track: Track): TrackOutline 
 }
 
 function growGroup(known: GroupOutline | undefined, { key, name, host, tracks }: Group): GroupOutline {
-  return { key, name, host, tracks: mergeByKey(known?.tracks ?? [], tracks, growTrack) };
+  // A thread whose slices are all async is announced, but never has any.
+  const used = tracks.filter((track) => track.kind === "counter" || track.rows.length > 0);
+  return { key, name, host, tracks: mergeByKey(known?.tracks ?? [], used, growTrack) };
 }
 
 export function growOutline(known: Outline | undefined, data: TraceWindow): Outline {

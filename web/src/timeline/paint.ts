@@ -9,6 +9,7 @@ const TEXT_PADDING = 4;
 const MIN_LABELLED_WIDTH = 26;
 /** Narrower slices would vanish if they gave a pixel to the gap after them. */
 const MIN_GAPPED_WIDTH = 4;
+const STRIPE_ALPHA = 0.65;
 
 export interface Decor {
   readonly palette: Palette;
@@ -39,28 +40,31 @@ function fitText(context: Context, text: string, room: number): string {
   let [width, cut] = [0, 0];
   for (const character of text) {
     width += characterWidth(context, character);
-    if (width > room) return text.slice(0, cut) + "…";
+    if (width > room) return cut < 2 ? "" : text.slice(0, cut) + "…";
     if (width <= roomIfCut) cut += character.length;
   }
   return text;
 }
 
 function paintRow(context: Context, palette: Palette, { top, row, boxes }: RowDrawing): void {
+  let thinUntil = -1;
   for (const { left, right, index } of boxes) {
     const { name } = row.slices[index]!;
-    const width = right - left;
-    fill(
-      context,
-      sliceColor(palette, name),
-      left,
-      top,
-      width >= MIN_GAPPED_WIDTH ? right - 1 : right,
-      top + ROW_HEIGHT - 1,
-    );
+    const [width, bottom, color] = [right - left, top + ROW_HEIGHT - 1, sliceColor(palette, name)];
+    const followsThin = left === thinUntil;
+    if (width < MIN_GAPPED_WIDTH) {
+      // Stripes keep a run of thin slices of one colour from passing for a single long one.
+      context.globalAlpha = followsThin && left % 2 === 1 ? STRIPE_ALPHA : 1;
+      fill(context, color, left, top, right, bottom);
+      context.globalAlpha = 1;
+      thinUntil = right;
+      continue;
+    }
+    fill(context, color, followsThin ? left + 1 : left, top, right - 1, bottom);
     if (width < MIN_LABELLED_WIDTH) continue;
     const room = width - 2 * TEXT_PADDING;
     context.fillStyle = palette.sliceText;
-    context.fillText(fitText(context, name, room), left + TEXT_PADDING, top + ROW_HEIGHT - 5.5, room);
+    context.fillText(fitText(context, name, room), left + TEXT_PADDING, bottom - 4.5, room);
   }
 }
 

@@ -43,12 +43,12 @@ export const PALETTES: Readonly<Record<Theme, Palette>> = {
   },
 };
 
-/** Names that differ only in their digits, such as fusion.1 and fusion.2, share a colour. */
+/** Names that differ only in their digits and dots, such as fusion and fusion.2, share a colour. */
 export function sliceColor(palette: Palette, name: string): string {
   let hash = 0x811c9dc5;
   for (let i = 0; i < Math.min(name.length, 120); i++) {
     const code = name.charCodeAt(i);
-    if (code < 0x30 || code > 0x39) hash = Math.imul(hash ^ code, 0x01000193);
+    if (code !== 0x2e && (code < 0x30 || code > 0x39)) hash = Math.imul(hash ^ code, 0x01000193);
   }
   return palette.slices[(hash >>> 0) % palette.slices.length]!;
 }

@@ -171,7 +171,7 @@ export function Tracks({ outline, shown, view, theme, selected, onShow, onMove, 
             {hit && hover.point && <Tooltip hit={hit} point={hover.point} size={size} />}
           </div>
         </div>
-        <div style={{ height: `${Math.max(0, totalHeight(lanes) - size.height)}px` }} />
+        <div style={{ height: `calc(${totalHeight(lanes)}px - 100%)` }} />
       </div>
     </div>
   );
