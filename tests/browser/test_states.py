@@ -1,0 +1,90 @@
+"""What the page shows while it waits, and when something is wrong."""
+
+from playwright.sync_api import expect
+
+from tests.support.layouts import jax_gpu
+from tests.support.xspace import US, XSpace, host_file, run_dir, write_run
+
+DAMAGED = b"\x0f" * 100
+DATA_ROUTE = "**/data/plugin/profile/data?*"
+
+
+def one_slice():
+    space = XSpace()
+    space.plane("/host:CPU").line("main").event("work", 0, 1000 * US)
+    return space
+
+
+def test_a_slow_answer_shows_that_the_run_is_opening(timeline, contrail, logdir):
+    held = []
+    timeline.page.route(DATA_ROUTE, lambda route: held.append(route))
+    timeline.visit(contrail.serve(write_run(logdir, one_slice())))
+    expect(timeline.page.get_by_role("status")).to_contain_text("Opening run")
+    timeline.wait_until(lambda: held)
+    held[0].continue_()
+    expect(timeline.tracks).to_have_text(["main"])
+
+
+def test_a_damaged_run_shows_the_servers_message_and_opens_once_repaired(timeline, contrail, logdir):
+    host_file(logdir).write_bytes(DAMAGED)
+    server = contrail.serve(logdir)
+    message = server.plugin("data", run="run", tag="trace_viewer@", host="host0").text.strip()
+    assert "host0.xplane.pb" in message
+    timeline.expects_failed_requests = True
+    timeline.visit(server)
+    expect(timeline.alert).to_contain_text(message)
+
+    write_run(logdir, one_slice())
+    timeline.page.get_by_role("button", name="Try again").click()
+    expect(timeline.tracks).to_have_text(["main"])
+
+
+def test_a_damaged_host_is_a_warning_beside_the_others(timeline, contrail, logdir):
+    host_file(logdir, "a").write_bytes(DAMAGED)
+    timeline.open(contrail.serve(write_run(logdir, jax_gpu("b"))))
+    expect(timeline.warnings).to_contain_text("a.xplane.pb")
+    expect(timeline.groups).to_have_text(["/device:GPU:0 b", "/host:CPU b"])
+
+
+def test_a_run_without_a_trace_says_why(timeline, contrail, logdir):
+    run_dir(logdir)
+    server = contrail.serve(logdir)
+    (run,) = server.get("/api/runs").json()["runs"]
+    assert run["note"]
+    timeline.visit(server)
+    expect(timeline.alert).to_contain_text(run["note"])
+
+
+def test_a_trace_without_events_says_why(timeline, contrail, logdir):
+    space = XSpace()
+    space.plane("/host:CPU")
+    space.errors.append("CUPTI could not be loaded")
+    timeline.visit(contrail.serve(write_run(logdir, space)))
+    expect(timeline.alert).to_contain_text("CUPTI could not be loaded")
+
+
+def test_an_empty_logdir_shows_its_first_run_when_asked_again(timeline, contrail, logdir):
+    timeline.visit(contrail.serve(logdir))
+    expect(timeline.alert).to_contain_text("No runs")
+    write_run(logdir, one_slice())
+    timeline.page.get_by_role("button", name="Look again").click()
+    expect(timeline.tracks).to_have_text(["main"])
+
+
+def test_a_link_to_a_missing_run_offers_the_newest(timeline, contrail, logdir):
+    timeline.visit(contrail.serve(write_run(logdir, one_slice())), run="gone")
+    expect(timeline.alert).to_contain_text("no run named gone")
+    timeline.page.get_by_role("button", name="Open the newest run").click()
+    expect(timeline.tracks).to_have_text(["main"])
+
+
+def test_the_trace_stays_drawn_when_the_server_stops(timeline, contrail, logdir):
+    server = contrail.serve(write_run(logdir, one_slice()))
+    timeline.open(server, (400, 600))
+    timeline.expects_failed_requests = True
+    server.stop()
+    for _ in range(2):
+        timeline.window_after(timeline.page.get_by_role("button", name="Zoom in").click)
+    expect(timeline.alert).to_contain_text("The server does not answer")
+    timeline.hover("main", 500)
+    expect(timeline.tooltip).to_contain_text("work")
