@@ -23,7 +23,7 @@ static bool is_plain_text(Bytes head) {
     for (size_t at = 0; at < head.size; at++)
         if (head.data[at] < ' ' && !memchr("\t\r\n", head.data[at], 3))
             return false;
-    return head.size >= 2;
+    return head.size >= 8 || (head.size && head.data[0] != '\n'); /* An XSpace starts with a line feed and a length. */
 }
 
 static const char *other_format(Bytes head) {

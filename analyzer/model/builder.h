@@ -20,7 +20,8 @@
  * descendants, and share its step but for those under further anchors. */
 typedef struct {
     uint32_t row, end_row;
-    uint32_t parent; /* The nearest anchor above it on its track. */
+    uint32_t parent; /* The nearest anchor whose rows include this one... */
+    bool inherits;   /* ...and whether that passes its step down to it. */
 } Anchor;
 
 enum {

@@ -1,5 +1,6 @@
 #include "analyzer/model/cursor.h"
 
+#include "analyzer/base/sort.h"
 #include "analyzer/model/track_writer.h"
 
 bool builder_load_chunk(const TraceBuilder *builder, uint32_t track, size_t number, uint32_t columns,
@@ -68,6 +69,27 @@ bool cursor_next(Cursor *cursor, const Place **place, Error *err) {
     }
     *place = cursor->heap.count ? first : NULL;
     return true;
+}
+
+static bool ends_sooner(const Sighting *a, const Sighting *b) { return a->span.end_ps < b->span.end_ps; }
+DEFINE_SORT(sort_ties, Sighting, ends_sooner)
+
+bool cursor_visit_shorter_first(Cursor *cursor, SightingVisitor *visit, void *context, Error *err) {
+    ARRAY(Sighting) ties = {0};
+    const Place *place = NULL;
+    bool ok = cursor_next(cursor, &place, err);
+    while (ok && place) {
+        int64_t start_ps = place->span.start_ps;
+        for (ties.count = 0; ok && place && place->span.start_ps == start_ps;) {
+            Sighting event = {place->span, place_type(place), place_step(place), place->chunk->values[0][place->at]};
+            ok = array_push(&ties, event, err) && cursor_next(cursor, &place, err);
+        }
+        ok = ok && sort_ties(ties.items, ties.count, err);
+        for (size_t i = 0; ok && i < ties.count; i++)
+            ok = visit(context, &ties.items[i], err);
+    }
+    array_free(&ties);
+    return ok;
 }
 
 void cursor_free(Cursor *cursor) {

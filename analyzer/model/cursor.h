@@ -32,3 +32,18 @@ bool cursor_add_track(Cursor *cursor, uint32_t track, Error *err);
 /* Sets `*place` to the next event, valid until the next call, or to NULL at the end. Ties go to the earlier track. */
 bool cursor_next(Cursor *cursor, const Place **place, Error *err);
 void cursor_free(Cursor *cursor);
+
+/* An event, copied out of its chunk. */
+typedef struct {
+    Span span;
+    uint32_t type;
+    int32_t step;
+    int64_t value; /* Its first. */
+} Sighting;
+
+enum { SIGHTING_COLUMNS = 1 << COLUMN_TYPE | 1 << COLUMN_STEP | 1 << COLUMN_VALUE };
+typedef bool SightingVisitor(void *context, const Sighting *event, Error *err);
+
+/* Visits every event by start, but the shorter first on ties, so that an instant comes before what it set off.
+ * The cursor has SIGHTING_COLUMNS. */
+bool cursor_visit_shorter_first(Cursor *cursor, SightingVisitor *visit, void *context, Error *err);

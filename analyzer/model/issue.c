@@ -21,7 +21,7 @@ static const struct {
     [ISSUE_AMBIGUOUS_LINKS] = {"ambiguous_links", "Some context ids have 64 or more producers and as many consumers; "
                                                   "they link nothing, so that work may be in no step."},
     [ISSUE_OVERLAPPING_STEPS] = {"overlapping_steps", "Steps overlap."},
-    [ISSUE_HUGE_TOTAL] = {"huge_total", "Some names' durations add up to over 106 days; their totals are capped."},
+    [ISSUE_HUGE_TOTAL] = {"huge_total", "Some names' durations add up to 106 days or more; their totals are capped."},
 };
 
 const char *issue_kind_name(IssueKind kind) { return issues[kind].name; }

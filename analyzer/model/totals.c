@@ -21,6 +21,9 @@ void totals_add_chunk(Totals *totals, const Chunk *chunk) {
         [SUM_OP_EXTRA] = column_or_zeros(chunk, COLUMN_VALUE + VALUE_OP_EXTRA),
     };
     kernels()->sum_by_key(chunk->type, columns, chunk->count, totals->items);
+    for (size_t at = 0; at < chunk->count; at++)
+        if (UNLIKELY(chunk->dur[at] >> COARSE_BITS))
+            totals->items[chunk->type[at]].spare += chunk->dur[at] >> COARSE_BITS;
 }
 
 bool totals_merge(Totals *into, const Totals *from, Error *err) {
@@ -32,6 +35,7 @@ bool totals_merge(Totals *into, const Totals *from, Error *err) {
         for (size_t i = 0; i < COUNT_OF(sum->sum); i++)
             sum->sum[i] = (int64_t)((uint64_t)sum->sum[i] + (uint64_t)part->sum[i]);
         sum->count += part->count;
+        sum->spare += part->spare;
         sum->min = min_i64(sum->min, part->min);
         sum->max = max_i64(sum->max, part->max);
     }

@@ -11,6 +11,13 @@ enum {
                      1 << (COLUMN_VALUE + VALUE_OP_EXTRA),
 };
 
+/* `spare` sums the durations in units of 2^COARSE_BITS ps, about a millisecond, to tell when the exact sum has wrapped.
+ */
+enum { COARSE_BITS = 30 };
+static inline bool totals_may_wrap(const KeyTotals *sums) {
+    return sums->spare + sums->count >= (int64_t)1 << (63 - COARSE_BITS);
+}
+
 /* Indexed by type. */
 typedef ARRAY(KeyTotals) Totals;
 

@@ -178,8 +178,9 @@ static bool add_to_graph(TrackWriter *writer, const RawEvent *raw, uint32_t flag
     }
     if (flags & (RAW_CONSUMES | RAW_PAIR_TARGET | RAW_MARK) || (flags & RAW_ASYNC && writer->inherits)) {
         /* A pool thread may go on to another step's work, and such work says itself where it belongs. */
-        bool orphan = !writer->inherits || (flags & RAW_MARK && event->owner == writer->task_anchor);
-        Anchor anchor = {event->row, event->row + 1, orphan ? NO_ANCHOR : event->owner};
+        bool own_step = flags & RAW_MARK && event->owner == writer->task_anchor;
+        Anchor anchor = {event->row, event->row + 1, array_last(&writer->stack)->owner,
+                         writer->inherits && event->owner != NO_ANCHOR && !own_step};
         event->owner = (uint32_t)data->anchors.count;
         if (!array_push(&data->anchors, anchor, err) || (flags & RAW_MARK && !add_mark(writer, raw, event->owner, err)))
             return false;

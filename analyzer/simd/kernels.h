@@ -18,7 +18,8 @@ enum {
 /* Running totals of the rows that share one key. An unused entry is all zero but for `min`, which is INT64_MAX. */
 typedef struct {
     int64_t sum[4];
-    int64_t count, min, max, unused; /* `min` and `max` are of the first column, which is never negative. */
+    int64_t count, min, max; /* `min` and `max` are of the first column, which is never negative. */
+    int64_t spare;           /* The caller's: kernels leave it alone. */
 } KeyTotals;
 
 typedef struct {

@@ -61,7 +61,7 @@ static bool add_nesting_edges(Grouping *grouping, Error *err) {
         uint32_t first = grouping->graph->first_anchor.items[track];
         for (uint32_t i = 0; i < data->anchors.count; i++) {
             Edge edge = {first + data->anchors.items[i].parent, first + i};
-            if (data->anchors.items[i].parent != NO_ANCHOR && !array_push(&grouping->graph->edges, edge, err))
+            if (data->anchors.items[i].inherits && !array_push(&grouping->graph->edges, edge, err))
                 return false;
         }
     }

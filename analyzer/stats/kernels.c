@@ -94,7 +94,8 @@ static bool is_eligible_op(const char *op) {
         "XlaDotV2",
         NULL,
     };
-    static const char *const parts[] = {"BatchMatMul", "CudnnRNNV", "CudnnRNNForward", "CudnnRNNBackprop", NULL};
+    static const char *const parts[] = {
+        "BatchMatMul", "CudnnRNNV", "CudnnRNNForward", "CudnnRNNBackprop", "dot_general", "conv_general_dilated", NULL};
     return text_any(op, text_ends, endings) || text_any(op, text_contains, parts);
 }
 

@@ -98,33 +98,40 @@ static bool place_copy(Core *core, Slice copy, Error *err) {
     return array_push(&core->rows[row], copy, err);
 }
 
-static bool take_part(Offload *offload, Core *core, const Part *part, Span span, Error *err) {
-    Queue *queue = &offload->queues.items[part->queue];
-    Slice copy = {span, part->slice_type, NO_STEP};
+typedef struct {
+    Offload *offload;
+    Core *core;
+} Pairing;
+
+static bool take_event(void *context, const Sighting *event, Error *err) {
+    const Pairing *pairing = context;
+    const Part *part = &pairing->offload->parts[event->type];
+    if (!part->is_part)
+        return true;
+    Queue *queue = &pairing->offload->queues.items[part->queue];
+    Slice copy = {event->span, part->slice_type, NO_STEP};
     if (part->starts)
         return array_push(&queue->waiting, copy, err);
     if (queue->next == queue->waiting.count)
         return true; /* It started before the capture did. */
     copy = queue->waiting.items[queue->next++];
-    copy.span.end_ps = span.end_ps;
+    copy.span.end_ps = event->span.end_ps;
     if (queue->next == queue->waiting.count)
         queue->next = queue->waiting.count = 0;
-    return place_copy(core, copy, err);
+    return place_copy(pairing->core, copy, err);
 }
 
 static bool pair_copies(void *context, size_t index, int worker, Error *err) {
     Offload *offload = context;
     const Trace *trace = &offload->builder->trace;
     Core *core = &offload->cores.items[index];
-    Cursor cursor = {.builder = offload->builder, .columns = COLUMN_BIT(COLUMN_TYPE)};
+    Cursor cursor = {.builder = offload->builder, .columns = SIGHTING_COLUMNS};
     bool ok = true;
     (void)worker;
     for (uint32_t i = 0; ok && i < trace->tracks.count; i++)
         if (trace->tracks.items[i].process == core->process && trace->tracks.items[i].role == TRACK_OPS)
             ok = cursor_add_track(&cursor, i, err);
-    for (const Place *place; ok && (ok = cursor_next(&cursor, &place, err)) && place;)
-        if (offload->parts[place_type(place)].is_part)
-            ok = take_part(offload, core, &offload->parts[place_type(place)], place->span, err);
+    ok = ok && cursor_visit_shorter_first(&cursor, take_event, &(Pairing){offload, core}, err);
     cursor_free(&cursor);
     return ok;
 }

@@ -16,9 +16,7 @@ TypeTotals type_totals(const KeyTotals *sums) {
                          .max_ps = sums->max,
                          .op_total_ps = (int64_t)op_total_ps,
                          .op_self_ps = (int64_t)(op_total_ps - (uint64_t)sums->sum[SUM_OP_COVERED])};
-    /* A sum that has wrapped is negative, or less than what its events must add up to. */
-    totals.capped =
-        totals.total_ps < sums->max || totals.self_ps < 0 || (double)sums->count * (double)sums->min >= 0x1p63;
+    totals.capped = totals_may_wrap(sums);
     if (totals.capped)
         totals.total_ps = totals.self_ps = totals.op_total_ps = totals.op_self_ps = INT64_MAX;
     return totals;

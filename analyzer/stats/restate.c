@@ -127,14 +127,15 @@ static void find_scopes(Restater *restater, int64_t scope) {
     restater->scope_count = count;
 }
 
-static bool restate_event(Restater *restater, const Place *place, Error *err) {
+static bool restate_event(void *context, const Sighting *event, Error *err) {
+    Restater *restater = context;
     /* A module's break must come before the lanes that it breaks are extended, and a scope's likewise. */
     static const Restated order[] = {RESTATE_MODULES, RESTATE_HLO, RESTATE_SCOPES, RESTATE_OPS, RESTATE_SOURCE};
     const Plans *plans = &restater->work->plans;
-    const Plan *plan = &plans->by_type.items[place_type(place)];
-    Slice next = {.span = place->span, .step = place_step(place)};
+    const Plan *plan = &plans->by_type.items[event->type];
+    Slice next = {.span = event->span, .step = event->step};
     if (plan->counts[RESTATE_MODULES] || plan->counts[RESTATE_HLO])
-        find_scopes(restater, place->chunk->values[VALUE_SCOPE][place->at]);
+        find_scopes(restater, event->value);
     for (size_t i = 0; i < COUNT_OF(order); i++) {
         Restated which = order[i];
         size_t count = plan->counts[which];
@@ -166,9 +167,7 @@ static bool restate_half(void *context, size_t task, int worker, Error *err) {
     const Restatement *job = &work->list->items[task / 2];
     Restater restater = {.work = work, .bridges_gaps = job->stream != NO_TRACK};
     Lane *lanes = restater.lanes;
-    Cursor cursor = {.builder = work->builder,
-                     .columns =
-                         COLUMN_BIT(COLUMN_TYPE) | COLUMN_BIT(COLUMN_STEP) | COLUMN_BIT(COLUMN_VALUE + VALUE_SCOPE)};
+    Cursor cursor = {.builder = work->builder, .columns = SIGHTING_COLUMNS};
     (void)worker;
     lanes[RESTATE_SCOPES].broken_with[0] = &lanes[RESTATE_OPS];
     lanes[RESTATE_MODULES].broken_with[0] = &lanes[RESTATE_SCOPES];
@@ -181,9 +180,8 @@ static bool restate_half(void *context, size_t task, int worker, Error *err) {
         ok = lanes[which].writer != NULL;
         wanted |= work->plans.used[which];
     }
-    ok = ok && (!wanted || open_sources(work, job, &cursor, err));
-    for (const Place *place; ok && (ok = cursor_next(&cursor, &place, err)) && place;)
-        ok = restate_event(&restater, place, err);
+    ok = ok && (!wanted || open_sources(work, job, &cursor, err)) &&
+         cursor_visit_shorter_first(&cursor, restate_event, &restater, err);
     if (ok && job->stream == NO_TRACK)
         close_from(&lanes[RESTATE_SCOPES], 0); /* XProf staggers a TPU's last scopes, but not a GPU's. */
     for (Restated which = 0; which < RESTATE_TRACKS; which++) {

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "analyzer/base/sort.h"
 #include "analyzer/model/link_block.h"
 #include "analyzer/timeline/scan.h"
 
@@ -10,9 +11,10 @@
 enum { CACHED_BLOCKS = 8 };
 
 typedef struct {
-    ChunkBuffer *buffer;
+    ARRAY(Link) links;
     uint64_t serial, last_used;
     size_t block;
+    bool by_source; /* The links are sorted by from_id, else by to_id. */
 } CachedBlock;
 
 struct LinkScan {
@@ -26,7 +28,8 @@ struct LinkScan {
 
     CachedBlock cache[CACHED_BLOCKS];
     uint64_t uses;
-    const Chunk *pairs;
+    ChunkBuffer *buffer;
+    const CachedBlock *pairs;
     size_t next_block, next_pair;
 };
 
@@ -37,9 +40,10 @@ LinkScan *link_scan_new(Error *err) {
         return NULL;
     }
     scan->events = scan_new(err);
-    if (scan->events)
+    scan->buffer = scan->events ? chunk_buffer_new(err) : NULL;
+    if (scan->buffer)
         return scan;
-    free(scan);
+    link_scan_free(scan);
     return NULL;
 }
 
@@ -47,7 +51,8 @@ void link_scan_free(LinkScan *scan) {
     if (!scan)
         return;
     for (size_t i = 0; i < CACHED_BLOCKS; i++)
-        chunk_buffer_free(scan->cache[i].buffer);
+        array_free(&scan->cache[i].links);
+    chunk_buffer_free(scan->buffer);
     scan_free(scan->events);
     free(scan);
 }
@@ -93,34 +98,63 @@ static bool next_from_events(LinkScan *scan, bool *found, Error *err) {
     return true;
 }
 
-static bool load_block(LinkScan *scan, size_t block, Error *err) {
+static bool source_before(const Link *a, const Link *b) { return a->from_id < b->from_id; }
+static bool target_before(const Link *a, const Link *b) { return a->to_id < b->to_id; }
+DEFINE_SORT(sort_by_source, Link, source_before)
+DEFINE_SORT(sort_by_target, Link, target_before)
+
+static bool fill_slot(LinkScan *scan, CachedBlock *slot, Error *err) {
+    const Chunk *chunk = &scan->buffer->chunk;
+    Node node = {.blob = scan->trace->link_blocks.items[slot->block].blob};
+    if (!chunk_load(scan->buffer, scan->trace->blobs, &node, LINK_BLOCK_COLUMNS, err) ||
+        !array_resize(&slot->links, chunk->count, err))
+        return false;
+    for (size_t at = 0; at < chunk->count; at++)
+        slot->links.items[at] =
+            (Link){(uint64_t)chunk->wide[COLUMN_LINK_FROM][at], (uint64_t)chunk->wide[COLUMN_LINK_TO][at]};
+    return (slot->by_source ? sort_by_source : sort_by_target)(slot->links.items, slot->links.count, err);
+}
+
+/* The end by which the block in hand is sorted. */
+static uint64_t key_of(const CachedBlock *block, Link link) { return block->by_source ? link.from_id : link.to_id; }
+
+static bool open_block(LinkScan *scan, size_t block, Error *err) {
+    bool by_source = scan->wanted.to_id == NO_EVENT;
     CachedBlock *slot = NULL, *oldest = scan->cache;
     for (CachedBlock *cached = scan->cache; cached < scan->cache + CACHED_BLOCKS; cached++) {
-        slot = cached->serial == scan->trace->serial && cached->block == block ? cached : slot;
+        slot = cached->serial == scan->trace->serial && cached->block == block && cached->by_source == by_source
+                   ? cached
+                   : slot;
         oldest = cached->last_used < oldest->last_used ? cached : oldest;
     }
     if (!slot) {
-        Node node = {.blob = scan->trace->link_blocks.items[block].blob};
         slot = oldest;
-        slot->serial = 0;
-        slot->buffer = slot->buffer ? slot->buffer : chunk_buffer_new(err);
-        if (!slot->buffer || !chunk_load(slot->buffer, scan->trace->blobs, &node, LINK_BLOCK_COLUMNS, err))
+        *slot = (CachedBlock){.links = slot->links, .block = block, .by_source = by_source};
+        if (!fill_slot(scan, slot, err))
             return false;
         slot->serial = scan->trace->serial;
-        slot->block = block;
     }
     slot->last_used = ++scan->uses;
-    scan->pairs = &slot->buffer->chunk;
+    scan->pairs = slot;
     scan->next_pair = 0;
+    uint64_t wanted = key_of(slot, scan->wanted);
+    for (size_t high = wanted == NO_EVENT ? 0 : slot->links.count; scan->next_pair < high;) {
+        size_t middle = (scan->next_pair + high) / 2;
+        if (key_of(slot, slot->links.items[middle]) < wanted)
+            scan->next_pair = middle + 1;
+        else
+            high = middle;
+    }
     return true;
 }
 
 static bool next_from_blocks(LinkScan *scan, bool *found, Error *err) {
     while (!*found) {
-        if (scan->pairs && scan->next_pair < scan->pairs->count) {
-            size_t at = scan->next_pair++;
-            *found = offer(scan, (uint64_t)scan->pairs->wide[COLUMN_LINK_FROM][at],
-                           (uint64_t)scan->pairs->wide[COLUMN_LINK_TO][at]);
+        const CachedBlock *pairs = scan->pairs;
+        if (pairs && scan->next_pair < pairs->links.count &&
+            key_of(pairs, pairs->links.items[scan->next_pair]) <= key_of(pairs, scan->wanted)) {
+            Link link = pairs->links.items[scan->next_pair++];
+            *found = offer(scan, link.from_id, link.to_id);
             continue;
         }
         if (scan->next_block == scan->trace->link_blocks.count)
@@ -128,7 +162,7 @@ static bool next_from_blocks(LinkScan *scan, bool *found, Error *err) {
         const LinkBlock *block = &scan->trace->link_blocks.items[scan->next_block++];
         if (in_range(scan->wanted.from_id, block->least_from, block->most_from) &&
             in_range(scan->wanted.to_id, block->least_to, block->most_to) &&
-            !load_block(scan, scan->next_block - 1, err))
+            !open_block(scan, scan->next_block - 1, err))
             return false;
     }
     return true;
