@@ -63,7 +63,6 @@ function readSlice(event: JsonObject, clock: Clock): WindowSlice {
     start,
     end: start + Math.max(1, readDuration(event.dur ?? 0)),
     uid: asNumber(args.uid ?? 0, "uid"),
-    stepId: typeof args.group_id === "number" ? args.group_id : undefined,
   };
 }
 

@@ -14,7 +14,6 @@ export interface WindowSlice {
   readonly end: number;
   /** Tells apart the slices of one host that start together. */
   readonly uid: number;
-  readonly stepId: number | undefined;
 }
 
 export interface SliceRow extends Intervals {
@@ -62,7 +61,6 @@ export interface TraceWindow {
 export interface Slice extends Span {
   readonly name: string;
   readonly uid: number;
-  readonly stepId: number | undefined;
   readonly host: string;
   readonly groupName: string;
   readonly trackName: string;
@@ -75,7 +73,6 @@ export function detachSlice(slice: WindowSlice, originPs: bigint, group: Group, 
     startPs: originPs + BigInt(slice.start),
     endPs: originPs + BigInt(slice.end),
     uid: slice.uid,
-    stepId: slice.stepId,
     host: group.host,
     groupName: group.name,
     trackName: track.name,

@@ -32,14 +32,13 @@ export function Details({ run, slice, onFit, onClose }: Props) {
   const load = useCallback((signal: AbortSignal) => fetchDetails(run, slice, signal), [run, slice]);
   const { value: details, error, reload } = useRequest(load);
   const args = details?.args;
-  const step = details ? (details.stepName ?? `group ${slice.stepId}`) : "…";
   const facts = [
     { key: "Start", value: formatTime(slice.startPs) },
     { key: "Duration", value: formatTime(slice.endPs - slice.startPs) },
-    ...(slice.stepId === undefined ? [] : [{ key: "Step", value: step }]),
     { key: "Track", value: slice.trackName },
     { key: "Process", value: slice.groupName },
     { key: "Host", value: slice.host },
+    ...(details?.stepName ? [{ key: "Step", value: details.stepName }] : []),
   ];
   return (
     <section class="details" aria-label="Details">
