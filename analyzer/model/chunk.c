@@ -8,12 +8,62 @@ _Static_assert((int)PACK_SLACK <= (int)BLOB_SLACK, "the kernels run past the end
 
 /* A blob is this header and then the packed columns in order. One of size 0 is absent. */
 typedef struct {
-    uint32_t count;
+    uint32_t count, flow_count;
     uint32_t sizes[COLUMN_COUNT];
 } Header;
 
-static bool ascends(int column) {
-    return column == COLUMN_START || column == COLUMN_SOURCE || column == COLUMN_FLOW_ID || column == COLUMN_ROW;
+enum { FLOW_CATEGORIES = 64 };
+
+static bool ascends(int column) { return column == COLUMN_START || column == COLUMN_SOURCE || column == COLUMN_ROW; }
+
+/* What a parent has covered is stored less the durations of its children in the chunk, which leaves 0 in nearly every
+ * row. `sign` is -1 to take those off and 1 to put them back. */
+static void shift_covered(const Chunk *chunk, int64_t sign, int64_t *covered) {
+    for (size_t at = 0; at < chunk->count; at++) {
+        size_t back = (uint32_t)chunk->parent[at];
+        bool here = back - 1 < at;
+        int64_t *parent = &covered[here ? at - back : at];
+        *parent = (int64_t)((uint64_t)*parent + (here ? (uint64_t)sign * (uint64_t)chunk->dur[at] : 0));
+    }
+}
+
+static size_t flow_category(const Chunk *chunk, size_t at) {
+    return ((uint32_t)chunk->link[at] >> LINK_CATEGORY_SHIFT) % FLOW_CATEGORIES;
+}
+
+/* Flow ids are stored only for rows that have a flow, each less the one before it of its category. */
+static size_t thin_flows(const Chunk *chunk, int64_t *steps) {
+    uint64_t last[FLOW_CATEGORIES] = {0};
+    size_t count = 0;
+    for (size_t at = 0; at < chunk->count; at++) {
+        if (chunk->link[at] & LINK_FLOW_MASK) {
+            steps[count++] = (int64_t)((uint64_t)chunk->flow_id[at] - last[flow_category(chunk, at)]);
+            last[flow_category(chunk, at)] = (uint64_t)chunk->flow_id[at];
+        }
+    }
+    return count;
+}
+
+static void restore_flows(Chunk *chunk, const int64_t *steps) {
+    uint64_t last[FLOW_CATEGORIES] = {0};
+    for (size_t at = 0; at < chunk->count; at++)
+        chunk->flow_id[at] =
+            chunk->link[at] & LINK_FLOW_MASK ? (int64_t)(last[flow_category(chunk, at)] += (uint64_t)*steps++) : 0;
+}
+
+static size_t pack_column(const Chunk *chunk, int column, Header *header, uint8_t *out) {
+    int64_t changed[CHUNK_ROWS];
+    if (column >= WIDE_COLUMNS)
+        return kernels()->pack32(chunk->narrow[column - WIDE_COLUMNS], chunk->count, out);
+    if (column == COLUMN_FLOW_ID) {
+        header->flow_count = (uint32_t)thin_flows(chunk, changed);
+        return kernels()->pack64(changed, header->flow_count, false, out);
+    }
+    if (column != COLUMN_COVERED)
+        return kernels()->pack64(chunk->wide[column], chunk->count, ascends(column), out);
+    memcpy(changed, chunk->covered, chunk->count * sizeof *changed);
+    shift_covered(chunk, -1, changed);
+    return kernels()->pack64(changed, chunk->count, false, out);
 }
 
 ChunkBuffer *chunk_buffer_new(Error *err) {
@@ -42,25 +92,34 @@ bool chunk_store(const Chunk *chunk, uint32_t columns, ByteArray *scratch, BlobS
     for (int column = 0; column < COLUMN_COUNT; column++) {
         if (!(columns & chunk->present & COLUMN_BIT(column)))
             continue;
-        uint8_t *out = scratch->items + size;
-        size_t packed = column < WIDE_COLUMNS
-                            ? kernels()->pack64(chunk->wide[column], chunk->count, ascends(column), out)
-                            : kernels()->pack32(chunk->narrow[column - WIDE_COLUMNS], chunk->count, out);
-        header.sizes[column] = (uint32_t)packed;
-        size += packed;
+        header.sizes[column] = (uint32_t)pack_column(chunk, column, &header, scratch->items + size);
+        size += header.sizes[column];
     }
     memcpy(scratch->items, &header, sizeof header);
     return blobs->put(blobs, scratch->items, size, blob, err);
 }
 
+static size_t unpack_column(Chunk *chunk, int column, const Header *header, const uint8_t *in, int64_t *flow_steps) {
+    size_t size = header->sizes[column];
+    if (column >= WIDE_COLUMNS)
+        return kernels()->unpack32(in, size, chunk->count, chunk->narrow[column - WIDE_COLUMNS]);
+    if (column == COLUMN_FLOW_ID)
+        return kernels()->unpack64(in, size, header->flow_count, false, flow_steps);
+    return kernels()->unpack64(in, size, chunk->count, ascends(column), chunk->wide[column]);
+}
+
 static bool unpack(Chunk *chunk, const ByteArray *bytes, uint32_t columns) {
     Header header;
+    int64_t flow_steps[CHUNK_ROWS];
+    uint32_t found = 0;
     if (bytes->count < sizeof header)
         return false;
     memcpy(&header, bytes->items, sizeof header);
-    if (header.count > CHUNK_ROWS)
+    if (header.count > CHUNK_ROWS || header.flow_count > header.count)
         return false;
     chunk->count = header.count;
+    columns |= columns & COLUMN_BIT(COLUMN_COVERED) ? COLUMN_BIT(COLUMN_PARENT) | COLUMN_BIT(COLUMN_DUR) : 0;
+    columns |= columns & COLUMN_BIT(COLUMN_FLOW_ID) ? COLUMN_BIT(COLUMN_LINK) : 0;
     size_t at = sizeof header;
     for (int column = 0; column < COLUMN_COUNT; at += header.sizes[column++]) {
         size_t size = header.sizes[column];
@@ -68,14 +127,15 @@ static bool unpack(Chunk *chunk, const ByteArray *bytes, uint32_t columns) {
             return false;
         if (!size || !(columns & COLUMN_BIT(column)))
             continue;
-        const uint8_t *in = bytes->items + at;
-        size_t used = column < WIDE_COLUMNS
-                          ? kernels()->unpack64(in, size, chunk->count, ascends(column), chunk->wide[column])
-                          : kernels()->unpack32(in, size, chunk->count, chunk->narrow[column - WIDE_COLUMNS]);
-        if (used != size)
+        if (unpack_column(chunk, column, &header, bytes->items + at, flow_steps) != size)
             return false;
-        chunk->present |= COLUMN_BIT(column);
+        found |= COLUMN_BIT(column);
     }
+    if (found & COLUMN_BIT(COLUMN_COVERED))
+        shift_covered(chunk, 1, chunk->covered);
+    if (found & COLUMN_BIT(COLUMN_FLOW_ID))
+        restore_flows(chunk, flow_steps);
+    chunk->present |= found;
     return true;
 }
 

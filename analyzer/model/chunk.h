@@ -12,7 +12,7 @@ typedef enum {
     COLUMN_COVERED,    /* The union of its children: duration less self time. */
     COLUMN_OP_COVERED, /* The same among ops alone, on their own clock. */
     COLUMN_SOURCE,
-    COLUMN_FLOW_ID,                          /* Rows without a flow repeat the one before, which packs better. */
+    COLUMN_FLOW_ID,                          /* Means nothing in a row without a flow. */
     COLUMN_VALUE,                            /* VALUE_COUNT columns. */
     COLUMN_ROW = COLUMN_VALUE + VALUE_COUNT, /* Only in zoom summaries, whose rows are not consecutive. */
     WIDE_COLUMNS,
@@ -70,7 +70,8 @@ typedef struct {
 ChunkBuffer *chunk_buffer_new(Error *err);
 void chunk_buffer_free(ChunkBuffer *buffer);
 
-/* Stores those of `columns` that are present. */
+/* Stores those of `columns` that are present. COLUMN_COVERED needs the parents and durations beside it, and
+ * COLUMN_FLOW_ID the links. */
 bool chunk_store(const Chunk *chunk, uint32_t columns, ByteArray *scratch, BlobStore *blobs, int64_t *blob, Error *err);
 /* Loads `columns` of a node. Those that were not stored are zeroed, and left out of `present`. */
 bool chunk_load(ChunkBuffer *buffer, BlobStore *blobs, const Node *node, uint32_t columns, Error *err);

@@ -49,7 +49,6 @@ struct TrackWriter {
     int64_t top_covered_ps;
     ARRAY(int64_t) row_ends;
     Open loose; /* Stands in as the parent of events that have none by nature. */
-    int64_t flow_id;
     int32_t step;
 
     uint32_t task_anchor;
@@ -281,12 +280,11 @@ static bool take_counter_level(TrackWriter *writer, const RawEvent *raw, int32_t
 
 static ALWAYS_INLINE bool copy_columns(TrackWriter *writer, const RawEvent *raw, Chunk *chunk, size_t at, Error *err) {
     uint32_t flags = raw->flags;
-    writer->flow_id = flags & LINK_FLOW_MASK ? (int64_t)raw->flow_id : writer->flow_id;
     chunk->start[at] = raw->start_ps;
     chunk->dur[at] = raw->dur_ps;
     chunk->covered[at] = 0;
     chunk->source[at] = (int64_t)raw->source_offset;
-    chunk->flow_id[at] = writer->flow_id;
+    chunk->flow_id[at] = flags & LINK_FLOW_MASK ? (int64_t)raw->flow_id : 0;
     chunk->type[at] = (int32_t)raw->type;
     chunk->link[at] = (int32_t)(flags & RAW_LINK_BITS);
     if (flags & RAW_VALUES) {
