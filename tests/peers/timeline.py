@@ -5,6 +5,9 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
+# Which of these rows a host offload copy takes depends on the order of ops with equal times. They compare as one row.
+OFFLOAD_TIDS = range(0xDEADBEEF + 8, 0xDEADBEEF + 49)
+
 
 class Slice(NamedTuple):
     pid: int
@@ -26,7 +29,7 @@ def to_slice(event):
     group = event.get("args", {}).get("group_id")
     return Slice(
         event["pid"],
-        event.get("tid"),
+        OFFLOAD_TIDS[0] if event.get("tid", 0) in OFFLOAD_TIDS else event.get("tid"),
         picoseconds(event["ts"]),
         picoseconds(event.get("dur", 0)),
         event["name"],
@@ -47,10 +50,13 @@ def slices(answer):
 
 def tracks(answer):
     """The metadata events: the names and the order of processes and threads."""
-    events = (event for event in answer["traceEvents"] if event.get("ph") == "M")
-    return {
-        (event["pid"], event.get("tid"), event["name"]): (event["args"], event.get("thread_count")) for event in events
-    }
+    found, further_rows = {}, Counter()
+    for event in answer["traceEvents"]:
+        if event.get("ph") == "M" and event.get("tid", 0) in OFFLOAD_TIDS[1:]:
+            further_rows[event["pid"]] += event["name"] == "thread_name"
+        elif event.get("ph") == "M":
+            found[event["pid"], event.get("tid"), event["name"]] = event["args"], event.get("thread_count")
+    return {key: (args, count and count - further_rows[key[0]]) for key, (args, count) in found.items()}
 
 
 def counters(answer):
