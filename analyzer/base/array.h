@@ -18,9 +18,10 @@
 typedef ARRAY(uint8_t) ByteArray;
 
 /* These evaluate `array` and `total` more than once. Those that take `err` yield false on failure. */
-#define array_reserve(array, total, err)                           \
-    (LIKELY((total) * sizeof *(array)->items <= (array)->bytes) || \
-     array_grow(&(array)->items, &(array)->bytes, (total) * sizeof *(array)->items, err))
+#define array_reserve(array, total, err)                                                      \
+    ((LIKELY((total) * sizeof *(array)->items <= (array)->bytes && (array)->items) ||         \
+      array_grow(&(array)->items, &(array)->bytes, (total) * sizeof *(array)->items, err)) && \
+     array_exists((array)->items))
 #define array_resize(array, total, err) (array_reserve(array, total, err) && ((array)->count = (total), true))
 #define array_push(array, value, err) \
     (array_reserve(array, (array)->count + 1, err) && ((array)->items[(array)->count] = (value), ++(array)->count))
@@ -37,7 +38,12 @@ void array_set_memory_limit(size_t limit_bytes);
 /* Sets where arrays spill (default: the temporary folder). */
 void array_set_spill_folder(const char *folder);
 
-/* For the macros. */
+/* For the macros. array_exists tells the compiler and static analysis what growing has ensured. */
+static inline bool array_exists(const void *items) {
+    if (!items)
+        __builtin_unreachable();
+    return true;
+}
 bool array_grow(void *items_address, size_t *bytes, size_t needed_bytes, Error *err);
 void array_release(void *items, size_t bytes);
 void array_copy(void *items, size_t at, const void *from, size_t count, size_t item_size);

@@ -13,6 +13,7 @@
 #include "analyzer/base/suggest.h"
 #include "analyzer/base/text.h"
 #include "analyzer/ingest/discover_formats.h"
+#include "analyzer/ingest/xspace_time.h"
 
 /* Where a folder stands in LOGDIR/SUB/plugins/profile/SESSION. */
 typedef enum { PLACE_PLAIN, PLACE_PLUGINS, PLACE_PROFILE, PLACE_SESSION } Place;
@@ -137,8 +138,12 @@ static bool add_run(Walk *walk, const char *name, const char *folder, int64_t fo
         run.hosts[i] = walk->hosts.items[i];
         run.time_ns = max_i64(run.time_ns, run.hosts[i].mtime_ns);
     }
-    parse_capture_time(last_part(name), &run.time_ns);
-    return name_hosts(walk->arena, &run, err) && array_push(&walk->runs, run, err);
+    if (!name_hosts(walk->arena, &run, err))
+        return false;
+    run.written_ns = run.time_ns;
+    if (!parse_capture_time(last_part(name), &run.time_ns) && run.host_count)
+        xspace_capture_time(run.hosts[0].path, &run.time_ns);
+    return array_push(&walk->runs, run, err);
 }
 
 static bool queue_folder(Walk *walk, const Folder *parent, const char *name, bool linked, Error *err) {
@@ -252,7 +257,9 @@ static bool walk_file(Walk *walk, const char *path, char *real_path, const struc
 
 static int compare_runs(const void *left, const void *right) {
     const RunInfo *a = left, *b = right;
-    return a->time_ns != b->time_ns ? (a->time_ns < b->time_ns ? 1 : -1) : strcmp(b->name, a->name);
+    if (a->time_ns != b->time_ns)
+        return a->time_ns < b->time_ns ? 1 : -1;
+    return a->written_ns != b->written_ns ? (a->written_ns < b->written_ns ? 1 : -1) : strcmp(b->name, a->name);
 }
 
 /* The sessions of a logdir have the longer paths, and keep their names when a loose folder has the same. */

@@ -1,4 +1,4 @@
-/* discover.h: finds the runs under a path, from names and file times alone.
+/* discover.h: finds the runs under a path, without reading their events.
  * Names are valid UTF-8, and unique: a second use of one gets "~2" added. Paths are the file system's own bytes. */
 #pragma once
 
@@ -17,7 +17,8 @@ typedef struct {
     const char *folder;
     HostFile *hosts; /* Ascending by name. */
     size_t host_count;
-    int64_t time_ns;       /* When it was captured, else when it was written. */
+    int64_t time_ns; /* When it was captured, else when it was written. */
+    int64_t written_ns;
     const char *why_empty; /* With no hosts: a sentence on what the folder holds instead. Otherwise "". */
 } RunInfo;
 

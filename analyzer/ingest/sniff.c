@@ -1,5 +1,7 @@
 #include "analyzer/ingest/sniff.h"
 
+#include <ctype.h>
+
 #include "analyzer/base/text.h"
 
 enum { HEAD_BYTES = 4096 };
@@ -21,7 +23,7 @@ static bool was_saved_as_text(Bytes head) {
 
 static bool is_plain_text(Bytes head) {
     for (size_t at = 0; at < head.size; at++)
-        if (head.data[at] < ' ' && !memchr("\t\r\n", head.data[at], 3))
+        if (head.data[at] < ' ' && !isspace(head.data[at]))
             return false;
     return head.size >= 8 || (head.size && head.data[0] != '\n'); /* An XSpace starts with a line feed and a length. */
 }

@@ -201,7 +201,8 @@ static bool step_over_cut(Reading *reading, const Line *line, const Error *err) 
     reading->outline->cut = *err;
     reading->outline->planes.items[line->job->line->plane].left_out = true;
     pthread_mutex_unlock(&reading->lock);
-    return reading->again = true;
+    reading->again = true;
+    return true;
 }
 
 /* Takes and passes on both turns whatever fails, or later blocks would wait for ever. */

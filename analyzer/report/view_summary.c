@@ -105,6 +105,16 @@ static bool read_top_ops(const ViewRequest *request, Report *report, Error *err)
     return true;
 }
 
+/* Steps say which waits hold a job up. Without them, the waits over the whole trace are still a strong hint. */
+static const char *write_input_hint(const ViewRequest *request, Buffer *out) {
+    double input_ps = 0, span_ps = 0;
+    for (size_t i = 0; !request->steps && i < request->run->hosts.count; i++) {
+        input_ps += (double)request->run->hosts.items[i].info.input_ps;
+        span_ps += (double)span_length(request->run->hosts.items[i].info.span);
+    }
+    return verdict_write_without_steps(input_ps, span_ps, out);
+}
+
 static void write_without_steps(const ViewRequest *request, const Summary *summary, Buffer *out) {
     buffer_puts(out, summary->hosts.count ? "The hosts have no step in common, so there is no step time."
                      : request->steps     ? "No steps fall in the range of --steps, so there is no step time."
@@ -192,11 +202,12 @@ static void add_facts(const Summary *summary, Report *report) {
 
 static void present(const ViewRequest *request, const Summary *summary, Report *report) {
     const StepSummary *steps = &summary->steps;
-    const char *bound = "unknown";
     Buffer verdict = {0};
-    if (steps->count)
-        bound = verdict_write(steps, summary->hosts.items, summary->hosts.count, summary->device, &verdict);
-    else
+    const char *bound =
+        steps->count ? verdict_write(steps, summary->hosts.items, summary->hosts.count, summary->device, &verdict)
+                     : write_input_hint(request, &verdict);
+    if (!steps->count)
+
         write_without_steps(request, summary, &verdict);
     for (size_t i = 0; i < request->run->hosts.count; i++)
         text_list_add(&report->hosts, "%s", request->run->hosts.items[i].file->name);

@@ -96,7 +96,7 @@ static bool lay_out_nodes(Pass *pass, Error *err) {
     return true;
 }
 
-static bool finish_chunks(TraceBuilder *builder, Steps *steps, int64_t *busy_ps, Error *err) {
+static bool finish_chunks(TraceBuilder *builder, Steps *steps, WholeTrace *whole, Error *err) {
     Pass pass = {.builder = builder};
     bool ok = pieces_init(&pass.pieces, builder, err) && lay_out_nodes(&pass, err) &&
               parallel_for(pass.chunks.count, finish_chunk, &pass, err);
@@ -105,7 +105,7 @@ static bool finish_chunks(TraceBuilder *builder, Steps *steps, int64_t *busy_ps,
         array_free(&pass.workers[i].pieces);
     }
     ok = ok && parallel_for(builder->trace.tracks.count, finish_track, &builder->trace, err) &&
-         steps_break_down(builder, &pass.pieces, steps, busy_ps, err);
+         steps_break_down(builder, &pass.pieces, steps, whole, err);
     array_free(&pass.chunks);
     pieces_free(&pass.pieces);
     return ok;
@@ -130,15 +130,16 @@ static bool report_types(TraceBuilder *builder, const Totals *totals, Error *err
 
 bool analysis_run(TraceBuilder *builder, Analysis *analysis, Error *err) {
     size_t process_count = builder->trace.processes.count;
-    int64_t *busy_ps = calloc(process_count + 1, sizeof *busy_ps);
+    WholeTrace whole = {.gpu_busy_ps = calloc(process_count + 1, sizeof(int64_t))};
     analysis->activity = calloc(process_count + 1, sizeof *analysis->activity);
-    bool ok = ((busy_ps && analysis->activity) || error_memory(err)) && find_steps(builder, err) &&
+    bool ok = ((whole.gpu_busy_ps && analysis->activity) || error_memory(err)) && find_steps(builder, err) &&
               (builder->grouped || derive_tracks(builder, err)) &&
-              finish_chunks(builder, &analysis->steps, busy_ps, err) &&
+              finish_chunks(builder, &analysis->steps, &whole, err) &&
               builder_totals(builder, &analysis->totals, err) && report_types(builder, &analysis->totals, err);
     if (ok)
-        ops_measure_activity(builder, &analysis->totals, busy_ps, analysis->activity);
-    free(busy_ps);
+        ops_measure_activity(builder, &analysis->totals, whole.gpu_busy_ps, analysis->activity);
+    builder->info.input_ps = whole.input_ps;
+    free(whole.gpu_busy_ps);
     return ok;
 }
 

@@ -23,6 +23,7 @@ bool pieces_init(Pieces *pieces, const TraceBuilder *builder, Error *err) {
         return error_memory(err);
     for (size_t i = 0; i < builder->trace.types.count; i++) {
         const EventType *type = &builder->trace.types.items[i];
+        pieces->can_wait |= type->step_class == CLASS_INPUT_WAIT;
         pieces->classes[i] = type->flags & TYPE_STEP_MARKER
                                  ? PIECE_HOST_MARKER
                                  : (uint8_t)(type->step_class | (type->flags & TYPE_NAMED_ROOT ? MAYBE_MARKER : 0));
@@ -34,6 +35,7 @@ void pieces_free(Pieces *pieces) {
     free(pieces->classes);
     array_free(&pieces->streams);
     array_free(&pieces->others);
+    array_free(&pieces->waits);
     pthread_mutex_destroy(&pieces->lock);
 }
 
@@ -96,11 +98,26 @@ static void add_markers(const Run *run) {
     }
 }
 
+static bool add_waits(Pieces *pieces, const Chunk *chunk, Error *err) {
+    bool ok = true;
+    for (size_t at = 0; ok && at < chunk->count; at++) {
+        if (pieces->classes[chunk->type[at]] != CLASS_INPUT_WAIT)
+            continue;
+        Piece wait = {.span = chunk_span(chunk, at)};
+        pthread_mutex_lock(&pieces->lock);
+        ok = array_push(&pieces->waits, wait, err);
+        pthread_mutex_unlock(&pieces->lock);
+    }
+    return ok;
+}
+
 bool pieces_add_chunk(Pieces *pieces, uint32_t track, uint64_t first_row, const Chunk *chunk, PieceList *scratch,
                       Error *err) {
     const Track *about = &pieces->builder->trace.tracks.items[track];
     ProcessKind kind = pieces->builder->trace.processes.items[about->process].kind;
     bool stream = about->role == TRACK_STREAM;
+    if (about->role == TRACK_THREAD && pieces->can_wait && !add_waits(pieces, chunk, err))
+        return false;
     if (about->hidden || kind == PROCESS_SPARSE_CORE || (!stream && !(chunk->present & COLUMN_BIT(COLUMN_STEP))))
         return true;
     if (!array_reserve(scratch, chunk->count, err))

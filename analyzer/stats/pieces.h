@@ -22,7 +22,9 @@ typedef struct {
     uint8_t *classes; /* By type. */
     pthread_mutex_t lock;
     PieceList streams; /* Of GPU streams, in a step or not. */
-    PieceList others;
+    PieceList others;  /* Of the other tracks, in a step. */
+    PieceList waits;   /* The host's waits for input, in a step or not. */
+    bool can_wait;     /* Some type is such a wait. */
 } Pieces;
 
 bool pieces_init(Pieces *pieces, const TraceBuilder *builder, Error *err);

@@ -85,6 +85,21 @@ static int64_t busy_before(const BusyList *busy, int64_t time_ps, size_t *hint) 
     return last ? last->before_ps + min_i64(time_ps, last->span.end_ps) - last->span.start_ps : 0;
 }
 
+static bool measure_input(const Breakdown *breakdown, int64_t *input_ps, Error *err) {
+    PieceList *waits = &breakdown->pieces->waits;
+    int64_t now_ps = INT64_MIN;
+    size_t hint = 0;
+    if (!sort_by_time(waits->items, waits->count, err))
+        return false;
+    for (size_t i = 0; i < waits->count; i++) {
+        int64_t from_ps = max_i64(waits->items[i].span.start_ps, now_ps),
+                before_ps = busy_before(&breakdown->busy, from_ps, &hint);
+        now_ps = max_i64(waits->items[i].span.end_ps, from_ps);
+        *input_ps += now_ps - from_ps - (busy_before(&breakdown->busy, now_ps, &hint) - before_ps);
+    }
+    return true;
+}
+
 typedef struct {
     const BusyList *busy; /* NULL without a GPU. */
     size_t hint;
@@ -183,12 +198,12 @@ static bool report_overlap(TraceBuilder *builder, const Steps *steps, Error *err
     return builder_report(builder, ISSUE_OVERLAPPING_STEPS, 1, message, err);
 }
 
-bool steps_break_down(TraceBuilder *builder, Pieces *pieces, Steps *steps, int64_t *busy_ps, Error *err) {
-    Breakdown breakdown = {.builder = builder, .pieces = pieces, .busy_ps = busy_ps};
+bool steps_break_down(TraceBuilder *builder, Pieces *pieces, Steps *steps, WholeTrace *whole, Error *err) {
+    Breakdown breakdown = {.builder = builder, .pieces = pieces, .busy_ps = whole->gpu_busy_ps};
     TpuSteps tpu = {0};
     bool on_tpu = builder->info.device_type == DEVICE_TPU;
-    bool ok =
-        parallel_for(2, prepare, &breakdown, err) && (!on_tpu || tpu_steps_init(&tpu, builder, &pieces->others, err));
+    bool ok = parallel_for(2, prepare, &breakdown, err) && (on_tpu ? tpu_steps_init(&tpu, builder, &pieces->others, err)
+                                                                   : measure_input(&breakdown, &whole->input_ps, err));
     for (size_t other = 0, stream = 0; ok && (other < pieces->others.count || stream < pieces->streams.count);) {
         Step step = {
             .id = (int32_t)min_i64(other < pieces->others.count ? pieces->others.items[other].step : INT32_MAX,

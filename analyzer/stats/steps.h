@@ -23,6 +23,11 @@ typedef struct {
 } Step;
 typedef ARRAY(Step) Steps;
 
-/* Lists the steps that have a length and some work, ascending by id, and adds the time for which each GPU ran
- * anything to `busy_ps`, by process. Uses up the pieces. */
-bool steps_break_down(TraceBuilder *builder, Pieces *pieces, Steps *steps, int64_t *busy_ps, Error *err);
+/* What the same pieces say of the trace as a whole. */
+typedef struct {
+    int64_t *gpu_busy_ps; /* By process, and zeroed: the time for which each GPU ran anything. */
+    int64_t input_ps;     /* The time for which some thread waited for input and no GPU computed; 0 with TPUs. */
+} WholeTrace;
+
+/* Lists the steps that have a length and some work, ascending by id. Uses up the pieces. */
+bool steps_break_down(TraceBuilder *builder, Pieces *pieces, Steps *steps, WholeTrace *whole, Error *err);

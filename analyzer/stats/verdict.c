@@ -70,3 +70,11 @@ const char *verdict_write(const StepSummary *summary, const HostSteps *hosts, si
             buffer_printf(out, " %.1f%% goes to %s.", cause->share_pct, cause->what);
     return word;
 }
+
+const char *verdict_write_without_steps(double input_ps, double span_ps, Buffer *out) {
+    if (input_ps <= 0 || 100 * input_ps < INPUT_HIGH_PCT * span_ps)
+        return "unknown";
+    buffer_printf(out, "The job looks input-bound: it waited for input in %.1f%% of the trace. ",
+                  100 * input_ps / span_ps);
+    return "input";
+}

@@ -10,3 +10,6 @@
  * `hosts` has been through step_merge, which counted at least one step. */
 const char *verdict_write(const StepSummary *summary, const HostSteps *hosts, size_t host_count, DeviceType device,
                           Buffer *out);
+
+/* The same from the time waited for input in a whole trace. It writes nothing unless that is most of the story. */
+const char *verdict_write_without_steps(double input_ps, double span_ps, Buffer *out);

@@ -38,7 +38,7 @@ static bool keep_text(Index *index, sqlite3_stmt *row, int column, const char **
 
 static bool read_info(void *context, sqlite3_stmt *row, Error *err) {
     Index *index = context;
-    if (number(row, 11) != INDEX_APPLICATION_ID || number(row, 12) != INDEX_VERSION ||
+    if (number(row, 12) != INDEX_APPLICATION_ID || number(row, 13) != INDEX_VERSION ||
         (uint64_t)number(row, 2) > DEVICE_TPU)
         return damaged(err, "it is of another version");
     index->sealed_at = number(row, 0);
@@ -46,7 +46,8 @@ static bool read_info(void *context, sqlite3_stmt *row, Error *err) {
                               .device_count = number(row, 4),
                               .event_count = number(row, 5),
                               .span = {number(row, 6), number(row, 7)},
-                              .clock_origin_ns = number(row, 8)};
+                              .clock_origin_ns = number(row, 8),
+                              .input_ps = number(row, 11)};
     index->nodes_blob = number(row, 9);
     index->links_blob = number(row, 10);
     return keep_text(index, row, 1, &index->info.format, err) &&

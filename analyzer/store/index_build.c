@@ -10,32 +10,32 @@
 #include "analyzer/store/index.h"
 #include "analyzer/store/index_db.h"
 
+// clang-format off
 static const char schema[] =
     "CREATE TABLE blobs(id INTEGER PRIMARY KEY, data BLOB);"
     "CREATE TABLE info(sealed_at INTEGER, format TEXT, device_type INTEGER, device_name TEXT, device_count INTEGER,"
-    " event_count INTEGER, start_ps INTEGER, end_ps INTEGER, clock_origin_ns INTEGER, nodes_blob INTEGER, links_blob "
-    "INTEGER);"
-    "CREATE TABLE processes(process_id INTEGER PRIMARY KEY, name TEXT, kind INTEGER, source_id INTEGER, view_id "
-    "INTEGER,"
-    " tables_offset INTEGER, tables_size INTEGER);"
-    "CREATE TABLE tracks(track_id INTEGER PRIMARY KEY, name TEXT, process_id INTEGER, role INTEGER, source_id INTEGER,"
-    " view_id INTEGER, derived INTEGER, hidden INTEGER, count INTEGER, start_ps INTEGER, end_ps INTEGER);"
+    "  event_count INTEGER, start_ps INTEGER, end_ps INTEGER, clock_origin_ns INTEGER, nodes_blob INTEGER,"
+    "  links_blob INTEGER, input_ps INTEGER);"
+    "CREATE TABLE processes(process_id INTEGER PRIMARY KEY, name TEXT, kind INTEGER, source_id INTEGER,"
+    "  view_id INTEGER, tables_offset INTEGER, tables_size INTEGER);"
+    "CREATE TABLE tracks(track_id INTEGER PRIMARY KEY, name TEXT, process_id INTEGER, role INTEGER,"
+    "  source_id INTEGER, view_id INTEGER, derived INTEGER, hidden INTEGER, count INTEGER, start_ps INTEGER,"
+    "  end_ps INTEGER);"
     "CREATE TABLE types(type_id INTEGER PRIMARY KEY, name TEXT, display_name TEXT, step_name TEXT, value_name TEXT,"
-    " process_id INTEGER, side TEXT, kind TEXT, flags INTEGER, metadata_offset INTEGER);"
+    "  process_id INTEGER, side TEXT, kind TEXT, flags INTEGER, metadata_offset INTEGER);"
     "CREATE TABLE " TOTALS_TABLE ";"
     "CREATE TABLE type_ops(type_id INTEGER, side TEXT, program_id INTEGER, type TEXT, name TEXT, framework_op TEXT,"
-    " source TEXT, weight INTEGER, has_self INTEGER);"
-    "CREATE TABLE type_kernels(type_id INTEGER PRIMARY KEY, name TEXT, op_name TEXT, grid TEXT, block TEXT, registers "
-    "INTEGER,"
-    " static_shared_bytes INTEGER, dynamic_shared_bytes INTEGER, occupancy_pct REAL, uses_tensor_core INTEGER,"
-    " op_tensor_core_eligible INTEGER);"
-    "CREATE TABLE step_groups(step_id INTEGER PRIMARY KEY, step_num INTEGER, name TEXT, user_numbered INTEGER, root_id "
-    "INTEGER,"
-    " start_ps INTEGER, dur_ps INTEGER, device_dur_ps INTEGER, input_ps INTEGER, compute_ps INTEGER, collective_ps "
-    "INTEGER,"
-    " copy_ps INTEGER, output_ps INTEGER, host_ps INTEGER, wait_ps INTEGER, other_ps INTEGER);"
+    "  source TEXT, weight INTEGER, has_self INTEGER);"
+    "CREATE TABLE type_kernels(type_id INTEGER PRIMARY KEY, name TEXT, op_name TEXT, grid TEXT, block TEXT,"
+    "  registers INTEGER, static_shared_bytes INTEGER, dynamic_shared_bytes INTEGER, occupancy_pct REAL,"
+    "  uses_tensor_core INTEGER, op_tensor_core_eligible INTEGER);"
+    "CREATE TABLE step_groups(step_id INTEGER PRIMARY KEY, step_num INTEGER, name TEXT, user_numbered INTEGER,"
+    "  root_id INTEGER, start_ps INTEGER, dur_ps INTEGER, device_dur_ps INTEGER, input_ps INTEGER,"
+    "  compute_ps INTEGER, collective_ps INTEGER, copy_ps INTEGER, output_ps INTEGER, host_ps INTEGER,"
+    "  wait_ps INTEGER, other_ps INTEGER);"
     "CREATE TABLE process_activity(side TEXT, process TEXT, span_ps INTEGER, op_ps INTEGER, busy_ps INTEGER);"
     "CREATE TABLE issues(kind TEXT, count INTEGER, message TEXT);";
+// clang-format on
 
 typedef struct {
     IndexDb db;
@@ -222,7 +222,7 @@ static bool write_info(Build *build, Error *err) {
               inserter_add(&rows, err, CELL_INT(build->sealed_at), CELL_TEXT(info->format), CELL_INT(info->device_type),
                            CELL_TEXT(info->device_name), CELL_INT(info->device_count), CELL_INT(info->event_count),
                            CELL_INT(info->span.start_ps), CELL_INT(info->span.end_ps), CELL_INT(info->clock_origin_ns),
-                           CELL_INT(nodes), CELL_INT(links));
+                           CELL_INT(nodes), CELL_INT(links), CELL_INT(info->input_ps));
     return inserter_finish(&rows, ok, err);
 }
 

@@ -20,7 +20,8 @@ void index_db_describe(const IndexDb *db, Error *err) {
                                       : ERROR_BAD_INDEX,
                     "cannot %s the index", db->writing ? "write" : "read");
     else if (db->writing)
-        error_set(err, ERROR_WRITE, "cannot write the index: %s", sqlite3_errmsg(db->sqlite));
+        error_set(err, code == SQLITE_ERROR || code == SQLITE_TOOBIG ? ERROR_IO : ERROR_WRITE,
+                  "cannot write the index: %s", sqlite3_errmsg(db->sqlite));
     else
         error_set(err, ERROR_BAD_INDEX, "the index is damaged: %s", sqlite3_errmsg(db->sqlite));
 }

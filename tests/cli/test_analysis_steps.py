@@ -259,3 +259,15 @@ def test_absolute_times_are_rebased_and_hosts_share_one_axis(contrail, logdir):
         ("b", "first", 0, 7000),
         ("b", "second", 2005, 9005),
     ]
+
+
+@pytest.mark.parametrize(("kernel_ps", "bound"), [(10, "input"), (90, "unknown")])
+def test_without_steps_a_wait_for_input_is_still_found_unless_the_gpu_hides_it(contrail, logdir, kernel_ps, bound):
+    space = XSpace()
+    host = space.plane("/host:CPU")
+    host.line("main").event("IteratorGetNext", 0, 60).event("one_step_on_data", 60, 40)
+    host.line("iterator").event("IteratorGetNextOp::DoCompute", 5, 50)
+    space.plane("/device:GPU:0").line("Stream #1").event("k", 0, kernel_ps, correlation_id=1, kernel_details="regs:1")
+    report = contrail.report(write_run(logdir, space))
+    assert (report["bound"], report["step_count"]) == (bound, 0)
+    assert ("waited for input in 50.0% of the trace" in report["verdict"]) == (bound == "input")

@@ -90,6 +90,13 @@ def test_the_newest_run_is_chosen_by_capture_time_then_file_time(contrail, logdi
     assert order[1] in contrail("report", logdir, "--view=ops", "--format=csv").stderr
 
 
+def test_a_run_without_a_time_in_its_name_is_dated_by_its_trace(contrail, logdir):
+    for name, captured, written in (("old", 1_500_000_000, 1_700_000_000), ("new", 1_600_000_000, 1)):
+        space = cpu_steps().captured_at(captured * 10**9, (captured + 1) * 10**9)
+        os.utime(space.write(host_file(logdir, run=name)), (written, written))
+    assert [name for name, _ in listing(contrail, logdir)] == ["new", "old"]
+
+
 def test_links_are_followed_without_looping(contrail, logdir, tmp_path):
     write_run(logdir, cpu_steps(), run="real/one")
     write_run(tmp_path / "elsewhere", cpu_steps(), run="two")
