@@ -44,14 +44,23 @@ static bool names_group_id(const PlaneTables *tables) {
     return false;
 }
 
+static const char *plane_text(TraceBuilder *builder, const PlaneTables *tables, const char *name) {
+    const Stat *stat = tables_plane_stat(tables, name);
+    return stat ? text_clean_copy(&builder->text, tables_stat_text(tables, stat)) : "";
+}
+
+/* "TPU v6 Lite", "NVIDIA A100", "AMD gfx942", or only "AMD GPU". */
 static bool name_device(TraceBuilder *builder, const PlaneTables *tables, Error *err) {
-    const Stat *name = tables_plane_stat(tables, "device_type_string"),
-               *vendor = tables_plane_stat(tables, "device_vendor");
-    name = name ? name : tables_plane_stat(tables, "gpu_device_name");
-    name = name ? name : vendor;
-    if (name && !*builder->info.device_name)
-        builder->info.device_name = text_clean_copy(&builder->text, tables_stat_text(tables, name));
-    return builder->info.device_name || error_memory(err);
+    if (*builder->info.device_name)
+        return true;
+    const char *vendor = plane_text(builder, tables, "device_vendor");
+    const char *model =
+        plane_text(builder, tables, tables->process == PROCESS_GPU ? "gpu_device_name" : "device_type_string");
+    const char *name = !vendor || !model           ? NULL
+                       : strcasestr(model, vendor) ? model
+                                                   : builder_printf(builder, "%s %s", vendor, *model ? model : "GPU");
+    builder->info.device_name = name ? name : "";
+    return name || error_memory(err);
 }
 
 static bool read_scope_tree(TraceBuilder *builder, const PlaneTables *tables, Error *err) {

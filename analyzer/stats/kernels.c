@@ -52,6 +52,18 @@ static void read_token(const char *token, KernelLaunch *launch) {
         launch->occupancy_pct = strtod(value, NULL);
 }
 
+/* AMD's matrix cores go by their instructions, or by the tile of one in a Tensile kernel's name: "_MI16x16x4". */
+static bool uses_matrix_core(const char *kernel) {
+    static const char *const signs[] = {"mfma", "wmma", "_xdl", NULL};
+    for (const char *tile = kernel; (tile = strstr(tile, "_MI")); tile++) {
+        int size = 0;
+        sscanf(tile, "_MI%*[0-9]x%*[0-9]x%*[0-9]%n", &size); // NOLINT(cert-err34-c): converts no number.
+        if (size)
+            return true;
+    }
+    return text_any(kernel, text_contains, signs);
+}
+
 static bool uses_tensor_core(const char *kernel) {
     static const char *const signs[] = {
         "16816",
@@ -106,7 +118,7 @@ static bool is_product(const char *equation) {
     return arrow && !strstr(arrow + 2, "->") && comma && comma < arrow && (!second || second > arrow);
 }
 
-bool kernel_describe(Arena *arena, const EventType *type, KernelLaunch *launch, Error *err) {
+bool kernel_describe(Arena *arena, const EventType *type, const char *device_name, KernelLaunch *launch, Error *err) {
     ParsedOp parsed;
     if (!op_name_parse(arena, type->framework_op, &parsed, err))
         return false;
@@ -117,7 +129,8 @@ bool kernel_describe(Arena *arena, const EventType *type, KernelLaunch *launch, 
                              .static_shared_bytes = KERNEL_UNKNOWN,
                              .dynamic_shared_bytes = KERNEL_UNKNOWN,
                              .occupancy_pct = KERNEL_UNKNOWN,
-                             .uses_tensor_core = uses_tensor_core(type->name)};
+                             .uses_tensor_core = text_contains(device_name, "AMD") ? uses_matrix_core(type->name)
+                                                                                   : uses_tensor_core(type->name)};
     for (const char *token = type->kernel_details; *token; token += strspn(token, " \n")) {
         read_token(token, launch);
         token += strcspn(token, " \n");

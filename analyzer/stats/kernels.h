@@ -16,4 +16,4 @@ typedef struct {
 } KernelLaunch;
 
 /* `type` is of TYPE_KERNEL_RUN. */
-bool kernel_describe(Arena *arena, const EventType *type, KernelLaunch *launch, Error *err);
+bool kernel_describe(Arena *arena, const EventType *type, const char *device_name, KernelLaunch *launch, Error *err);

@@ -141,7 +141,8 @@ static Cell known_text(const char *text) { return *text ? CELL_TEXT(text) : CELL
 static bool add_kernel(Build *build, Inserter *rows, size_t index, Error *err) {
     const EventType *type = &build->builder.trace.types.items[index];
     KernelLaunch *launch = arena_new(&build->builder.text, KernelLaunch, 1);
-    return (launch || error_memory(err)) && kernel_describe(&build->builder.text, type, launch, err) &&
+    return (launch || error_memory(err)) &&
+           kernel_describe(&build->builder.text, type, build->builder.info.device_name, launch, err) &&
            builder_report(&build->builder, ISSUE_BAD_KERNEL_FIELD,
                           launch->had_impossible_field ? build->analysis.totals.items[index].count : 0, NULL, err) &&
            inserter_add(rows, err, CELL_INT(index), CELL_TEXT(type->name), CELL_TEXT(launch->op_name),
