@@ -20,11 +20,6 @@ static size_t runs_up_to(const StepRuns *runs, uint64_t row) {
     return low;
 }
 
-int32_t step_runs_at(const StepRuns *runs, uint64_t row) {
-    size_t next = runs_up_to(runs, row);
-    return next ? runs->items[next - 1].step : NO_STEP;
-}
-
 void step_runs_fill(const StepRuns *runs, uint64_t first_row, Chunk *chunk) {
     chunk->present &= ~COLUMN_BIT(COLUMN_STEP);
     for (size_t at = 0, next = runs_up_to(runs, first_row); at < chunk->count; next++) {

@@ -14,4 +14,3 @@ typedef ARRAY(StepRun) StepRuns;
 bool step_runs_set(StepRuns *runs, uint32_t row, int32_t step, Error *err);
 /* Fills the step column of the chunk that starts at `first_row`; it is present only if some row has a step. */
 void step_runs_fill(const StepRuns *runs, uint64_t first_row, Chunk *chunk);
-int32_t step_runs_at(const StepRuns *runs, uint64_t row);

@@ -9,8 +9,10 @@ static bool derive_track(TraceBuilder *builder, uint32_t thread, Error *err) {
     uint32_t type, track;
     bool ok = derived_add_type(builder, (EventType){.name = "ThreadpoolListener::Region", .process = about.process},
                                &type, err);
-    for (size_t i = 0; ok && i < data->tasks.count; i++) {
-        Slice slice = {data->tasks.items[i].span, type, step_runs_at(&data->steps, data->tasks.items[i].row)};
+    for (size_t i = 0, runs = 0; ok && i < data->tasks.count; i++) {
+        while (runs < data->steps.count && data->steps.items[runs].row <= data->tasks.items[i].row)
+            runs++;
+        Slice slice = {data->tasks.items[i].span, type, runs ? data->steps.items[runs - 1].step : NO_STEP};
         ok = array_push(&slices, slice, err);
     }
     ok = ok && derived_add_track(builder, about.process, about.name, about.view_id, TRACK_SUMMARY, &track, err) &&

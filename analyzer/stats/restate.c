@@ -32,7 +32,7 @@ typedef struct {
     Lane lanes[RESTATE_TRACKS];
     bool bridges_gaps;           /* Outside any step, a TPU's slice does not reach over a long gap. */
     int64_t scopes[MOST_SCOPES]; /* Of the event in hand, outermost first. */
-    size_t scope_count;
+    size_t scope_count, scope_hints[MOST_SCOPES];
 } Restater;
 
 const char *restated_name(Restated which) {
@@ -102,10 +102,14 @@ static bool add_levels(Restater *restater, Lane *lane, const uint32_t *types, si
 static bool scope_before(const ScopeParent *a, const ScopeParent *b) { return a->id < b->id; }
 DEFINE_SORT(sort_scopes, ScopeParent, scope_before)
 
-/* Scopes are 1 + their id here, as in VALUE_SCOPE. */
-static int64_t parent_scope(const TraceBuilder *builder, int64_t scope) {
+/* Scopes are 1 + their id here, as in VALUE_SCOPE. Ids come from a counter, so the search starts near the last one. */
+static int64_t parent_scope(const TraceBuilder *builder, int64_t scope, size_t *hint) {
     int64_t id = (int64_t)((uint64_t)scope - 1);
-    size_t low = 0, high = builder->scopes.count;
+    size_t low = *hint, high = *hint;
+    for (size_t stride = 1; low > 0 && builder->scopes.items[low - 1].id >= id; stride *= 2)
+        low -= min_size(stride, low);
+    for (size_t stride = 1; high < builder->scopes.count && builder->scopes.items[high].id < id; stride *= 2)
+        high = min_size(high + stride, builder->scopes.count);
     while (low < high) {
         size_t middle = (low + high) / 2;
         if (builder->scopes.items[middle].id < id)
@@ -113,6 +117,7 @@ static int64_t parent_scope(const TraceBuilder *builder, int64_t scope) {
         else
             high = middle;
     }
+    *hint = low;
     bool found = low < builder->scopes.count && builder->scopes.items[low].id == id;
     return found ? (int64_t)((uint64_t)builder->scopes.items[low].parent_id + 1) : NO_SCOPE;
 }
@@ -120,8 +125,10 @@ static int64_t parent_scope(const TraceBuilder *builder, int64_t scope) {
 static void find_scopes(Restater *restater, int64_t scope) {
     int64_t inner_first[MOST_SCOPES];
     size_t count = 0;
-    for (; scope != NO_SCOPE && count < MOST_SCOPES; scope = parent_scope(restater->work->builder, scope))
-        inner_first[count++] = scope;
+    for (; scope != NO_SCOPE && count < MOST_SCOPES; count++) {
+        inner_first[count] = scope;
+        scope = parent_scope(restater->work->builder, scope, &restater->scope_hints[count]);
+    }
     for (size_t i = 0; i < count; i++)
         restater->scopes[i] = inner_first[count - 1 - i];
     restater->scope_count = count;

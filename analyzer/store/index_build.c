@@ -51,7 +51,7 @@ static bool create_tables(IndexDb *db, uint64_t source_size, Error *err) {
     buffer_printf(&sql,
                   "PRAGMA page_size = %d; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
                   "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s",
-                  source_size < (4 << 20) ? 4096 : 65536, INDEX_APPLICATION_ID, INDEX_VERSION, schema);
+                  source_size < (4 << 20) ? 4096 : 16384, INDEX_APPLICATION_ID, INDEX_VERSION, schema);
     for (const IndexTable *table = index_tables; table->name; table++)
         buffer_printf(&sql, "CREATE VIEW %s AS %s;", table->name, table->select);
     const char *text = buffer_text(&sql);
