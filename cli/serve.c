@@ -164,6 +164,9 @@ static bool run(const Arguments *arguments, Error *err) {
         sigemptyset(&signals);
         sigaddset(&signals, SIGINT);
         sigaddset(&signals, SIGTERM);
+        struct sigaction hangup;
+        if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* As it is under nohup. */
+            sigaddset(&signals, SIGHUP);
         pthread_sigmask(SIG_BLOCK, &signals, NULL);
         options.cache = arguments_open_cache(arguments, err);
         ok = options.cache && serve_until_signal(&options, &signals, err);

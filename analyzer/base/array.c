@@ -14,7 +14,11 @@
 #include "analyzer/base/file.h"
 
 /* Arrays under this size come from malloc; the others are mappings, in multiples of it. */
-enum { MAPPED_BYTES = 1 << 20, HUGE_PAGES_FROM_BYTES = 8 << 20 };
+enum { MAPPED_BYTES = 64 << 10, HUGE_PAGES_FROM_BYTES = 8 << 20 };
+/* Arrays under this size are often buffers in constant use, so they may go further into the limit before they spill. */
+enum { SMALL_BYTES = 1 << 20 };
+/* Any further spill gives its descriptor up, and moves to a new file when it grows. */
+enum { MOST_OPEN_SPILLS = 8 };
 
 typedef struct Spill {
     struct Spill *next;
@@ -25,7 +29,7 @@ typedef struct Spill {
 
 static struct {
     pthread_mutex_t lock;
-    size_t limit_bytes, anonymous_bytes;
+    size_t limit_bytes, anonymous_bytes, open_spills;
     char folder[PATH_MAX];
     Spill *spills;
     bool trimming;
@@ -120,6 +124,11 @@ static void *move_to_disk(const void *old, size_t old_bytes, size_t bytes, Error
     } else if (map_spill(spill, bytes, err)) {
         spill->next = state.spills;
         state.spills = spill;
+        if (bytes < SMALL_BYTES || state.open_spills == MOST_OPEN_SPILLS) {
+            close(spill->fd);
+            spill->fd = -1;
+        }
+        state.open_spills += spill->fd >= 0;
         pthread_t thread;
         if (!state.trimming && pthread_create(&thread, NULL, trim_while_spilled, NULL) == 0) {
             pthread_detach(thread);
@@ -136,19 +145,29 @@ static void *move_to_disk(const void *old, size_t old_bytes, size_t bytes, Error
 static void release_memory(void *items, size_t bytes) {
     if (bytes < MAPPED_BYTES) {
         free(items);
-    } else {
-        munmap(items, bytes);
-        state.anonymous_bytes -= bytes;
+        return;
     }
+    Spill **link = find_spill(items), *spill = *link;
+    munmap(items, bytes);
+    if (!spill) {
+        state.anonymous_bytes -= bytes;
+        return;
+    }
+    *link = spill->next;
+    if (spill->fd >= 0) {
+        close(spill->fd);
+        state.open_spills--;
+    }
+    free(spill);
 }
 
 static void *grow_mapped(void *old, size_t old_bytes, size_t bytes, Error *err) {
     Spill *spill = old ? *find_spill(old) : NULL;
-    if (spill)
+    if (spill && spill->fd >= 0)
         return map_spill(spill, bytes, err) ? spill->items : NULL;
     bool was_mapped = old_bytes >= MAPPED_BYTES;
     size_t added = bytes - (was_mapped ? old_bytes : 0);
-    if (state.anonymous_bytes + added > state.limit_bytes / 2) {
+    if (spill || state.anonymous_bytes + added > state.limit_bytes / 8 * (bytes < SMALL_BYTES ? 5 : 4)) {
         void *items = move_to_disk(old, old_bytes, bytes, err);
         if (items)
             release_memory(old, old_bytes);
@@ -197,15 +216,7 @@ void array_release(void *items, size_t bytes) {
         return;
     }
     pthread_mutex_lock(&state.lock);
-    Spill **link = find_spill(items), *spill = *link;
-    if (spill) {
-        *link = spill->next;
-        munmap(items, bytes);
-        close(spill->fd);
-        free(spill);
-    } else {
-        release_memory(items, bytes);
-    }
+    release_memory(items, bytes);
     pthread_mutex_unlock(&state.lock);
 }
 

@@ -39,5 +39,20 @@ static inline bool span_contains(Span outer, Span inner) {
     return outer.start_ps <= inner.start_ps && inner.end_ps <= outer.end_ps;
 }
 
+/* Sets `at` to the first index below `count` at which `reached` holds, else to `count`. `reached` is an expression in
+ * `at` that holds for every index after one for which it does. */
+#define FIND_FIRST(at, count, reached)    \
+    do {                                  \
+        size_t low_ = 0, high_ = (count); \
+        while (low_ < high_) {            \
+            (at) = (low_ + high_) / 2;    \
+            if (reached)                  \
+                high_ = (at);             \
+            else                          \
+                low_ = (at) + 1;          \
+        }                                 \
+        (at) = low_;                      \
+    } while (0)
+
 /* How many bits `value` needs; 0 for 0. */
 static inline int bit_length(uint64_t value) { return value ? 64 - __builtin_clzll(value) : 0; }

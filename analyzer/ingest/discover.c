@@ -251,7 +251,7 @@ static bool walk_file(Walk *walk, const char *path, char *real_path, const struc
     char *slash = strrchr(real_path, '/');
     if (slash)
         slash[slash == real_path] = '\0';
-    return add_host(walk, path, format && format->role == FILE_HOST ? format : file_format_default(), status, err) &&
+    return add_host(walk, path, format ? format : file_format_default(), status, err) &&
            add_run(walk, last_part(real_path), arena_copy(walk->arena, real_path), 0, err);
 }
 

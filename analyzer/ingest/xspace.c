@@ -1,5 +1,6 @@
 #include "analyzer/ingest/xspace.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -99,7 +100,7 @@ static int64_t earliest_absolute_ns(const Space *space) {
     int64_t earliest = 0;
     for (size_t i = 0; i < space->outline.lines.count; i++) {
         const OutlineLine *line = &space->outline.lines.items[i];
-        if (is_used(space, line) && line->timestamp_ns >= ABSOLUTE_FROM_NS &&
+        if (is_used(space, line) && line->rest.begin < line->rest.end && line->timestamp_ns >= ABSOLUTE_FROM_NS &&
             (!earliest || line->timestamp_ns < earliest))
             earliest = line->timestamp_ns;
     }
@@ -129,7 +130,7 @@ static bool add_job(Space *space, OutlineLine *line, LineContext context, int64_
     /* A time that is still too large makes every start impossible, which the decoder counts. */
     job.context.base_ps = start_ns > -ABSOLUTE_FROM_NS && start_ns < ABSOLUTE_FROM_NS ? start_ns * 1000 : INT64_MIN;
     job.context.role = xspace_line_role(context.tables->process, line);
-    Track track = {.process = context.process, .role = job.context.role, .id = line->id};
+    Track track = {.name = line->name, .process = context.process, .role = job.context.role, .id = line->id};
     return builder_add_track(space->builder, track, &job.track, err) && array_push(&space->jobs, job, err);
 }
 
@@ -205,6 +206,8 @@ static bool report_cut(const Space *space, Error *err) {
         return error_at(err, ERROR_TRUNCATED, space->file->size,
                         "the file ends %s%.200s, and no whole plane has events",
                         left_out ? "before the name tables of " : "early", left_out ? plane : "");
+    ProcessKind kind = left_out ? xspace_plane_kind(last->name) : PROCESS_OTHER;
+    space->builder->info.lacks_plane = kind == PROCESS_HOST || kind == PROCESS_GPU || kind == PROCESS_TPU;
     const char *loss =
         left_out ? builder_printf(space->builder, "It ends before the name tables of %s, which is left out", plane)
                  : "Every plane before that is used";
@@ -218,12 +221,27 @@ static bool report_cut(const Space *space, Error *err) {
                        err);
 }
 
+static bool is_readable(const char *text) {
+    for (const char *c = text; *c; c++)
+        if ((uint8_t)*c < ' ' && !isspace(*c))
+            return false;
+    return *text && !text_contains(text, "\xef\xbf\xbd");
+}
+
+/* Other protobuf files parse too, as planes without events whose names are binary. */
+static bool reads_as_xspace(const Outline *outline) {
+    for (size_t i = 0; i < outline->planes.count; i++)
+        if (is_readable(outline->planes.items[i].name))
+            return true;
+    return !outline->planes.count && outline->diagnostics.count && is_readable(outline->diagnostics.items[0].text);
+}
+
 static bool report(const Space *space, Error *err) {
     const Outline *outline = &space->outline;
     if (outline->cut.kind != ERROR_NONE && !report_cut(space, err))
         return false;
-    if (!outline->planes.count && !outline->diagnostics.count)
-        return error_at(err, ERROR_MALFORMED, 0, "it has no planes");
+    if (!space->builder->info.event_count && !reads_as_xspace(outline))
+        return error_at(err, ERROR_MALFORMED, 0, "it has no named plane");
     for (size_t i = 0; i < outline->diagnostics.count; i++) {
         IssueKind kind = outline->diagnostics.items[i].is_error ? ISSUE_PROFILER_ERROR : ISSUE_PROFILER_WARNING;
         if (!report_text(

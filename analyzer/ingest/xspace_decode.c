@@ -152,7 +152,7 @@ static void set_device_time(Decoder *decoder, const StatSet *stats, RawEvent *ev
         start_ps = event->start_ps;
         dur_ps = 0;
     }
-    bool is_total = event->flags & RAW_ASYNC && stats_have(stats, STAT_SELF_DURATION) && self_ps < dur_ps;
+    bool is_total = event->flags & RAW_TOTAL && stats_have(stats, STAT_SELF_DURATION) && self_ps < dur_ps;
     set_values(event, start_ps - event->start_ps, (int64_t)dur_ps - event->dur_ps,
                is_total ? (int64_t)(dur_ps - self_ps) : 0);
 }

@@ -121,14 +121,9 @@ static bool use_entry(WireFile *reader, const PlaneTables *tables, Extent bytes,
     if (!read_entry(reader, tables, bytes, &entry, err))
         return false;
     uint64_t id = entry.has_stat_id ? entry.stat_id : entry.has_name_id ? entry.name_id : entry.entry_id;
-    size_t first = 0, end = ops->count;
-    while (first < end) {
-        size_t middle = (first + end) / 2;
-        if (ops->items[middle].program_id < id)
-            first = middle + 1;
-        else
-            end = middle;
-    }
+    size_t first;
+    FIND_FIRST(first, ops->count, ops->items[first].program_id >= id);
+    size_t end = first;
     while (end < ops->count && ops->items[end].program_id == id)
         end++;
     return first == end || entry.program.begin == entry.program.end ||

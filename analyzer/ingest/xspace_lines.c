@@ -176,15 +176,9 @@ static void line_free(Line *line) {
 }
 
 static Block find_block(const Reading *reading, size_t task) {
-    size_t low = 0, high = reading->line_count;
-    while (low + 1 < high) {
-        size_t middle = (low + high) / 2;
-        if (reading->lines[middle].first_block <= task)
-            low = middle;
-        else
-            high = middle;
-    }
-    Line *line = &reading->lines[low];
+    size_t after;
+    FIND_FIRST(after, reading->line_count, reading->lines[after].first_block > task);
+    Line *line = &reading->lines[after - 1];
     Extent rest = line->job->line->rest;
     uint64_t begin = rest.begin + (task - line->first_block) * BLOCK_BYTES;
     return (Block){.line = line,

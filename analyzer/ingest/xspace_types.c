@@ -309,6 +309,8 @@ static void describe(Draft *draft, const EventName *name) {
     if (process != PROCESS_HOST && !tpu && stats_have(&draft->stats, STAT_CORRELATION_ID))
         draft->info.flags |= RAW_PAIR_TARGET;
     draft->info.flags |= (type->flags & TYPE_HIDDEN ? RAW_HIDDEN : 0) | (type->flags & TYPE_ASYNC ? RAW_ASYNC : 0) |
+                         (draft->key->repeats ? RAW_TOTAL : 0) |
+                         (type->root_level > 0 ? (uint32_t)MARK_ROOT << RAW_MARK_SHIFT : 0) |
                          (type->root_level > 0 || *type->step_prefix || *type->step_name ? RAW_MARK : 0);
 }
 

@@ -11,6 +11,7 @@ enum { MOST_ISSUE_MESSAGES = 100 };
 void builder_init(TraceBuilder *builder, BlobStore *blobs) {
     *builder = (TraceBuilder){.trace = trace_new(blobs), .info = {.format = "", .device_name = "", .span = SPAN_NONE}};
     pthread_mutex_init(&builder->lock, NULL);
+    pthread_mutex_init(&builder->links_lock, NULL);
 }
 
 static void track_data_free(TrackData *data) {
@@ -19,8 +20,6 @@ static void track_data_free(TrackData *data) {
     array_free(&data->marks);
     array_free(&data->paired);
     array_free(&data->tasks);
-    array_free(&data->sources);
-    array_free(&data->targets);
     array_free(&data->steps);
 }
 
@@ -42,6 +41,9 @@ void builder_free(TraceBuilder *builder) {
     array_free(&builder->groups);
     array_free(&builder->issues);
     array_free(&builder->scopes);
+    array_free(&builder->sources);
+    array_free(&builder->targets);
+    pthread_mutex_destroy(&builder->links_lock);
     map_free(&builder->type_by_key);
     arena_free(&builder->text);
     pthread_mutex_destroy(&builder->lock);
@@ -211,17 +213,17 @@ bool builder_totals(TraceBuilder *builder, Totals *totals, Error *err) {
 
 const Group *builder_find_group(const TraceBuilder *builder, int32_t id) {
     const Group *groups = builder->groups.items;
-    size_t low = 0, high = builder->groups.count;
-    if (id >= 0 && (size_t)id < high && groups[id].id == id)
-        return &groups[id];
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (groups[middle].id == id)
-            return &groups[middle];
-        if (groups[middle].id < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return NULL;
+    size_t at = (size_t)id, count = builder->groups.count;
+    if (at >= count || groups[at].id != id) /* Only stored ids have gaps. */
+        FIND_FIRST(at, count, groups[at].id >= id);
+    return at < count && groups[at].id == id ? &groups[at] : NULL;
+}
+
+bool builder_add_link_ends(TraceBuilder *builder, LinkEnds *sources, LinkEnds *targets, Error *err) {
+    pthread_mutex_lock(&builder->links_lock);
+    bool ok = array_append(&builder->sources, sources->items, sources->count, err) &&
+              array_append(&builder->targets, targets->items, targets->count, err);
+    pthread_mutex_unlock(&builder->links_lock);
+    sources->count = targets->count = 0;
+    return ok;
 }

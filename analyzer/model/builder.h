@@ -30,6 +30,7 @@ enum {
     MARK_RUN_ID = 1 << 2,
     MARK_ITERATION = 1 << 3,    /* Executes part of iteration `iter_num` of the function run `run_id`. */
     MARK_PIPELINE_RUN = 1 << 4, /* Says that `run_id` is the input pipeline's, and so no step. */
+    MARK_ROOT = 1 << 5,
 };
 
 /* What grouping must know about an anchor that may start or name a step. */
@@ -71,7 +72,6 @@ typedef struct {
     ARRAY(Mark) marks;
     ARRAY(PairedKeys) paired;
     ARRAY(PoolTask) tasks;
-    LinkEnds sources, targets;
     StepRuns steps;
     Span shown_span; /* Without hidden events. */
     Span op_span;    /* On the ops' own clock. */
@@ -87,6 +87,8 @@ typedef struct {
     bool named_root;    /* The root is the step's marker, and is shown under its name. */
     int64_t number;
     uint32_t root_track, root_row;
+    bool has_launched;
+    Span launched; /* Its GPU work, without what only took its step for want of another. */
 } Group;
 
 /* The host scopes that GPU work was launched in form a tree. */
@@ -116,6 +118,8 @@ typedef struct {
     ARRAY(Issue) issues;
     bool grouped; /* The source came with its steps and derived tracks. */
     ARRAY(ScopeParent) scopes;
+    LinkEnds sources, targets;
+    pthread_mutex_t links_lock;
 
     pthread_mutex_t lock;
     Arena text;
@@ -140,6 +144,9 @@ const char *builder_printf(TraceBuilder *builder, const char *format, ...) PRINT
 
 /* Counts an issue. `message` is copied, and NULL stands for the usual one. A count of 0 does nothing. */
 bool builder_report(TraceBuilder *builder, IssueKind kind, int64_t count, const char *message, Error *err);
+
+/* Takes the ends, and leaves the two lists empty. */
+bool builder_add_link_ends(TraceBuilder *builder, LinkEnds *sources, LinkEnds *targets, Error *err);
 
 OpenChunk *builder_take_chunk(TraceBuilder *builder, Error *err);
 /* Totals, packs and stores a list of finished chunks, and takes them back whether or not that succeeds. */

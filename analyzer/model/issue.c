@@ -20,6 +20,9 @@ static const struct {
                                                     "some kernels; they show as unknown, and the times are sound."},
     [ISSUE_AMBIGUOUS_LINKS] = {"ambiguous_links", "Some context ids have 64 or more producers and as many consumers; "
                                                   "they link nothing, so that work may be in no step."},
+    [ISSUE_LOOP_STEPS] = {"loop_steps",
+                          "TensorFlow ran a loop, so its iterations are the steps, not your annotations. If the loop "
+                          "is inside the model, as in an RNN, a step here is one turn of it."},
     [ISSUE_OVERLAPPING_STEPS] = {"overlapping_steps", "Steps overlap."},
     [ISSUE_HUGE_TOTAL] = {"huge_total", "Some names' durations add up to 106 days or more; their totals are capped."},
 };

@@ -7,22 +7,11 @@ bool step_runs_set(StepRuns *runs, uint32_t row, int32_t step, Error *err) {
     return step == (runs->count ? array_last(runs)->step : NO_STEP) || array_push(runs, run, err);
 }
 
-/* How many runs start at or before `row`. */
-static size_t runs_up_to(const StepRuns *runs, uint64_t row) {
-    size_t low = 0, high = runs->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (runs->items[middle].row <= row)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 void step_runs_fill(const StepRuns *runs, uint64_t first_row, Chunk *chunk) {
     chunk->present &= ~COLUMN_BIT(COLUMN_STEP);
-    for (size_t at = 0, next = runs_up_to(runs, first_row); at < chunk->count; next++) {
+    size_t next;
+    FIND_FIRST(next, runs->count, runs->items[next].row > first_row);
+    for (size_t at = 0; at < chunk->count; next++) {
         int32_t value = next ? runs->items[next - 1].step + 1 : 0;
         size_t end = next < runs->count ? min_size(runs->items[next].row - first_row, chunk->count) : chunk->count;
         chunk->present |= value ? COLUMN_BIT(COLUMN_STEP) : 0;

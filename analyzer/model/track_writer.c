@@ -25,7 +25,14 @@ typedef struct {
     uint32_t domain;
 } Open;
 
-enum { OPEN_ANCHOR = 1, OPEN_UNMATCHED_KEY = 2, OPEN_UNIQUE_KEY = 4, OPEN_IN_STAGE = 8, OPEN_HAS_CHILD = 16 };
+enum {
+    OPEN_ANCHOR = 1,
+    OPEN_UNMATCHED_KEY = 2,
+    OPEN_UNIQUE_KEY = 4,
+    OPEN_IN_STAGE = 8,
+    OPEN_HAS_CHILD = 16,
+    OPEN_HAS_TASK = 32
+};
 
 typedef struct {
     Span span;
@@ -51,7 +58,17 @@ struct TrackWriter {
     Open loose; /* Stands in as the parent of events that have none by nature. */
     int32_t step;
 
+    LinkEnds sources, targets; /* Since they were last handed to the builder. */
+
+    /* Rows [from, to) were last seen busy, and none of them is free before `until_ps`. */
+    struct {
+        size_t from, to;
+        int64_t until_ps;
+    } busy;
+
+    /* While a pool's task runs, its anchor stands in as the owner of the stack's entry `task_under`. */
     uint32_t task_anchor;
+    size_t task_under;
     bool task_stopped, task_seen;
     PoolTask task;
 
@@ -95,6 +112,8 @@ void track_writer_free(TrackWriter *writer) {
     array_free(&writer->stack);
     array_free(&writer->ops);
     array_free(&writer->row_ends);
+    array_free(&writer->sources);
+    array_free(&writer->targets);
     array_free(&writer->counter_times);
     map_free(&writer->counter_slots);
     free(writer);
@@ -115,11 +134,25 @@ static bool add_end(LinkEnds *ends, const TrackWriter *writer, const Open *event
     return array_push(ends, end, err);
 }
 
+static void end_task(TrackWriter *writer) {
+    if (writer->task_anchor == NO_ANCHOR)
+        return;
+    Anchor *anchor = &writer->data->anchors.items[writer->task_anchor];
+    Open *under = &writer->stack.items[writer->task_under];
+    anchor->end_row = writer->rows;
+    under->owner = anchor->parent;
+    under->flags &= (uint8_t)~OPEN_HAS_TASK;
+    writer->task_anchor = NO_ANCHOR;
+    writer->task_stopped = false;
+}
+
 static bool close_event(TrackWriter *writer, const Open *event, Error *err) {
+    if (event->flags & OPEN_HAS_TASK)
+        end_task(writer);
     if (event->flags & OPEN_ANCHOR)
         writer->data->anchors.items[event->owner].end_row = writer->rows;
     return !(event->flags & OPEN_UNMATCHED_KEY) ||
-           add_end(&writer->data->sources, writer, event, event->domain, event->key, err);
+           add_end(&writer->sources, writer, event, event->domain, event->key, err);
 }
 
 static bool note_paired(TrackWriter *writer, const Open *source, Error *err) {
@@ -147,13 +180,6 @@ static bool add_mark(TrackWriter *writer, const RawEvent *raw, uint32_t anchor, 
     return array_push(&writer->data->marks, mark, err);
 }
 
-static void end_task(TrackWriter *writer) {
-    if (writer->task_anchor != NO_ANCHOR)
-        writer->data->anchors.items[writer->task_anchor].end_row = writer->rows;
-    writer->stack.items[0].owner = writer->task_anchor = NO_ANCHOR;
-    writer->task_stopped = false;
-}
-
 static bool track_task(TrackWriter *writer, const RawEvent *raw, Error *err) {
     if (raw->flags & RAW_TASK_START) {
         writer->task = (PoolTask){raw_span(raw), writer->rows};
@@ -168,31 +194,36 @@ static bool track_task(TrackWriter *writer, const RawEvent *raw, Error *err) {
 /* Makes `event` an anchor if it needs to be one, and lists the ends of its links. */
 static bool add_to_graph(TrackWriter *writer, const RawEvent *raw, uint32_t flags, Open *event, Error *err) {
     TrackData *data = writer->data;
-    bool starts_task = flags & RAW_TASK_START && writer->stack.count == 1;
+    size_t top = writer->stack.count - 1;
+    bool starts_task = flags & RAW_TASK_START && !(flags & RAW_ASYNC) &&
+                       (writer->task_anchor == NO_ANCHOR || writer->task_under == top);
     if (flags & (RAW_TASK_START | RAW_TASK_STOP) && !track_task(writer, raw, err))
         return false;
     if (starts_task) {
         end_task(writer);
-        event->owner = NO_ANCHOR;
+        event->owner = writer->stack.items[top].owner;
     }
     if (flags & (RAW_CONSUMES | RAW_PAIR_TARGET | RAW_MARK) || (flags & RAW_ASYNC && writer->inherits)) {
         /* A pool thread may go on to another step's work, and such work says itself where it belongs. */
-        bool own_step = flags & RAW_MARK && event->owner == writer->task_anchor;
+        bool own_step = flags >> RAW_MARK_SHIFT & (MARK_ROOT | MARK_ITERATION) && event->owner == writer->task_anchor;
         Anchor anchor = {event->row, event->row + 1, array_last(&writer->stack)->owner,
                          writer->inherits && event->owner != NO_ANCHOR && !own_step};
         event->owner = (uint32_t)data->anchors.count;
         if (!array_push(&data->anchors, anchor, err) || (flags & RAW_MARK && !add_mark(writer, raw, event->owner, err)))
             return false;
-        if (starts_task)
-            writer->stack.items[0].owner = writer->task_anchor = event->owner;
-        else
-            event->flags |= writer->inherits ? OPEN_ANCHOR : 0;
+        if (starts_task) {
+            writer->stack.items[top].owner = writer->task_anchor = event->owner;
+            writer->stack.items[top].flags |= OPEN_HAS_TASK;
+            writer->task_under = top;
+        } else if (writer->inherits) {
+            event->flags |= OPEN_ANCHOR;
+        }
     }
     uint32_t domain = flags & RAW_PAIR_ITERATION ? DOMAIN_ITERATION : DOMAIN_LAUNCH;
     return (!(flags & RAW_CONSUMES) ||
-            add_end(&data->targets, writer, event, raw->consume_domain, raw->consumes, err)) &&
-           (!(flags & RAW_PAIR_TARGET) || add_end(&data->targets, writer, event, domain, raw->pair, err)) &&
-           (!(flags & RAW_PAIR_SOURCE) || add_end(&data->sources, writer, event, domain, raw->pair, err));
+            add_end(&writer->targets, writer, event, raw->consume_domain, raw->consumes, err)) &&
+           (!(flags & RAW_PAIR_TARGET) || add_end(&writer->targets, writer, event, domain, raw->pair, err)) &&
+           (!(flags & RAW_PAIR_SOURCE) || add_end(&writer->sources, writer, event, domain, raw->pair, err));
 }
 
 static ALWAYS_INLINE bool link_event(TrackWriter *writer, const RawEvent *raw, Open *parent, Open *event, int32_t *link,
@@ -225,13 +256,14 @@ static bool nest_op(TrackWriter *writer, const RawEvent *raw, Chunk *chunk, size
         span.end_ps = span.start_ps + raw->dur_ps + raw->values[VALUE_OP_EXTRA];
         chunk->op_covered[at] = raw->values[VALUE_OP_CHILD_PS];
     }
-    if (!writer->inherits && raw->flags & RAW_ASYNC)
+    if (!(raw->flags & RAW_TOTAL))
+        writer->data->op_span = span_join(writer->data->op_span, span);
+    if (raw->flags & RAW_ASYNC)
         return true;
     while (!span_contains(array_last(&writer->ops)->span, span))
         writer->ops.count--;
     OpenOp *parent = array_last(&writer->ops), op = {span, span.start_ps, &chunk->op_covered[at], writer->rows};
     cover(parent->covered_ps, &parent->covered_to_ps, span);
-    writer->data->op_span = span_join(writer->data->op_span, span);
     return span.start_ps == span.end_ps || array_push(&writer->ops, op, err);
 }
 
@@ -244,11 +276,26 @@ static bool add_row(TrackWriter *writer, Error *err) {
            array_reserve(&writer->stack, writer->row_ends.count + 2, err);
 }
 
+/* Thousands of slices can be open side by side, so a stretch of busy rows is remembered and stepped over. */
+static size_t skip_busy_rows(TrackWriter *writer, size_t from, int64_t now_ps) {
+    const int64_t *ends = writer->row_ends.items;
+    if (from != writer->busy.from || now_ps >= writer->busy.until_ps) {
+        writer->busy.from = writer->busy.to = from;
+        writer->busy.until_ps = INT64_MAX;
+    }
+    size_t row = writer->busy.to;
+    /* The last few stay out of the stretch: they are where short slices come and go. */
+    for (; row < writer->row_ends.count && ends[row] > now_ps; row++)
+        if (row >= writer->busy.to + 8)
+            writer->busy.until_ps = min_i64(writer->busy.until_ps, ends[writer->busy.to++]);
+    return row;
+}
+
 /* The first row under the parent's that is free at the event's start. */
 static ALWAYS_INLINE bool take_row(TrackWriter *writer, const Open *parent, Span span, int32_t *depth, Error *err) {
     size_t row = (size_t)parent->depth + 1;
-    while (row < writer->row_ends.count && writer->row_ends.items[row] > span.start_ps)
-        row++;
+    if (UNLIKELY(row < writer->row_ends.count && writer->row_ends.items[row] > span.start_ps))
+        row = skip_busy_rows(writer, row, span.start_ps);
     if (UNLIKELY(row == writer->row_ends.count) && !add_row(writer, err))
         return false;
     writer->row_ends.items[row] = span.end_ps;
@@ -304,14 +351,17 @@ static ALWAYS_INLINE bool copy_columns(TrackWriter *writer, const RawEvent *raw,
 static ALWAYS_INLINE bool add_event(TrackWriter *writer, const RawEvent *raw, Chunk *chunk, size_t at, Error *err) {
     Span span = raw_span(raw);
     bool async = raw->flags & RAW_ASYNC, hidden = raw->flags & RAW_HIDDEN;
-    while (!async && span.end_ps > array_last(&writer->stack)->end_ps) {
+    /* A task is no part of what ends as it starts. */
+    while (!async && span.end_ps + !!(raw->flags & RAW_TASK_START) > array_last(&writer->stack)->end_ps) {
         const Open *closed = &writer->stack.items[--writer->stack.count];
-        if (closed->flags & (OPEN_ANCHOR | OPEN_UNMATCHED_KEY) && !close_event(writer, closed, err))
+        if (closed->flags & (OPEN_ANCHOR | OPEN_UNMATCHED_KEY | OPEN_HAS_TASK) && !close_event(writer, closed, err))
             return false;
     }
-    if (UNLIKELY(writer->task_stopped) && writer->stack.count == 1)
+    if (UNLIKELY(writer->task_stopped) && writer->stack.count == writer->task_under + 1)
         end_task(writer);
-    if (!take_row(writer, async ? &writer->loose : array_last(&writer->stack), span, &chunk->depth[at], err))
+    /* A total has no place in time, so it keeps no row from others. */
+    if (!take_row(writer, async ? &writer->loose : array_last(&writer->stack),
+                  raw->flags & RAW_TOTAL ? (Span){span.start_ps, span.start_ps} : span, &chunk->depth[at], err))
         return false;
 
     Open *event = &writer->stack.items[writer->stack.count], *parent = async ? &writer->loose : event - 1;
@@ -433,7 +483,9 @@ bool track_writer_add(TrackWriter *writer, const RawEvent *events, size_t count,
         retire_current(writer);
     }
     release_chunks(writer, finished);
-    return true;
+    size_t end_count = writer->sources.count + writer->targets.count;
+    return end_count < (last ? 1 : CHUNK_ROWS / 4) ||
+           builder_add_link_ends(writer->builder, &writer->sources, &writer->targets, err);
 }
 
 bool track_writer_write(TrackWriter *writer, const RawEvent *events, size_t count, bool last, Error *err) {

@@ -30,7 +30,8 @@ enum {
     RAW_TASK_START = 1 << 22, /* What follows on this thread, up to RAW_TASK_STOP, shares this event's step. */
     RAW_TASK_STOP = 1 << 23,
     RAW_STAGE = 1 << 24, /* Takes `inner_type` when it is inside another stage. */
-    RAW_MARK_SHIFT = 25, /* The MARK_ flags. */
+    RAW_TOTAL = 1 << 25, /* Of many occurrences, with no start of its own. RAW_ASYNC is set too. */
+    RAW_MARK_SHIFT = 26, /* The MARK_ flags. */
 };
 
 /* Most events set only the first cache line. */

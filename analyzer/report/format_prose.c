@@ -174,19 +174,21 @@ static void prose_rows(Writer *writer, const Report *report) {
     put_table(writer, &report->table, line_width(writer, report), !writer->row_count);
 }
 
+/* A warning is never cut, since its end is usually the cause. The first is shown even if it overfills the screen. */
 static void put_warnings_on_screen(Writer *writer, const Report *report) {
-    enum { LEAST_LINES = 2 };
     size_t used = 0, count = report->warnings.texts.count, width = line_width(writer, report);
     buffer_putc(&writer->out, '\n');
     for (size_t i = writer->report_start; i < writer->out.size; i++)
         used += writer->out.data[i] == '\n';
-    size_t left = SCREEN_LINES - min_size(used, SCREEN_LINES - LEAST_LINES);
     for (size_t i = 0; i < count; i++) {
-        if (left == 1 && i + 1 < count) {
-            buffer_printf(&writer->out, "%zu more warnings: --format json has them all.\n", count - i);
+        size_t start = writer->out.size;
+        used += put_paragraph(writer, width, SCREEN_LINES, "Warning: ", report->warnings.texts.items[i]);
+        if (i && used + (i + 1 < count) > SCREEN_LINES) {
+            writer->out.size = start;
+            buffer_printf(&writer->out, "%zu more warning%s: --format json has them all.\n", count - i,
+                          count - i == 1 ? "" : "s");
             return;
         }
-        left -= put_paragraph(writer, width, left - (i + 1 < count), "Warning: ", report->warnings.texts.items[i]);
     }
 }
 

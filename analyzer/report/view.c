@@ -78,8 +78,10 @@ void view_name_run(const ViewRequest *request, Report *report) {
     DeviceType device = run_device_type(run);
     const char *model = "", *type = device_type_name(device);
     int64_t device_count = 0;
+    bool lacks_plane = false;
     for (const RunHost *host = run->hosts.items; host < run->hosts.items + run->hosts.count; host++) {
         device_count += host->info.device_type == device ? host->info.device_count : 0;
+        lacks_plane |= host->info.lacks_plane;
         model = *model ? model : host->info.device_name;
     }
     Buffer line = {0};
@@ -91,7 +93,7 @@ void view_name_run(const ViewRequest *request, Report *report) {
     if (run->hosts.count < run->info->host_count)
         buffer_printf(&line, " (of %zu)", run->info->host_count);
     if (device == DEVICE_CPU)
-        buffer_puts(&line, ", CPU only");
+        buffer_puts(&line, lacks_plane ? "" : ", CPU only");
     else
         buffer_printf(&line, ", %" PRId64 " x %s", device_count, text_contains(model, type) ? model : type);
     if (device != DEVICE_CPU && *model && !text_contains(model, type))

@@ -1,7 +1,8 @@
 /* Ops by self time, added up over hosts. */
 #include "analyzer/report/view.h"
 
-const char why_no_ops[] = "The trace has no ops. Run and finish the work inside the capture: in JAX, call "
+const char why_no_ops[] = "The trace has no ops; --view kernels and the SQL table event_names show what it does have. "
+                          "To capture ops, run and finish the work inside the capture: in JAX, call "
                           "block_until_ready() within jax.profiler.trace(logdir); in TensorFlow, run it between "
                           "tf.profiler.experimental.start(logdir) and stop().";
 

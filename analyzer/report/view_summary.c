@@ -10,6 +10,7 @@ enum { OPS_FOR_PEOPLE = 5, OPS_FOR_PROGRAMS = 10, MOST_PARTS_SHOWN = 5, BAR_WIDT
 typedef struct {
     DeviceType device;
     ARRAY(HostSteps) hosts; /* Those whose steps count. */
+    bool is_partial;        /* They all lack a plane. */
     StepSummary steps;
     /* Over the whole trace: of the devices that did any work, or of the threads of a CPU run. */
     double active_count, span_ps, busy_ps;
@@ -53,12 +54,16 @@ static bool read_steps(const ViewRequest *request, Summary *summary, Report *rep
     const Run *run = request->run;
     const char *stepless = NULL;
     size_t stepless_count = 0;
+    summary->is_partial = true;
+    for (size_t i = 0; i < run->hosts.count; i++)
+        summary->is_partial &= run->hosts.items[i].info.lacks_plane;
     for (const RunHost *host = run->hosts.items; host < run->hosts.items + run->hosts.count; host++) {
         HostSteps steps = {.name = host->file->name};
-        if (host->info.device_type == DEVICE_CPU && summary->device != DEVICE_CPU)
-            continue;
+        bool counts = (host->info.device_type != DEVICE_CPU || summary->device == DEVICE_CPU) &&
+                      (!host->info.lacks_plane || summary->is_partial);
         if (!array_push(&summary->hosts, steps, err) ||
-            !run_read_table(run, host, "steps", request->steps, keep_step, array_last(&summary->hosts), err))
+            (counts &&
+             !run_read_table(run, host, "steps", request->steps, keep_step, array_last(&summary->hosts), err)))
             return false;
         if (!array_last(&summary->hosts)->steps.count) {
             summary->hosts.count--;
@@ -68,8 +73,9 @@ static bool read_steps(const ViewRequest *request, Summary *summary, Report *rep
     if (!step_merge(summary->hosts.items, summary->hosts.count, &summary->steps, err))
         return false;
     if (stepless && summary->hosts.count)
-        text_list_add(&report->warnings, "step time leaves out the hosts that have no steps: %s%s", stepless,
-                      stepless_count > 1 ? " and others" : "");
+        text_list_add(&report->warnings,
+                      "step time leaves out the hosts that have no steps, no device or only part of a trace: %s%s",
+                      stepless, stepless_count > 1 ? " and others" : "");
     if (summary->steps.unmatched_count)
         text_list_add(&report->warnings, "step time covers only the steps that all hosts have: %zu of %zu",
                       summary->steps.count, summary->steps.count + summary->steps.unmatched_count);
@@ -91,12 +97,21 @@ static bool read_activity(const ViewRequest *request, Summary *summary, Error *e
                    (SqlRequest){.row = keep_activity, .context = summary}, err);
 }
 
-/* The device's ops, unless it has none. */
+/* Warnings matter more than the last ops, and share one screen with them. */
+static int64_t ops_that_fit(const Report *report) {
+    enum { LINE_WIDTH = 90, SPARE_LINES = 1 };
+    int64_t lines = 0;
+    for (size_t i = 0; i < report->warnings.texts.count; i++)
+        lines += (int64_t)strlen(report->warnings.texts.items[i]) / LINE_WIDTH + 1;
+    return max_i64(1, OPS_FOR_PEOPLE - max_i64(0, lines - SPARE_LINES));
+}
+
+/* The device's ops, unless it has none. A TensorFlow op's name ends with its type, and needs the room. */
 static bool read_top_ops(const ViewRequest *request, Report *report, Error *err) {
-    static const char *const shown[] = {"self_ps", "share_pct", "occurrences", "side", "type", "name", NULL};
-    static const char *const shown_xla[] = {"self_ps", "share_pct",    "occurrences", "side",
+    static const char *const shown[] = {"self_ps", "share_pct", "occurrences", "side", "name", NULL};
+    static const char *const shown_xla[] = {"self_ps", "share_pct",    "occurrences", "program_id",
                                             "name",    "framework_op", NULL};
-    int64_t top = request->top >= 0 ? request->top : request->is_for_people ? OPS_FOR_PEOPLE : OPS_FOR_PROGRAMS;
+    int64_t top = request->top >= 0 ? request->top : request->is_for_people ? ops_that_fit(report) : OPS_FOR_PROGRAMS;
     report->table_key = "top_ops";
     report->why_empty = request->steps ? NULL : why_no_ops;
     if (!view_select(request, OPS_STATEMENT("side = (SELECT min(side) FROM ops)"), top, &report->table, NULL, err))
@@ -130,7 +145,7 @@ static void write_without_steps(const ViewRequest *request, const Summary *summa
         buffer_printf(out, " The %.0f %s devices that did any work were", summary->active_count, device);
     else
         buffer_printf(out, " The %s was", device);
-    buffer_printf(out, " busy %.1f%% of the time.", 100 * summary->busy_ps / summary->span_ps);
+    buffer_printf(out, " busy for %.1f%% of the whole trace.", 100 * summary->busy_ps / summary->span_ps);
 }
 
 static void add_part(Table *table, const char *label, double time_ps, double share_pct) {
@@ -203,12 +218,15 @@ static void add_facts(const Summary *summary, Report *report) {
 static void present(const ViewRequest *request, const Summary *summary, Report *report) {
     const StepSummary *steps = &summary->steps;
     Buffer verdict = {0};
-    const char *bound =
-        steps->count ? verdict_write(steps, summary->hosts.items, summary->hosts.count, summary->device, &verdict)
-                     : write_input_hint(request, &verdict);
-    if (!steps->count)
-
+    const char *bound = "unknown";
+    if (summary->is_partial) {
+        buffer_puts(&verdict, "The trace is cut off and lacks a plane, so where the time goes cannot be told.");
+    } else if (steps->count) {
+        bound = verdict_write(steps, summary->hosts.items, summary->hosts.count, summary->device, &verdict);
+    } else {
+        bound = write_input_hint(request, &verdict);
         write_without_steps(request, summary, &verdict);
+    }
     for (size_t i = 0; i < request->run->hosts.count; i++)
         text_list_add(&report->hosts, "%s", request->run->hosts.items[i].file->name);
     report_add_fact(report, "host_count", cell_integer((int64_t)request->run->hosts.count));
@@ -227,9 +245,9 @@ static void present(const ViewRequest *request, const Summary *summary, Report *
                       quantity_time(steps->mean_ps).text, quantity_time(steps->deviation_ps).text,
                       quantity_time((double)steps->min_ps).text, quantity_time((double)steps->max_ps).text,
                       steps->count);
-    if (steps->count)
+    if (steps->count && !summary->is_partial)
         show_parts(summary, report);
-    else
+    else if (!summary->is_partial)
         show_activity(request, summary, report);
     view_name_run(request, report);
 }

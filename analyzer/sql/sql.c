@@ -143,7 +143,10 @@ static bool deliver_rows(Sql *sql, sqlite3_stmt *prepared, SqlRequest request, u
         return false;
     }
     if (code == SQLITE_INTERRUPT)
-        return error_set(err, ERROR_LIMIT, "the query passed its time limit of %" PRId64 " s; raise it with --timeout",
+        return error_set(err, ERROR_LIMIT,
+                         "the query passed its time limit of %" PRId64
+                         " s; raise it with --timeout. A join of events or args on anything but an id is much quicker "
+                         "over WITH t AS MATERIALIZED (...)",
                          request.limit_seconds);
     return code == SQLITE_DONE || sql_fail(sql->db, err);
 }

@@ -24,6 +24,7 @@ typedef struct {
     uint32_t process;
     ARRAY(Stream) streams;
     Slices steps;
+    Slices launched; /* The same without the events that had no step of their own. */
 } Gpu;
 
 typedef struct {
@@ -49,6 +50,13 @@ static bool find_streams(const Trace *trace, Gpu *gpu, Error *err) {
     return sort_streams(gpu->streams.items, gpu->streams.count, err);
 }
 
+static bool extend_or_add(Slices *slices, Slice slice, Error *err) {
+    if (!slices->count || array_last(slices)->step != slice.step)
+        return array_push(slices, slice, err);
+    array_last(slices)->span = span_join(array_last(slices)->span, slice.span);
+    return true;
+}
+
 static bool add_to_steps(Gpus *gpus, Gpu *gpu, const Place *place, Error *err) {
     Slice *last = gpu->steps.count ? array_last(&gpu->steps) : NULL;
     Slice slice = {.span = place->span, .step = place_step(place) == NO_STEP && last ? last->step : place_step(place)};
@@ -57,10 +65,8 @@ static bool add_to_steps(Gpus *gpus, Gpu *gpu, const Place *place, Error *err) {
         return true;
     if ((!runs->count || array_last(runs)->step != slice.step) && !step_runs_set(runs, place->row, slice.step, err))
         return false;
-    if (!last || last->step != slice.step)
-        return array_push(&gpu->steps, slice, err);
-    last->span = span_join(last->span, slice.span);
-    return true;
+    return extend_or_add(&gpu->steps, slice, err) &&
+           (place_step(place) == NO_STEP || extend_or_add(&gpu->launched, slice, err));
 }
 
 static bool follow_steps(void *context, size_t index, int worker, Error *err) {
@@ -97,6 +103,17 @@ static bool write_steps(TraceBuilder *builder, Gpu *gpu, Error *err) {
             derived_write_track(builder, track, &gpu->steps, err));
 }
 
+static void note_launched(TraceBuilder *builder, const Gpu *gpu) {
+    for (size_t i = 0; i < gpu->launched.count; i++) {
+        const Group *found = builder_find_group(builder, gpu->launched.items[i].step);
+        if (!found)
+            continue;
+        Group *group = &builder->groups.items[found - builder->groups.items];
+        group->launched = span_join(group->has_launched ? group->launched : SPAN_NONE, gpu->launched.items[i].span);
+        group->has_launched = true;
+    }
+}
+
 static bool list_restatements(TraceBuilder *builder, const Gpu *gpu, Restatements *restatements, Error *err) {
     for (uint32_t i = 0; i < gpu->streams.count; i++) {
         Restatement job = {.process = gpu->process, .stream = gpu->streams.items[i].track};
@@ -125,6 +142,8 @@ bool gpu_tracks_derive(TraceBuilder *builder, Restatements *restatements, Error 
     for (size_t i = 0; i < gpus.gpus.count; i++) {
         Gpu *gpu = &gpus.gpus.items[i];
         ok = ok && list_restatements(builder, gpu, restatements, err) && write_steps(builder, gpu, err);
+        note_launched(builder, gpu);
+        array_free(&gpu->launched);
         array_free(&gpu->streams);
         array_free(&gpu->steps);
     }

@@ -43,16 +43,10 @@ static bool gather_marks(Grouping *grouping, Error *err) {
 }
 
 static const Mark *mark_of(const Grouping *grouping, uint32_t anchor) {
-    size_t low = 0, high = grouping->marks.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (grouping->marks.items[middle].anchor < anchor)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < grouping->marks.count && grouping->marks.items[low].anchor == anchor ? &grouping->marks.items[low]
-                                                                                      : NULL;
+    const Mark *marks = grouping->marks.items;
+    size_t at;
+    FIND_FIRST(at, grouping->marks.count, marks[at].anchor >= anchor);
+    return at < grouping->marks.count && marks[at].anchor == anchor ? &marks[at] : NULL;
 }
 
 static bool add_nesting_edges(Grouping *grouping, Error *err) {

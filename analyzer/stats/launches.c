@@ -6,7 +6,7 @@
 #include "analyzer/stats/derived.h"
 
 typedef struct {
-    int64_t device; /* Its place among the GPUs. */
+    int64_t device; /* The id of its GPU. */
     int32_t step;
     Span span;
     int64_t count, total_ps, longest_ps;
@@ -100,17 +100,13 @@ static bool write_track(TraceBuilder *builder, uint32_t process, const Launches 
 bool launches_derive(TraceBuilder *builder, Error *err) {
     LaunchList list = {0};
     bool ok = collect(builder, &list, err);
-    size_t next = 0;
-    for (uint32_t process = 0, device = 0; ok && process < builder->trace.processes.count; process++) {
-        if (builder->trace.processes.items[process].kind != PROCESS_GPU)
-            continue;
-        while (next < list.count && list.items[next].device < device)
-            next++;
-        size_t first = next;
-        while (next < list.count && list.items[next].device == device)
-            next++;
-        ok = first == next || write_track(builder, process, &list.items[first], next - first, err);
-        device++;
+    for (uint32_t process = 0; ok && process < builder->trace.processes.count; process++) {
+        const Process *gpu = &builder->trace.processes.items[process];
+        size_t first, end;
+        FIND_FIRST(first, list.count, list.items[first].device >= gpu->id);
+        FIND_FIRST(end, list.count, list.items[end].device > gpu->id);
+        ok = gpu->kind != PROCESS_GPU || first == end ||
+             write_track(builder, process, &list.items[first], end - first, err);
     }
     array_free(&list);
     return ok;

@@ -11,32 +11,26 @@ enum { TOO_MANY_ENDS = 64 };
 typedef struct {
     TraceBuilder *builder;
     AnchorGraph *graph;
-    LinkEnds sources, targets;
     ChunkBuffer *block;
 } Join;
 
 static bool key_before(const LinkEnd *a, const LinkEnd *b) {
     return a->domain != b->domain ? a->domain < b->domain : a->key < b->key;
 }
-DEFINE_SORT(sort_ends, LinkEnd, key_before)
 
-static bool gather_side(void *context, size_t side, int worker, Error *err) {
-    Join *join = context;
-    LinkEnds *all = side ? &join->targets : &join->sources;
+/* Ends arrive in whatever order threads reach them, and the links must not depend on that. */
+static bool end_before(const LinkEnd *a, const LinkEnd *b) {
+    if (a->domain != b->domain || a->key != b->key)
+        return key_before(a, b);
+    return a->track != b->track ? a->track < b->track : a->row < b->row;
+}
+DEFINE_SORT(sort_ends, LinkEnd, end_before)
+
+static bool sort_side(void *context, size_t side, int worker, Error *err) {
+    TraceBuilder *builder = context;
+    LinkEnds *ends = side ? &builder->targets : &builder->sources;
     (void)worker;
-    for (size_t track = 0; track < join->builder->data.count; track++) {
-        TrackData *data = &join->builder->data.items[track];
-        LinkEnds *own = side ? &data->targets : &data->sources;
-        if (!all->count) {
-            array_free(all);
-            *all = *own;
-            *own = (LinkEnds){0};
-        } else if (!array_append(all, own->items, own->count, err)) {
-            return false;
-        }
-        array_free(own);
-    }
-    return sort_ends(all->items, all->count, err);
+    return sort_ends(ends->items, ends->count, err);
 }
 
 static uint64_t id_of(const Join *join, const LinkEnd *end) {
@@ -58,10 +52,7 @@ static bool add_link(Join *join, const LinkEnd *source, const LinkEnd *target, E
 static bool link_all(Join *join, const LinkEnd *sources, size_t source_count, const LinkEnd *targets,
                      size_t target_count, Error *err) {
     if (targets->domain < DOMAIN_CONTEXTS) {
-        const LinkEnd *last = sources;
-        for (size_t i = 1; i < source_count; i++)
-            last = id_of(join, &sources[i]) > id_of(join, last) ? &sources[i] : last;
-        sources = last;
+        sources += source_count - 1;
         source_count = 1;
     }
     if (source_count >= TOO_MANY_ENDS && target_count >= TOO_MANY_ENDS)
@@ -81,7 +72,7 @@ static size_t end_of_key(const LinkEnds *ends, size_t from, const LinkEnd *key) 
 
 /* Leaves in `targets` those that found no source. */
 static bool merge(Join *join, Error *err) {
-    LinkEnds *sources = &join->sources, *targets = &join->targets;
+    LinkEnds *sources = &join->builder->sources, *targets = &join->builder->targets;
     size_t orphans = 0;
     for (size_t target = 0, source = 0, target_end; target < targets->count; target = target_end) {
         LinkEnd key = targets->items[target];
@@ -104,27 +95,15 @@ static bool merge(Join *join, Error *err) {
 
 static size_t first_from(const LinkEnds *ends, uint32_t domain, uint64_t key) {
     LinkEnd wanted = {.key = key, .domain = domain};
-    size_t low = 0, high = ends->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (key_before(&ends->items[middle], &wanted))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t at;
+    FIND_FIRST(at, ends->count, !key_before(&ends->items[at], &wanted));
+    return at;
 }
 
 static uint32_t anchor_over(const TrackData *data, uint32_t row) {
-    size_t low = 0, high = data->anchors.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (data->anchors.items[middle].row <= row)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    uint32_t anchor = low ? (uint32_t)(low - 1) : NO_ANCHOR;
+    size_t after;
+    FIND_FIRST(after, data->anchors.count, data->anchors.items[after].row > row);
+    uint32_t anchor = after ? (uint32_t)(after - 1) : NO_ANCHOR;
     while (anchor != NO_ANCHOR && data->anchors.items[anchor].end_row <= row)
         anchor = data->anchors.items[anchor].parent;
     return anchor;
@@ -132,7 +111,7 @@ static uint32_t anchor_over(const TrackData *data, uint32_t row) {
 
 /* A source that met a target among its own children was left out of the join, yet may have another elsewhere. */
 static bool adopt_orphans(Join *join, uint32_t track, const PairedKeys *keys, ChunkBuffer *buffer, Error *err) {
-    LinkEnds *orphans = &join->targets;
+    LinkEnds *orphans = &join->builder->targets;
     size_t first = first_from(orphans, keys->domain, keys->least);
     if (first == orphans->count || orphans->items[first].domain != keys->domain ||
         orphans->items[first].key > keys->most)
@@ -173,13 +152,13 @@ bool links_join(TraceBuilder *builder, AnchorGraph *graph, Error *err) {
     Join join = {.builder = builder, .graph = graph, .block = chunk_buffer_new(err)};
     ChunkBuffer *buffer = join.block ? chunk_buffer_new(err) : NULL;
     bool ok =
-        buffer && number_anchors(builder, graph, err) && parallel_for(2, gather_side, &join, err) && merge(&join, err);
-    array_free(&join.sources);
+        buffer && number_anchors(builder, graph, err) && parallel_for(2, sort_side, builder, err) && merge(&join, err);
+    array_free(&builder->sources);
     for (uint32_t track = 0; track < builder->data.count; track++)
         for (size_t i = 0; ok && i < builder->data.items[track].paired.count; i++)
             ok = adopt_orphans(&join, track, &builder->data.items[track].paired.items[i], buffer, err);
     ok = ok && link_block_flush(&builder->trace, join.block, err);
-    array_free(&join.targets);
+    array_free(&builder->targets);
     chunk_buffer_free(join.block);
     chunk_buffer_free(buffer);
     return ok;

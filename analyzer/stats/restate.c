@@ -110,13 +110,9 @@ static int64_t parent_scope(const TraceBuilder *builder, int64_t scope, size_t *
         low -= min_size(stride, low);
     for (size_t stride = 1; high < builder->scopes.count && builder->scopes.items[high].id < id; stride *= 2)
         high = min_size(high + stride, builder->scopes.count);
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (builder->scopes.items[middle].id < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t further;
+    FIND_FIRST(further, high - low, builder->scopes.items[low + further].id >= id);
+    low += further;
     *hint = low;
     bool found = low < builder->scopes.count && builder->scopes.items[low].id == id;
     return found ? (int64_t)((uint64_t)builder->scopes.items[low].parent_id + 1) : NO_SCOPE;

@@ -33,7 +33,14 @@ static bool add_iterations(Root *parts, size_t count, AnchorGraph *graph, Roots 
     return true;
 }
 
-bool roots_find(const TraceBuilder *builder, const Marks *marks, AnchorGraph *graph, Roots *roots, Error *err) {
+static bool has_annotated_steps(const TraceBuilder *builder, const Marks *marks) {
+    for (size_t i = 0; i < marks->count; i++)
+        if (builder->trace.types.items[marks->items[i].type].flags & TYPE_NAMED_ROOT)
+            return true;
+    return false;
+}
+
+bool roots_find(TraceBuilder *builder, const Marks *marks, AnchorGraph *graph, Roots *roots, Error *err) {
     Map pipeline_runs = {0}, loops = {0};
     ARRAY(Root) parts = {0};
     bool ok = true;
@@ -45,7 +52,12 @@ bool roots_find(const TraceBuilder *builder, const Marks *marks, AnchorGraph *gr
         if (mark->flags & MARK_ITERATION && mark->iter_num != 0 && !is_pipeline(&pipeline_runs, mark))
             ok = map_put(&loops, (uint64_t)mark->run_id, 0, err);
     }
+    /* A loop may be the training loop or an RNN's. Only on a device do its iterations give steps at all. */
+    bool annotated = loops.count && has_annotated_steps(builder, marks);
+    if (annotated && builder->info.device_type == DEVICE_CPU)
+        map_free(&loops);
     roots->are_iterations = loops.count > 0;
+    ok = ok && builder_report(builder, ISSUE_LOOP_STEPS, annotated && roots->are_iterations, NULL, err);
     for (size_t i = 0; ok && i < marks->count; i++) {
         Root root = {&marks->items[i],
                      roots->are_iterations ? 0 : builder->trace.types.items[marks->items[i].type].root_level};

@@ -17,4 +17,4 @@ typedef struct {
 } Roots;
 
 /* Also adds an edge from each iteration's first event to its others. `roots` is zeroed, and borrows `marks`. */
-bool roots_find(const TraceBuilder *builder, const Marks *marks, AnchorGraph *graph, Roots *roots, Error *err);
+bool roots_find(TraceBuilder *builder, const Marks *marks, AnchorGraph *graph, Roots *roots, Error *err);

@@ -41,6 +41,19 @@ static bool numbers_line_up(HostSteps *hosts, size_t host_count) {
     return false;
 }
 
+/* Adds, for each step j of `later` that starts inside step i of `earlier`, their overlap to overlap[sign * (j - i)].
+ * Steps that start together are counted only when `sign` is 1. */
+static void add_overlaps(const HostSteps *earlier, const HostSteps *later, int64_t sign, double *overlap) {
+    const HostStep *steps = later->steps.items;
+    for (int64_t i = 0, first = 0, count = (int64_t)later->steps.count; i < (int64_t)earlier->steps.count; i++) {
+        const HostStep *step = &earlier->steps.items[i];
+        while (first < count && steps[first].start_ps < step->start_ps + (sign < 0))
+            first++;
+        for (int64_t j = first; j < count && steps[j].start_ps < end_of(step); j++)
+            overlap[sign * (j - i)] += (double)(min_i64(end_of(step), end_of(&steps[j])) - steps[j].start_ps);
+    }
+}
+
 /* The offset at which step i of `reference` overlaps step i + offset of `host` most; ties go to 0, 1, 2... and then
  * -1, -2... Both are sorted by start. */
 static bool best_offset(const HostSteps *reference, const HostSteps *host, int64_t *offset, Error *err) {
@@ -49,15 +62,8 @@ static bool best_offset(const HostSteps *reference, const HostSteps *host, int64
     if (!memory)
         return error_memory(err);
     double *overlap = memory + before;
-    const HostStep *steps = host->steps.items;
-    for (int64_t i = 0, first = 0; i < before; i++) {
-        const HostStep *step = &reference->steps.items[i];
-        while (first < after && end_of(&steps[first]) <= step->start_ps)
-            first++;
-        for (int64_t j = first; j < after && steps[j].start_ps < end_of(step); j++)
-            overlap[j - i] += (double)span_length(
-                (Span){max_i64(step->start_ps, steps[j].start_ps), min_i64(end_of(step), end_of(&steps[j]))});
-    }
+    add_overlaps(reference, host, 1, overlap);
+    add_overlaps(host, reference, -1, overlap);
     *offset = 0;
     for (int64_t turn = 1; turn < before + after - 1; turn++) {
         int64_t candidate = turn < after ? turn : after - 1 - turn;

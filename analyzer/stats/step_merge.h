@@ -5,19 +5,7 @@
 #pragma once
 
 #include "analyzer/base/array.h"
-
-/* The parts of a step, which add up to its duration. */
-typedef enum {
-    PART_INPUT,
-    PART_COMPUTE,
-    PART_COLLECTIVE,
-    PART_COPY,
-    PART_OUTPUT,
-    PART_HOST,
-    PART_WAIT,
-    PART_OTHER,
-    PART_COUNT,
-} StepPart;
+#include "analyzer/model/step_part.h"
 
 typedef struct {
     int64_t number, start_ps, dur_ps;

@@ -164,7 +164,10 @@ static void measure_step(const Breakdown *breakdown, PieceRange others, PieceRan
         device = span_join(device, piece->span);
         device_work |= piece->step_class == CLASS_COMPUTE;
     }
-    Span span = span_join(marker, breakdown->on_gpu ? device : SPAN_NONE);
+    const Group *group = builder_find_group(breakdown->builder, step->id);
+    Span span = span_join(marker, !breakdown->on_gpu             ? SPAN_NONE
+                                  : group && group->has_launched ? group->launched
+                                                                 : device);
     if (!(breakdown->on_gpu ? device_work : host_work) || !span_exists(span))
         return;
     step->start_ps = span.start_ps;

@@ -1,20 +1,8 @@
 /* steps.h: how long each step took, and where that time went. docs/analysis.md has the rules. */
 #pragma once
 
+#include "analyzer/model/step_part.h"
 #include "analyzer/stats/pieces.h"
-
-/* In the order of the `steps` table's columns. */
-typedef enum {
-    PART_INPUT,
-    PART_COMPUTE,
-    PART_COLLECTIVE,
-    PART_COPY,
-    PART_OUTPUT,
-    PART_HOST,
-    PART_WAIT,
-    PART_OTHER,
-    PART_COUNT
-} StepPart;
 
 typedef struct {
     int32_t id;

@@ -62,6 +62,13 @@ static bool read_leaders(const TraceBuilder *builder, Core *core, Error *err) {
     return ok;
 }
 
+/* Where one leader ends as the next starts, what starts then belongs to the later one. */
+static bool is_over(const Core *core, size_t leader, int64_t now_ps) {
+    const Leader *leaders = core->leaders.items;
+    bool succeeded = leader + 1 < core->leaders.count && leaders[leader + 1].slice.span.start_ps <= now_ps;
+    return leaders[leader].slice.span.end_ps < now_ps + succeeded;
+}
+
 static bool follow_leaders(TraceBuilder *builder, const Core *core, uint32_t track, Error *err) {
     StepRuns *runs = &builder->data.items[track].steps;
     Cursor cursor = {.builder = builder};
@@ -70,7 +77,7 @@ static bool follow_leaders(TraceBuilder *builder, const Core *core, uint32_t tra
     int32_t previous = NO_STEP;
     runs->count = 0;
     for (const Place *place; ok && (ok = cursor_next(&cursor, &place, err)) && place;) {
-        while (next < core->leaders.count && core->leaders.items[next].slice.span.end_ps < place->span.start_ps)
+        while (next < core->leaders.count && is_over(core, next, place->span.start_ps))
             next++;
         const Slice *leader = next < core->leaders.count ? &core->leaders.items[next].slice : NULL;
         int32_t step = leader && leader->span.start_ps <= place->span.end_ps ? leader->step : NO_STEP;

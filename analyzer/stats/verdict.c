@@ -9,21 +9,11 @@ typedef struct {
     double notable_pct; /* From this share on it is mentioned even when another cause leads. */
 } Cause;
 
-static const char *write_input(const StepSummary *summary, DeviceType device, Buffer *out) {
-    double input_pct = summary->part_pct[PART_INPUT], other_pct = summary->part_pct[PART_OTHER];
-    if (input_pct >= INPUT_MODERATE_PCT) {
-        bool high = input_pct >= INPUT_HIGH_PCT;
-        buffer_printf(out, "The job is %sinput-bound: %.1f%% of step time goes to input.", high ? "" : "moderately ",
-                      input_pct);
-        return high ? "input" : "moderately_input";
-    }
-    if (device == DEVICE_TPU || other_pct < UNRECORDED_PCT)
-        return NULL;
-    buffer_printf(out,
-                  "The job is potentially input-bound: input takes only %.1f%% of step time, but nothing was recorded "
-                  "in %.1f%%, which may be I/O or Python.",
-                  input_pct, other_pct);
-    return "potentially_input";
+static const char *write_input(double input_pct, Buffer *out) {
+    bool high = input_pct >= INPUT_HIGH_PCT;
+    buffer_printf(out, "The job is %sinput-bound: %.1f%% of step time goes to input.", high ? "" : "moderately ",
+                  input_pct);
+    return high ? "input" : "moderately_input";
 }
 
 /* One starved host holds up all the others, though it is a small share of their total. */
@@ -55,14 +45,25 @@ const char *verdict_write(const StepSummary *summary, const HostSteps *hosts, si
         {"idle", "mostly idle", "idle time", device == DEVICE_TPU ? pct[PART_OTHER] : 0, TPU_IDLE_PCT},
     };
     const Cause *leader = NULL;
-    const char *word = write_input(summary, device, out);
-    if (!word) {
+    const char *word;
+    if (pct[PART_INPUT] >= INPUT_MODERATE_PCT) {
+        word = write_input(pct[PART_INPUT], out);
+    } else {
         leader = causes;
         for (size_t i = 1; i < COUNT_OF(causes); i++)
             leader = causes[i].share_pct > leader->share_pct ? &causes[i] : leader;
-        buffer_printf(out, "The job is %s: %.1f%% of step time goes to %s, and %.1f%% to input.", leader->title,
-                      leader->share_pct, leader->what, pct[PART_INPUT]);
-        word = leader->word;
+        bool unrecorded = device != DEVICE_TPU && pct[PART_OTHER] >= UNRECORDED_PCT;
+        if (unrecorded && pct[PART_OTHER] > leader->share_pct)
+            leader = NULL;
+        else
+            buffer_printf(out, "The job is %s: %.1f%% of step time goes to %s, and %.1f%% to input.", leader->title,
+                          leader->share_pct, leader->what, pct[PART_INPUT]);
+        if (unrecorded)
+            buffer_printf(
+                out,
+                "%s potentially input-bound: nothing was recorded in %.1f%% of step time, which may be I/O or Python.",
+                leader ? " It is also" : "The job is", pct[PART_OTHER]);
+        word = unrecorded ? "potentially_input" : leader->word;
     }
     write_starved_hosts(summary, hosts, host_count, out);
     for (const Cause *cause = causes; cause < causes + COUNT_OF(causes); cause++)

@@ -19,7 +19,7 @@ enum {
 typedef struct Entry {
     Lease lease; /* First, so that a lease is its entry. Its index is NULL while it loads. */
     struct Entry *next;
-    uint64_t key;
+    uint64_t key, path_hash;
     size_t users;
     bool discarded;
     Shelf shelf;
@@ -123,6 +123,17 @@ static void remember_failure(Cache *cache, uint64_t key, const Error *failure) {
         map_put(&cache->failed, key, (uint32_t)cache->failures.count - 1, &ignored);
 }
 
+/* With the lock held. A file that is still being written would otherwise leave an index for every size that it had. */
+static void discard_older_versions(Cache *cache, const Entry *newest) {
+    for (Entry *entry = cache->entries; entry; entry = entry->next) {
+        if (entry->path_hash == newest->path_hash && entry->key != newest->key && entry->lease.index &&
+            !entry->discarded) {
+            entry->discarded = true;
+            cache_disk_remove(&entry->shelf);
+        }
+    }
+}
+
 /* With the lock held, which it gives up while it works. The entry has no index if that failed. */
 static Entry *load_entry(Cache *cache, IndexRequest *request, Error *err) {
     uint32_t failure = map_get(&cache->failed, request->key);
@@ -135,9 +146,13 @@ static Entry *load_entry(Cache *cache, IndexRequest *request, Error *err) {
         error_memory(err);
         return NULL;
     }
-    *entry =
-        (Entry){.lease.fingerprint = request->fingerprint, .next = cache->entries, .key = request->key, .users = 1};
+    *entry = (Entry){.lease.fingerprint = request->fingerprint,
+                     .next = cache->entries,
+                     .key = request->key,
+                     .path_hash = hash_bytes(request->path, strlen(request->path)),
+                     .users = 1};
     cache->entries = entry;
+    discard_older_versions(cache, entry);
     request->rebuild = map_get(&cache->damaged, request->key) == 1;
     pthread_mutex_unlock(&cache->lock);
     Index *index = cache_disk_load(cache->disk, request, &entry->shelf, err);

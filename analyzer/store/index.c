@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "analyzer/base/text.h"
 #include "analyzer/store/index_db.h"
+#include "analyzer/store/index_seal.h"
 #include "analyzer/store/step_totals.h"
 #include "analyzer/timeline/zoom.h"
 
@@ -14,7 +14,7 @@ struct Index {
     IndexDb db;
     Arena text;
     TraceInfo info;
-    int64_t sealed_at, nodes_blob, links_blob;
+    int64_t nodes_blob, links_blob;
     sqlite3_stmt *find_root;
 
     pthread_mutex_t load_lock;
@@ -38,27 +38,17 @@ static bool keep_text(Index *index, sqlite3_stmt *row, int column, const char **
 
 static bool read_info(void *context, sqlite3_stmt *row, Error *err) {
     Index *index = context;
-    if (number(row, 12) != INDEX_APPLICATION_ID || number(row, 13) != INDEX_VERSION ||
-        (uint64_t)number(row, 2) > DEVICE_TPU)
-        return damaged(err, "it is of another version");
-    index->sealed_at = number(row, 0);
     index->info = (TraceInfo){.device_type = (DeviceType)number(row, 2),
                               .device_count = number(row, 4),
                               .event_count = number(row, 5),
                               .span = {number(row, 6), number(row, 7)},
                               .clock_origin_ns = number(row, 8),
+                              .lacks_plane = number(row, 0),
                               .input_ps = number(row, 11)};
     index->nodes_blob = number(row, 9);
     index->links_blob = number(row, 10);
     return keep_text(index, row, 1, &index->info.format, err) &&
            keep_text(index, row, 3, &index->info.device_name, err);
-}
-
-/* Checking every page would cost as much as parsing the trace. Events have checksums, and the tables have this. */
-static bool check_seal(const Index *index, const char *path, Error *err) {
-    struct stat status;
-    return (index->sealed_at && stat(path, &status) == 0 && status.st_mtime == index->sealed_at) ||
-           damaged(err, "it has changed since it was built");
 }
 
 Index *index_open(const char *path, Error *err) {
@@ -68,10 +58,8 @@ Index *index_open(const char *path, Error *err) {
         return NULL;
     }
     pthread_mutex_init(&index->load_lock, NULL);
-    if (index_db_open(&index->db, path, false, err) &&
-        index_db_select(&index->db, "SELECT * FROM info, pragma_application_id, pragma_user_version", read_info, index,
-                        err) &&
-        check_seal(index, path, err))
+    if (index_db_open(&index->db, path, false, err) && index_check_seal(path, err) &&
+        index_db_select(&index->db, "SELECT * FROM info", read_info, index, err))
         return index;
     index_close(index);
     return NULL;
@@ -196,12 +184,17 @@ bool index_event_label(Index *index, const Event *event, Buffer *out, Error *err
 
 /* ---- Tables ---- */
 
+/* Where the user has numbered steps, those that only have an id do not answer to it. */
+#define STEPS_IN_RANGE                                            \
+    "step_num BETWEEN %" PRId64 " AND %" PRId64 " AND dur_ps > 0" \
+    " AND user_numbered = (SELECT max(user_numbered) FROM step_groups WHERE dur_ps > 0)"
+
 static bool add_step_id(void *context, sqlite3_stmt *row, Error *err) {
     return map_put(context, (uint64_t)number(row, 0), 0, err);
 }
 
 static bool total_steps(Index *index, const char *range, Totals *totals, Error *err) {
-    char sql[160];
+    char sql[320];
     Map steps = {0};
     snprintf(sql, sizeof sql, "SELECT step_id FROM step_groups WHERE %s", range);
     pthread_mutex_lock(&index->db.lock);
@@ -225,12 +218,12 @@ static bool select_with_totals(Index *index, const char *sql, const Totals *tota
 
 bool index_read_table(Index *index, const IndexTable *table, const StepRange *steps, IndexRowVisitor *visit,
                       void *context, Error *err) {
-    char range[96] = "", sql[1024];
+    char range[256] = "", sql[2048];
     Totals totals = {0};
     bool recount = steps && text_contains(table->select, "FROM totals"),
          narrow = steps && text_equal(table->name, "steps");
     if (steps)
-        snprintf(range, sizeof range, "step_num BETWEEN %" PRId64 " AND %" PRId64, steps->first, steps->last);
+        snprintf(range, sizeof range, STEPS_IN_RANGE, steps->first, steps->last);
     snprintf(sql, sizeof sql, "%s%s%s", table->select, narrow ? " AND " : "", narrow ? range : "");
     bool ok = !recount || total_steps(index, range, &totals, err);
     pthread_mutex_lock(&index->db.lock);

@@ -1,7 +1,5 @@
 /* Reads a trace, analyses it, and writes the index's tables. */
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <time.h>
+#include <inttypes.h>
 
 #include "analyzer/ingest/xspace.h"
 #include "analyzer/model/op_name.h"
@@ -9,11 +7,12 @@
 #include "analyzer/stats/kernels.h"
 #include "analyzer/store/index.h"
 #include "analyzer/store/index_db.h"
+#include "analyzer/store/index_seal.h"
 
 // clang-format off
 static const char schema[] =
     "CREATE TABLE blobs(id INTEGER PRIMARY KEY, data BLOB);"
-    "CREATE TABLE info(sealed_at INTEGER, format TEXT, device_type INTEGER, device_name TEXT, device_count INTEGER,"
+    "CREATE TABLE info(lacks_plane INTEGER, format TEXT, device_type INTEGER, device_name TEXT, device_count INTEGER,"
     "  event_count INTEGER, start_ps INTEGER, end_ps INTEGER, clock_origin_ns INTEGER, nodes_blob INTEGER,"
     "  links_blob INTEGER, input_ps INTEGER);"
     "CREATE TABLE processes(process_id INTEGER PRIMARY KEY, name TEXT, kind INTEGER, source_id INTEGER,"
@@ -24,7 +23,7 @@ static const char schema[] =
     "CREATE TABLE types(type_id INTEGER PRIMARY KEY, name TEXT, display_name TEXT, step_name TEXT, value_name TEXT,"
     "  process_id INTEGER, side TEXT, kind TEXT, flags INTEGER, metadata_offset INTEGER);"
     "CREATE TABLE " TOTALS_TABLE ";"
-    "CREATE TABLE type_ops(type_id INTEGER, side TEXT, program_id INTEGER, type TEXT, name TEXT, framework_op TEXT,"
+    "CREATE TABLE type_ops(type_id INTEGER, side TEXT, program_id, type TEXT, name TEXT, framework_op TEXT,"
     "  source TEXT, weight INTEGER, has_self INTEGER);"
     "CREATE TABLE type_kernels(type_id INTEGER PRIMARY KEY, name TEXT, op_name TEXT, grid TEXT, block TEXT,"
     "  registers INTEGER, static_shared_bytes INTEGER, dynamic_shared_bytes INTEGER, occupancy_pct REAL,"
@@ -41,7 +40,6 @@ typedef struct {
     IndexDb db;
     TraceBuilder builder;
     Analysis analysis;
-    int64_t sealed_at;
 } Build;
 
 /* Large pages take events in with fewer system calls; small ones keep the index of a small file small. A failed build
@@ -72,12 +70,11 @@ static bool write_processes(Build *build, Error *err) {
     for (uint32_t i = 0; ok && i < trace->processes.count; i++) {
         const Process *process = &trace->processes.items[i];
         const Activity *activity = &build->analysis.activity[i];
-        ok = inserter_add(&rows, err, CELL_INT(i), CELL_TEXT(process->name), CELL_INT(process->kind),
-                          CELL_INT(process->id), CELL_INT(process->view_id), CELL_INT(process->tables_offset),
-                          CELL_INT(process->tables_size)) &&
+        ok = inserter_add(&rows, err, DB_INT(i), DB_TEXT(process->name), DB_INT(process->kind), DB_INT(process->id),
+                          DB_INT(process->view_id), DB_INT(process->tables_offset), DB_INT(process->tables_size)) &&
              (!activity->counted ||
-              inserter_add(&activities, err, CELL_TEXT(side_of(trace, i)), CELL_TEXT(process->name),
-                           CELL_INT(activity->span_ps), CELL_INT(activity->op_ps), CELL_INT(activity->busy_ps)));
+              inserter_add(&activities, err, DB_TEXT(side_of(trace, i)), DB_TEXT(process->name),
+                           DB_INT(activity->span_ps), DB_INT(activity->op_ps), DB_INT(activity->busy_ps)));
     }
     return inserter_finish(&activities, inserter_finish(&rows, ok, err), err);
 }
@@ -87,10 +84,9 @@ static bool write_tracks(Build *build, Error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < build->builder.trace.tracks.count; i++) {
         const Track *track = &build->builder.trace.tracks.items[i];
-        ok = inserter_add(&rows, err, CELL_INT(i), CELL_TEXT(track->name), CELL_INT(track->process),
-                          CELL_INT(track->role), CELL_INT(track->id), CELL_INT(track->view_id),
-                          CELL_INT(track->derived), CELL_INT(track->hidden), CELL_INT(track->count),
-                          CELL_INT(track->span.start_ps), CELL_INT(track->span.end_ps));
+        ok = inserter_add(&rows, err, DB_INT(i), DB_TEXT(track->name), DB_INT(track->process), DB_INT(track->role),
+                          DB_INT(track->id), DB_INT(track->view_id), DB_INT(track->derived), DB_INT(track->hidden),
+                          DB_INT(track->count), DB_INT(track->span.start_ps), DB_INT(track->span.end_ps));
     }
     return inserter_finish(&rows, ok, err);
 }
@@ -101,23 +97,34 @@ static bool write_types(Build *build, Error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < trace->types.count; i++) {
         const EventType *type = &trace->types.items[i];
-        ok = inserter_add(&rows, err, CELL_INT(i), CELL_TEXT(*type->name ? type->name : type->display_name),
-                          CELL_TEXT(type->display_name), CELL_TEXT(type->step_name), CELL_TEXT(type->value_name),
-                          CELL_INT(type->process), CELL_TEXT(side_of(trace, type->process)),
-                          CELL_TEXT(event_kind_name(type->kind)), CELL_INT(type->flags),
-                          CELL_INT(type->metadata_offset));
+        ok = inserter_add(&rows, err, DB_INT(i), DB_TEXT(*type->name ? type->name : type->display_name),
+                          DB_TEXT(type->display_name), DB_TEXT(type->step_name), DB_TEXT(type->value_name),
+                          DB_INT(type->process), DB_TEXT(side_of(trace, type->process)),
+                          DB_TEXT(event_kind_name(type->kind)), DB_INT(type->flags), DB_INT(type->metadata_offset));
     }
     return inserter_finish(&rows, ok, err) &&
            index_db_insert_totals(&build->db, "totals", &build->analysis.totals, err);
 }
 
-static bool add_op(Inserter *rows, const Trace *trace, size_t index, bool inner, const char *framework_op, Error *err) {
+/* SQLite's integers are signed, so an id of 2^63 or more is text, as it is in `args`. */
+static DbValue program_of(TraceBuilder *builder, const EventType *type) {
+    if (!(type->flags & TYPE_HAS_PROGRAM))
+        return DB_NULL;
+    return type->program_id <= INT64_MAX ? DB_INT(type->program_id)
+                                         : DB_TEXT(builder_printf(builder, "%" PRIu64, type->program_id));
+}
+
+static bool add_op(Inserter *rows, TraceBuilder *builder, size_t index, bool inner, const char *framework_op,
+                   Error *err) {
+    const Trace *trace = &builder->trace;
     const EventType *type = &trace->types.items[index];
     const OpName *op = inner ? &type->op : &type->outer_op;
-    return inserter_add(rows, err, CELL_INT(index), CELL_TEXT(side_of(trace, type->process)),
-                        type->flags & TYPE_HAS_PROGRAM ? CELL_INT(type->program_id) : CELL_NULL, CELL_TEXT(op->type),
-                        CELL_TEXT(op->name), CELL_TEXT(framework_op), CELL_TEXT(type->source_line),
-                        CELL_INT(max_i64(type->repeats, 1)), CELL_INT(inner));
+    DbValue program = program_of(builder, type);
+    if (program.type == SQLITE_TEXT && !program.text)
+        return error_memory(err);
+    return inserter_add(rows, err, DB_INT(index), DB_TEXT(side_of(trace, type->process)), program, DB_TEXT(op->type),
+                        DB_TEXT(op->name), DB_TEXT(framework_op), DB_TEXT(type->source_line),
+                        DB_INT(max_i64(type->repeats, 1)), DB_INT(inner));
 }
 
 static bool write_ops(Build *build, Error *err) {
@@ -129,14 +136,14 @@ static bool write_ops(Build *build, Error *err) {
         ParsedOp origin;
         if (type->flags & TYPE_OP)
             ok = op_name_parse(&build->builder.text, type->framework_op, &origin, err) &&
-                 add_op(&rows, trace, i, true, origin.op.name, err) &&
-                 (!*type->outer_op.name || add_op(&rows, trace, i, false, type->outer_op.name, err));
+                 add_op(&rows, &build->builder, i, true, origin.op.name, err) &&
+                 (!*type->outer_op.name || add_op(&rows, &build->builder, i, false, type->outer_op.name, err));
     }
     return inserter_finish(&rows, ok, err);
 }
 
-static Cell known_count(int64_t count) { return count == KERNEL_UNKNOWN ? CELL_NULL : CELL_INT(count); }
-static Cell known_text(const char *text) { return *text ? CELL_TEXT(text) : CELL_NULL; }
+static DbValue known_count(int64_t count) { return count == KERNEL_UNKNOWN ? DB_NULL : DB_INT(count); }
+static DbValue known_text(const char *text) { return *text ? DB_TEXT(text) : DB_NULL; }
 
 static bool add_kernel(Build *build, Inserter *rows, size_t index, Error *err) {
     const EventType *type = &build->builder.trace.types.items[index];
@@ -145,11 +152,11 @@ static bool add_kernel(Build *build, Inserter *rows, size_t index, Error *err) {
            kernel_describe(&build->builder.text, type, build->builder.info.device_name, launch, err) &&
            builder_report(&build->builder, ISSUE_BAD_KERNEL_FIELD,
                           launch->had_impossible_field ? build->analysis.totals.items[index].count : 0, NULL, err) &&
-           inserter_add(rows, err, CELL_INT(index), CELL_TEXT(type->name), CELL_TEXT(launch->op_name),
+           inserter_add(rows, err, DB_INT(index), DB_TEXT(type->name), DB_TEXT(launch->op_name),
                         known_text(launch->grid), known_text(launch->block), known_count(launch->registers),
                         known_count(launch->static_shared_bytes), known_count(launch->dynamic_shared_bytes),
-                        launch->occupancy_pct < 0 ? CELL_NULL : CELL_REAL(launch->occupancy_pct),
-                        CELL_INT(launch->uses_tensor_core), CELL_INT(launch->op_tensor_core_eligible));
+                        launch->occupancy_pct < 0 ? DB_NULL : DB_REAL(launch->occupancy_pct),
+                        DB_INT(launch->uses_tensor_core), DB_INT(launch->op_tensor_core_eligible));
 }
 
 static bool write_kernels(Build *build, Error *err) {
@@ -163,12 +170,11 @@ static bool write_kernels(Build *build, Error *err) {
 static bool add_step(Inserter *rows, const Trace *trace, const Group *group, const Step *step, Error *err) {
     const int64_t *parts = step->parts_ps;
     return inserter_add(
-        rows, err, CELL_INT(group->id), CELL_INT(group->number), CELL_TEXT(group->name), CELL_INT(group->user_numbered),
-        group->named_root ? CELL_INT(trace->tracks.items[group->root_track].first_id + group->root_row) : CELL_NULL,
-        CELL_INT(step->start_ps), CELL_INT(step->dur_ps), CELL_INT(step->device_dur_ps), CELL_INT(parts[PART_INPUT]),
-        CELL_INT(parts[PART_COMPUTE]), CELL_INT(parts[PART_COLLECTIVE]), CELL_INT(parts[PART_COPY]),
-        CELL_INT(parts[PART_OUTPUT]), CELL_INT(parts[PART_HOST]), CELL_INT(parts[PART_WAIT]),
-        CELL_INT(parts[PART_OTHER]));
+        rows, err, DB_INT(group->id), DB_INT(group->number), DB_TEXT(group->name), DB_INT(group->user_numbered),
+        group->named_root ? DB_INT(trace->tracks.items[group->root_track].first_id + group->root_row) : DB_NULL,
+        DB_INT(step->start_ps), DB_INT(step->dur_ps), DB_INT(step->device_dur_ps), DB_INT(parts[PART_INPUT]),
+        DB_INT(parts[PART_COMPUTE]), DB_INT(parts[PART_COLLECTIVE]), DB_INT(parts[PART_COPY]),
+        DB_INT(parts[PART_OUTPUT]), DB_INT(parts[PART_HOST]), DB_INT(parts[PART_WAIT]), DB_INT(parts[PART_OTHER]));
 }
 
 /* A group that is no step is written too, for its name, and a step without a group is named by its id. */
@@ -196,8 +202,8 @@ static bool write_issues(Build *build, Error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < build->builder.issues.count; i++) {
         const Issue *issue = &build->builder.issues.items[i];
-        ok = inserter_add(&rows, err, CELL_TEXT(issue_kind_name(issue->kind)), CELL_INT(issue->count),
-                          CELL_TEXT(issue->message));
+        ok = inserter_add(&rows, err, DB_TEXT(issue_kind_name(issue->kind)), DB_INT(issue->count),
+                          DB_TEXT(issue->message));
     }
     return inserter_finish(&rows, ok, err);
 }
@@ -216,30 +222,27 @@ static bool write_info(Build *build, Error *err) {
     const TraceInfo *info = &build->builder.info;
     Inserter rows = {.db = &build->db, .table = "info"};
     int64_t nodes, links;
-    /* In the past, so that any later write shows, and even, since some file systems keep no odd seconds. */
-    build->sealed_at = (time(NULL) - 2) / 2 * 2;
     bool ok = put_structs(build, trace->nodes.items, trace->nodes.count * sizeof(Node), &nodes, err) &&
               put_structs(build, trace->link_blocks.items, trace->link_blocks.count * sizeof(LinkBlock), &links, err) &&
-              inserter_add(&rows, err, CELL_INT(build->sealed_at), CELL_TEXT(info->format), CELL_INT(info->device_type),
-                           CELL_TEXT(info->device_name), CELL_INT(info->device_count), CELL_INT(info->event_count),
-                           CELL_INT(info->span.start_ps), CELL_INT(info->span.end_ps), CELL_INT(info->clock_origin_ns),
-                           CELL_INT(nodes), CELL_INT(links), CELL_INT(info->input_ps));
+              inserter_add(&rows, err, DB_INT(info->lacks_plane), DB_TEXT(info->format), DB_INT(info->device_type),
+                           DB_TEXT(info->device_name), DB_INT(info->device_count), DB_INT(info->event_count),
+                           DB_INT(info->span.start_ps), DB_INT(info->span.end_ps), DB_INT(info->clock_origin_ns),
+                           DB_INT(nodes), DB_INT(links), DB_INT(info->input_ps));
     return inserter_finish(&rows, ok, err);
 }
 
 bool index_build(const File *source, const char *path, Progress progress, Error *err) {
     Build build = {0};
+    uint64_t blobs_begin = 0, blobs_end = 0;
     bool ok = index_db_open(&build.db, path, true, err);
     builder_init(&build.builder, &build.db.blobs);
-    ok = ok && create_tables(&build.db, source->size, err) && xspace_read(source, &build.builder, progress, err) &&
-         analysis_run(&build.builder, &build.analysis, err) && write_processes(&build, err) &&
-         write_tracks(&build, err) && write_types(&build, err) && write_ops(&build, err) &&
-         write_kernels(&build, err) && write_steps(&build, err) && write_issues(&build, err) &&
-         write_info(&build, err) && index_db_run(&build.db, "COMMIT", err);
+    ok = ok && create_tables(&build.db, source->size, err) && index_db_size(&build.db, &blobs_begin, err) &&
+         xspace_read(source, &build.builder, progress, err) && analysis_run(&build.builder, &build.analysis, err) &&
+         index_db_size(&build.db, &blobs_end, err) && write_processes(&build, err) && write_tracks(&build, err) &&
+         write_types(&build, err) && write_ops(&build, err) && write_kernels(&build, err) && write_steps(&build, err) &&
+         write_issues(&build, err) && write_info(&build, err) && index_db_run(&build.db, "COMMIT", err);
     analysis_free(&build.analysis);
     builder_free(&build.builder);
     index_db_close(&build.db);
-    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = build.sealed_at}};
-    return ok && (utimensat(AT_FDCWD, path, times, 0) == 0 ||
-                  error_errno(err, ERROR_WRITE, "cannot set the time of the index"));
+    return ok && index_seal(path, blobs_begin, blobs_end, err);
 }

@@ -43,6 +43,17 @@ bool index_db_select(IndexDb *db, const char *sql, RowVisitor *visit, void *cont
     return ok;
 }
 
+static bool take_size(void *context, sqlite3_stmt *row, Error *err) {
+    (void)err;
+    *(uint64_t *)context = (uint64_t)sqlite3_column_int64(row, 0);
+    return true;
+}
+
+bool index_db_size(IndexDb *db, uint64_t *size_bytes, Error *err) {
+    return index_db_select(db, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", take_size,
+                           size_bytes, err);
+}
+
 static bool run_once(IndexDb *db, sqlite3_stmt *statement, Error *err) {
     bool ok = sqlite3_step(statement) == SQLITE_DONE || index_db_error(db, err);
     sqlite3_reset(statement);
@@ -134,7 +145,7 @@ void index_db_close(IndexDb *db) {
 static bool prepare_insert(const Inserter *inserter, sqlite3_stmt **statement, Error *err) {
     Buffer sql = {0};
     buffer_printf(&sql, "INSERT INTO %s VALUES (?", inserter->table);
-    for (size_t i = 1; i < inserter->cells.count; i++)
+    for (size_t i = 1; i < inserter->values.count; i++)
         buffer_puts(&sql, i % inserter->width ? ",?" : "),(?");
     buffer_putc(&sql, ')');
     const char *text = buffer_text(&sql);
@@ -143,34 +154,34 @@ static bool prepare_insert(const Inserter *inserter, sqlite3_stmt **statement, E
     return ok;
 }
 
-static bool insert_cells(Inserter *inserter, sqlite3_stmt **statement, Error *err) {
+static bool insert_values(Inserter *inserter, sqlite3_stmt **statement, Error *err) {
     if (!*statement && !prepare_insert(inserter, statement, err))
         return false;
-    for (int i = 0; i < (int)inserter->cells.count; i++) {
-        const Cell *cell = &inserter->cells.items[i];
-        int status = cell->type == SQLITE_INTEGER ? sqlite3_bind_int64(*statement, i + 1, cell->integer)
-                     : cell->type == SQLITE_FLOAT ? sqlite3_bind_double(*statement, i + 1, cell->real)
-                     : cell->type == SQLITE_TEXT  ? sqlite3_bind_text(*statement, i + 1, cell->text, -1, SQLITE_STATIC)
+    for (int i = 0; i < (int)inserter->values.count; i++) {
+        const DbValue *value = &inserter->values.items[i];
+        int status = value->type == SQLITE_INTEGER ? sqlite3_bind_int64(*statement, i + 1, value->integer)
+                     : value->type == SQLITE_FLOAT ? sqlite3_bind_double(*statement, i + 1, value->real)
+                     : value->type == SQLITE_TEXT ? sqlite3_bind_text(*statement, i + 1, value->text, -1, SQLITE_STATIC)
                                                   : sqlite3_bind_null(*statement, i + 1);
         if (status != SQLITE_OK)
             return index_db_error(inserter->db, err);
     }
-    inserter->cells.count = 0;
+    inserter->values.count = 0;
     return run_once(inserter->db, *statement, err);
 }
 
-bool inserter_add_row(Inserter *inserter, const Cell *cells, size_t count, Error *err) {
+bool inserter_add_row(Inserter *inserter, const DbValue *values, size_t count, Error *err) {
     inserter->width = count;
-    return array_append(&inserter->cells, cells, count, err) &&
-           (inserter->cells.count < BATCH_ROWS * count || insert_cells(inserter, &inserter->full_batch, err));
+    return array_append(&inserter->values, values, count, err) &&
+           (inserter->values.count < BATCH_ROWS * count || insert_values(inserter, &inserter->full_batch, err));
 }
 
 bool inserter_finish(Inserter *inserter, bool ok, Error *err) {
     sqlite3_stmt *rest = NULL;
-    ok = ok && (!inserter->cells.count || insert_cells(inserter, &rest, err));
+    ok = ok && (!inserter->values.count || insert_values(inserter, &rest, err));
     sqlite3_finalize(rest);
     sqlite3_finalize(inserter->full_batch);
-    array_free(&inserter->cells);
+    array_free(&inserter->values);
     return ok;
 }
 
@@ -179,9 +190,9 @@ bool index_db_insert_totals(IndexDb *db, const char *table, const Totals *totals
     bool ok = true;
     for (size_t i = 0; ok && i < totals->count; i++) {
         TypeTotals sums = type_totals(&totals->items[i]);
-        ok = !sums.count || inserter_add(&rows, err, CELL_INT(i), CELL_INT(sums.count), CELL_INT(sums.total_ps),
-                                         CELL_INT(sums.self_ps), CELL_INT(sums.min_ps), CELL_INT(sums.max_ps),
-                                         CELL_INT(sums.op_total_ps), CELL_INT(sums.op_self_ps));
+        ok = !sums.count ||
+             inserter_add(&rows, err, DB_INT(i), DB_INT(sums.count), DB_INT(sums.total_ps), DB_INT(sums.self_ps),
+                          DB_INT(sums.min_ps), DB_INT(sums.max_ps), DB_INT(sums.op_total_ps), DB_INT(sums.op_self_ps));
     }
     return inserter_finish(&rows, ok, err);
 }

@@ -36,6 +36,9 @@ bool index_db_run(IndexDb *db, const char *sql, Error *err);
 typedef bool RowVisitor(void *context, sqlite3_stmt *row, Error *err);
 bool index_db_select(IndexDb *db, const char *sql, RowVisitor *visit, void *context, Error *err);
 
+/* The size that the file has reached. */
+bool index_db_size(IndexDb *db, uint64_t *size_bytes, Error *err);
+
 /* One value of a row. Text is borrowed until inserter_finish. */
 typedef struct {
     int type; /* SQLITE_INTEGER and so on. */
@@ -44,24 +47,24 @@ typedef struct {
         double real;
         const char *text;
     };
-} Cell;
-#define CELL_INT(value) ((Cell){SQLITE_INTEGER, .integer = (int64_t)(value)})
-#define CELL_REAL(value) ((Cell){SQLITE_FLOAT, .real = (value)})
-#define CELL_TEXT(value) ((Cell){SQLITE_TEXT, .text = (value)})
-#define CELL_NULL ((Cell){.type = SQLITE_NULL})
+} DbValue;
+#define DB_INT(value) ((DbValue){SQLITE_INTEGER, .integer = (int64_t)(value)})
+#define DB_REAL(value) ((DbValue){SQLITE_FLOAT, .real = (value)})
+#define DB_TEXT(value) ((DbValue){SQLITE_TEXT, .text = (value)})
+#define DB_NULL ((DbValue){.type = SQLITE_NULL})
 
 /* Inserts rows many to a statement, which is over twice as quick as one by one. Set `db` and `table`; zero the rest. */
 typedef struct {
     IndexDb *db;
     const char *table;
     size_t width;
-    ARRAY(Cell) cells;
+    ARRAY(DbValue) values;
     sqlite3_stmt *full_batch;
 } Inserter;
 
-bool inserter_add_row(Inserter *inserter, const Cell *cells, size_t count, Error *err);
+bool inserter_add_row(Inserter *inserter, const DbValue *values, size_t count, Error *err);
 #define inserter_add(inserter, err, ...) \
-    inserter_add_row(inserter, (Cell[]){__VA_ARGS__}, sizeof((Cell[]){__VA_ARGS__}) / sizeof(Cell), err)
+    inserter_add_row(inserter, (DbValue[]){__VA_ARGS__}, sizeof((DbValue[]){__VA_ARGS__}) / sizeof(DbValue), err)
 /* Writes what is left if `ok`, and frees the inserter either way. */
 bool inserter_finish(Inserter *inserter, bool ok, Error *err);
 

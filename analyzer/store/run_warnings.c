@@ -8,10 +8,14 @@
 
 enum { NAMED_HOSTS = 3, LINES_PER_KIND = 5 };
 
-/* Missing hosts first. */
+static int urgency(const RunIssue *issue) {
+    return text_equal(issue->kind, ISSUE_UNREADABLE) ? 2 : text_equal(issue->kind, "cut_off");
+}
+
+/* Missing data first. */
 static int compare_issues(const void *left, const void *right) {
     const RunIssue *a = left, *b = right;
-    int order = text_equal(b->kind, ISSUE_UNREADABLE) - text_equal(a->kind, ISSUE_UNREADABLE);
+    int order = urgency(b) - urgency(a);
     order = order ? order : strcmp(a->kind, b->kind);
     order = order ? order : strcmp(a->message, b->message);
     return order ? order : strcmp(a->host, b->host);

@@ -2,9 +2,14 @@
  * stored table, or one for a range of steps. Each is also a view in the file, for stock sqlite3. */
 #include "analyzer/store/index.h"
 
+/* sum() fails at 2^63. This adds the two halves apart, and stops there instead. */
+#define CAPPED(column) " CAST(sum((" column ") >> 32) * 4294967296 + sum((" column ") & 4294967295) AS INTEGER)"
+
+// clang-format off
 const IndexTable index_tables[] = {
     {"event_names", "side TEXT, kind TEXT, name TEXT, occurrences INTEGER, total_ps INTEGER, self_ps INTEGER",
-     "SELECT side, kind, name, sum(count) AS occurrences, sum(total_ps) AS total_ps, sum(self_ps) AS self_ps"
+     "SELECT side, kind, name, sum(count) AS occurrences,"
+     CAPPED("total_ps") " AS total_ps," CAPPED("self_ps") " AS self_ps"
      " FROM totals JOIN types USING (type_id) GROUP BY side, kind, name"},
 
     /* The columns from input_ps to other_ps add up to dur_ps. user_numbered is 0 where step_num is only step_id. */
@@ -15,12 +20,13 @@ const IndexTable index_tables[] = {
      "SELECT step_id, step_num, name, start_ps, dur_ps, device_dur_ps, input_ps, compute_ps, collective_ps, copy_ps,"
      " output_ps, host_ps, wait_ps, other_ps, user_numbered FROM step_groups WHERE dur_ps > 0"},
 
-    /* program_id is NULL outside a program, and otherwise the 64 bits of the id as a signed integer. */
+    /* program_id is NULL outside a program, and text from 2^63 on, so it has no type that would convert it. */
     {"ops",
-     "side TEXT, program_id INTEGER, type TEXT, name TEXT, framework_op TEXT, occurrences INTEGER, total_ps INTEGER,"
+     "side TEXT, program_id, type TEXT, name TEXT, framework_op TEXT, occurrences INTEGER, total_ps INTEGER,"
      " self_ps INTEGER, source TEXT",
      "SELECT side, program_id, max(type) AS type, name, max(framework_op) AS framework_op,"
-     " sum(count * weight) AS occurrences, sum(op_total_ps) AS total_ps, sum(op_self_ps * has_self) AS self_ps,"
+     " sum(count * weight) AS occurrences,"
+     CAPPED("op_total_ps") " AS total_ps," CAPPED("op_self_ps * has_self") " AS self_ps,"
      " max(source) AS source FROM totals JOIN type_ops USING (type_id) GROUP BY side, program_id, name"},
 
     /* A row per kernel, op and launch shape. What the trace does not say, or says absurdly, is NULL. */
@@ -28,7 +34,7 @@ const IndexTable index_tables[] = {
      "name TEXT, op_name TEXT, occurrences INTEGER, total_ps INTEGER, min_ps INTEGER, max_ps INTEGER, grid TEXT,"
      " block TEXT, registers INTEGER, static_shared_bytes INTEGER, dynamic_shared_bytes INTEGER, occupancy_pct REAL,"
      " uses_tensor_core INTEGER, op_tensor_core_eligible INTEGER",
-     "SELECT name, op_name, sum(count) AS occurrences, sum(total_ps) AS total_ps, min(min_ps) AS min_ps,"
+     "SELECT name, op_name, sum(count) AS occurrences," CAPPED("total_ps") " AS total_ps, min(min_ps) AS min_ps,"
      " max(max_ps) AS max_ps, grid, block, registers, static_shared_bytes, dynamic_shared_bytes,"
      " max(occupancy_pct) AS occupancy_pct, uses_tensor_core, op_tensor_core_eligible"
      " FROM totals JOIN type_kernels USING (type_id) GROUP BY name, op_name, grid, block, registers,"
@@ -42,3 +48,4 @@ const IndexTable index_tables[] = {
     {"import_issues", "kind TEXT, count INTEGER, message TEXT", "SELECT kind, count, message FROM issues"},
     {0},
 };
+// clang-format on

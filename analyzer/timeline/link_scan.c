@@ -136,15 +136,9 @@ static bool open_block(LinkScan *scan, size_t block, Error *err) {
     }
     slot->last_used = ++scan->uses;
     scan->pairs = slot;
-    scan->next_pair = 0;
     uint64_t wanted = key_of(slot, scan->wanted);
-    for (size_t high = wanted == NO_EVENT ? 0 : slot->links.count; scan->next_pair < high;) {
-        size_t middle = (scan->next_pair + high) / 2;
-        if (key_of(slot, slot->links.items[middle]) < wanted)
-            scan->next_pair = middle + 1;
-        else
-            high = middle;
-    }
+    FIND_FIRST(scan->next_pair, wanted == NO_EVENT ? 0 : slot->links.count,
+               key_of(slot, slot->links.items[scan->next_pair]) >= wanted);
     return true;
 }
 

@@ -135,22 +135,16 @@ bool scan_next(Scan *scan, const Event **event, Error *err) {
 }
 
 bool scan_find(Scan *scan, const Trace *trace, uint64_t id, const Event **event, Error *err) {
-    size_t low = 0, high = trace->tracks.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (trace->tracks.items[middle].first_id + trace->tracks.items[middle].count <= id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t track;
+    FIND_FIRST(track, trace->tracks.count, trace->tracks.items[track].first_id + trace->tracks.items[track].count > id);
     *event = NULL;
     scan->next_chunk = SIZE_MAX;
     scan->row_count = scan->next_row = 0;
-    if (low == trace->tracks.count)
+    if (track == trace->tracks.count)
         return true;
-    uint64_t row = id - trace->tracks.items[low].first_id;
+    uint64_t row = id - trace->tracks.items[track].first_id;
     scan->trace = trace;
-    scan->query.track = (uint32_t)low;
+    scan->query.track = (uint32_t)track;
     if (!load(scan, 0, row / CHUNK_ROWS, err))
         return false;
     *event = read_row(scan, row % CHUNK_ROWS, true);

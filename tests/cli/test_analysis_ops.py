@@ -196,3 +196,27 @@ def test_totals_equal_the_events_on_any_kernels_and_threads(contrail, logdir, tm
         plain = ("--threads", 1, "--cache_dir", tmp_path / "plain")
         scalar = contrail("query", path, sql, "--format", "csv", *plain, env={"CONTRAIL_SIMD": "scalar"})
         assert scalar.stdout == contrail("query", path, sql, "--format", "csv").stdout
+
+
+def test_an_asynchronous_op_neither_takes_nor_gives_self_time(contrail, logdir):
+    space = XSpace()
+    thread(space).event("outer:A", 0, 100).event("recv:B", 10, 200, _a=1).event("in:C", 20, 10)
+    write_run(logdir, space)
+    assert contrail.rows(logdir, OPS) == [
+        ("in", "C", 1, 10, 10),
+        ("outer", "A", 1, 100, 90),
+        ("recv", "B", 1, 200, 200),
+    ]
+
+
+def test_totals_take_no_rows_and_a_large_program_id_stays_unsigned(contrail, logdir):
+    space = XSpace()
+    plane = space.plane("/device:TPU:0")
+    op = plane.metadata("%f", display_name="f", program_id=2**64 - 5, symbol_id=1)
+    line = plane.line("XLA Ops")
+    for _ in range(17000):
+        line.aggregate(op, 2, 10)
+    write_run(logdir, space)
+    assert contrail.rows(logdir, "SELECT program_id, occurrences, self_ps FROM ops") == [
+        (str(2**64 - 5), 34000, 170000)
+    ]

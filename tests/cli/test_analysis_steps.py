@@ -64,18 +64,57 @@ def test_a_pool_task_takes_the_step_that_scheduled_it(contrail, logdir):
     ]
 
 
-def test_loop_iterations_are_the_steps_but_not_the_input_pipelines(contrail, logdir):
+@pytest.mark.parametrize(
+    ("gpu", "expected", "issues"),
+    [(True, [None, 0, 1, 1, None, None], [("loop_steps",)]), (False, [0, None, None, None, None, None], [])],
+    ids=["on a GPU they are", "on a CPU annotations win"],
+)
+def test_loop_iterations_as_steps(contrail, logdir, gpu, expected, issues):
     space = XSpace()
     host = space.plane("/host:CPU")
     main, other = host.line("main"), host.line("other")
     main.event("train", 0, 5, _r=1).event("InstantiatedCapturedFunction::Run", 6, 1, id=2)
     for index, (run, iteration) in enumerate([(1, 0), (1, 1), (2, 1), (3, 0)]):
-        main.event("ExecutorState::Process", 10 + index * 20, 9, id=run, iter_num=iteration).event(
-            f"{run}.{iteration}", 11 + index * 20, 1
-        )
+        main.event("ExecutorState::Process", 10 + index * 20, 9, id=run, iter_num=iteration)
+        main.event(f"{run}.{iteration}", 11 + index * 20, 1)
     other.event("ExecutorState::Process", 35, 9, id=1, iter_num=1).event("rest of 1.1", 36, 1)
+    if gpu:
+        space.plane("/device:GPU:0")
     found = step_ids(contrail, write_run(logdir, space))
-    assert [found[name] for name in ("train", "1.0", "1.1", "rest of 1.1", "2.1", "3.0")] == [None, 0, 1, 1, None, None]
+    assert [found[name] for name in ("train", "1.0", "1.1", "rest of 1.1", "2.1", "3.0")] == expected
+    assert contrail.rows(logdir, "SELECT kind FROM import_issues") == issues
+
+
+@pytest.mark.parametrize("before_ps", [10, 90], ids=["an event ends as it starts", "an event is open around it"])
+def test_a_pool_task_keeps_its_step_beside_other_events(contrail, logdir, before_ps):
+    space = XSpace()
+    host = space.plane("/host:CPU")
+    host.line("main").event("train", 0, 100, _r=1).event("ThreadpoolListener::Record", 5, 0, _pt=15, _p=1)
+    pool = host.line("pool").event("before", 0, before_ps).event("ThreadpoolListener::StartRegion", 10, 0, _ct=15, _c=1)
+    pool.event("task", 11, 9, iter_num=3).event("ThreadpoolListener::StopRegion", 50).event("after", 60, 5)
+    found = step_ids(contrail, write_run(logdir, space))
+    assert [found[name] for name in ("before", "task", "after")] == [None, 0, None]
+
+
+def test_only_numbered_steps_answer_to_a_range_when_there_are_any(contrail, logdir):
+    space = XSpace()
+    line = space.plane("/host:CPU").line("main").event("eval", 0, 500, _r=1).event("e:Eval", 0, 400)
+    for number in range(3):
+        line.event("train", 1000 + number * 100, 10, _r=1, step_num=number).event("t:Train", 1000 + number * 100, 9)
+    report = contrail.report(write_run(logdir, space), "summary", "--steps", "0:1")
+    assert (report["step_count"], report["mean_step_ps"]) == (2, 10)
+    assert [(op["name"], op["occurrences"]) for op in report["top_ops"]] == [("t", 2)]
+
+
+def test_work_that_no_step_launched_does_not_stretch_the_last_one(contrail, logdir):
+    space = XSpace()
+    main = space.plane("/host:CPU").line("main").event("train", 0, 50, _r=1)
+    main.event("launch", 0, 1, correlation_id=1, device_id=2).event("checkpoint", 9000, 1, correlation_id=2)
+    space.plane("/device:GPU:1", 1)
+    stream = space.plane("/device:GPU:2", 2).line("Stream #1")
+    stream.event("k", 1, 99, correlation_id=1, kernel_details="regs:1").event("MemcpyD2H", 9001, 9, correlation_id=2)
+    assert steps(contrail, write_run(logdir, space)) == [{"dur": 100, "host": 1, "compute": 99}]
+    assert contrail.value(logdir, "SELECT process FROM events WHERE thread = 'Launch Stats'") == "/device:GPU:2"
 
 
 def test_stored_steps_are_trusted(contrail, logdir):
@@ -271,3 +310,14 @@ def test_without_steps_a_wait_for_input_is_still_found_unless_the_gpu_hides_it(c
     report = contrail.report(write_run(logdir, space))
     assert (report["bound"], report["step_count"]) == (bound, 0)
     assert ("waited for input in 50.0% of the trace" in report["verdict"]) == (bound == "input")
+
+
+def test_an_op_at_the_boundary_of_two_tpu_steps_is_in_the_later(contrail, logdir):
+    space = XSpace()
+    plane = space.plane("/device:TPU:0")
+    plane.metadata("%in", display_name="in", program_id=1, symbol_id=1, hlo_category="infeed")
+    markers, ops = plane.line("Steps"), plane.line("XLA Ops")
+    for start in (0, 100, 200):
+        markers.event("step", start, 100)
+        ops.event("%in", start, 40)
+    assert steps(contrail, write_run(logdir, space)) == [{"dur": 100, "input": 40, "other": 60}] * 3

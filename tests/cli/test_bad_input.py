@@ -1,12 +1,13 @@
 """Files that are cut off, damaged, foreign or absurd: a result with a warning, or a message that names the cause."""
 
 import gzip
+import os
 
 import pytest
 
 from tests.support import layouts
 from tests.support.wire import delimited, integer, scalar, varint
-from tests.support.xspace import XSpace, host_file, write_run
+from tests.support.xspace import US, XSpace, host_file, write_run
 
 ISSUES = "SELECT kind, count FROM import_issues"
 
@@ -61,8 +62,9 @@ def test_an_overrun_deep_inside_is_a_cut_only_if_it_reaches_the_end(contrail, lo
         (b"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f" + bytes(56), ".xplane.riegeli"),
         (layouts.jax_gpu().to_bytes().decode(errors="replace").encode(), "text conversion"),
         (two_planes().replace(b"\x12\x09/host", b"\x17\x09/host"), "byte 2: damaged"),
+        (delimited(1, integer(1, 7) + delimited(2, delimited(1, "/gpu:0"))), "it has no named plane"),
     ],
-    ids=["empty", "cut", "gzip", "json", "lfs", "zeros", "riegeli", "mangled", "damaged"],
+    ids=["empty", "cut", "gzip", "json", "lfs", "zeros", "riegeli", "mangled", "damaged", "other protobuf"],
 )
 def test_an_unusable_file_is_named_with_its_cause_and_other_hosts_still_load(contrail, logdir, contents, cause):
     host_file(logdir, "bad").write_bytes(contents)
@@ -130,8 +132,9 @@ def test_a_total_past_64_bits_is_capped_and_says_so(contrail, logdir):
     space = XSpace()
     host = space.plane("/host:CPU")
     for index in range(40):
-        host.line(f"t{index}").event("a:Wait", 0, 2**59 + index).event("a:Wait", 2**59 + 99, 1)
+        host.line(f"t{index}").event("a:Wait", 0, 2**59 + index).event("a:Wait", 2**59 + 99, 1, correlation_id=index)
     assert contrail.rows(write_run(logdir, space), "SELECT total_ps FROM ops") == [(2**63 - 1,)]
+    assert contrail.rows(logdir, "SELECT total_ps FROM event_names") == [(2**63 - 1,)]
     assert contrail.rows(logdir, ISSUES) == [("huge_total", 1)]
 
 
@@ -145,10 +148,39 @@ def test_nesting_has_a_limit_that_the_refusal_names(contrail, logdir, depth):
     if depth == 16384:
         assert contrail.rows(logdir, "SELECT max(depth), sum(self_ps) FROM events") == [(depth - 1, 2 * depth)]
     else:
-        assert "nesting limit is 16384" in contrail("report", logdir, status=1).stderr
+        assert "limit is 16384 events deep, and thread 'main'" in contrail("report", logdir, status=1).stderr
 
 
 def test_a_name_has_a_limit_that_the_refusal_names(contrail, logdir):
     space = XSpace()
     space.plane("/host:CPU").line("main").event("x" * (64 << 20), 0, 1)
     assert "limit of one name or event is 64 MiB" in contrail("report", write_run(logdir, space), status=1).stderr
+
+
+def test_a_gpu_trace_without_its_gpu_gets_no_verdict_and_no_say_among_whole_hosts(contrail, logdir):
+    space = layouts.tensorflow_gpu("cut")
+    host_file(logdir, "cut").write_bytes(space.to_bytes()[: space.to_bytes().index(b"Stream #14")])
+    assert contrail.report(logdir)["bound"] == "unknown"
+    text = " ".join(contrail("report", logdir).stdout.split())
+    assert "CPU only" not in text and "name tables of the plane '/device:GPU:0', which is left out" in text
+    report = contrail.report(write_run(logdir, layouts.tensorflow_gpu("whole")))
+    assert report["compute_ps"] == 800 * US
+    assert any("step time leaves out" in warning and warning.endswith("cut") for warning in report["warnings"])
+
+
+def test_a_file_of_another_format_is_refused_when_named_and_a_trace_is_not_overwritten(contrail, logdir):
+    (logdir / "local.trace").write_bytes(b"\x0a\x00")
+    assert "the Trace proto" in contrail("report", logdir / "local.trace", status=1).stderr
+    host_file(logdir).write_bytes(two_planes())
+    assert "would overwrite" in contrail("report", logdir, "-o", host_file(logdir), status=2).stderr
+    assert host_file(logdir).read_bytes() == two_planes()
+
+
+def test_rot_in_the_tables_of_an_index_is_noticed_though_its_time_is_unchanged(contrail, logdir):
+    write_run(logdir, layouts.jax_gpu())
+    expected = contrail.rows(logdir, "SELECT * FROM kernels")
+    (index,) = contrail.cache_dir.rglob("base.sqlite")
+    written_ns = index.stat().st_mtime_ns
+    index.write_bytes(index.read_bytes().replace(b"splitKreduce", b"splitXreduce"))
+    os.utime(index, ns=(written_ns, written_ns))
+    assert contrail.rows(logdir, "SELECT * FROM kernels") == expected

@@ -114,10 +114,10 @@ def test_damage_found_in_mid_query_costs_no_row_and_repeats_none(contrail, large
     rebuilds = 0
     for eighth in range(1, 8):
         (part,) = parts(contrail.cache_dir)
-        before = part.stat()
-        overwrite(part, before.st_size * eighth // 8, b"\x55" * 16)
+        offset, damage = part.stat().st_size * eighth // 8, b"\x55" * 16
+        overwrite(part, offset, damage)
         assert contrail(*listing).stdout == expected
-        rebuilds += part.stat().st_mtime_ns != before.st_mtime_ns
+        rebuilds += not part.read_bytes().startswith(damage, offset)
     assert rebuilds
 
 

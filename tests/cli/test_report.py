@@ -99,7 +99,7 @@ def test_without_steps_summary_gives_busy_and_idle_time_and_advice(contrail, log
     space.plane("/host:CPU").line("main").event("a:MatMul", 0, 1 * MS).event("b:MatMul", 8 * MS, 2 * MS)
     summary = contrail.report(write_run(logdir, space))
     assert [summary[key] for key in ("step_count", "mean_step_ps", "busy_ps", "idle_ps")] == [0, None, 3 * MS, 7 * MS]
-    assert "No steps" in summary["verdict"] and "busy 30.0%" in summary["verdict"]
+    assert "No steps" in summary["verdict"] and "busy for 30.0% of the whole trace" in summary["verdict"]
     assert "StepTraceAnnotation" in contrail("report", logdir).stdout
 
 

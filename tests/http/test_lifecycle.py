@@ -9,6 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.http.traces import slices, ticks
+from tests.support.layouts import jax_gpu
 from tests.support.xspace import write_run
 
 DEFAULT_PORT = 8791
@@ -82,3 +83,17 @@ def test_stopping_during_a_build_leaves_a_usable_cache(contrail, large_logdir):
             pass
         server.stop()
     assert slices(contrail.serve(large_logdir).data("run", resolution=50))
+
+
+def test_a_growing_trace_leaves_only_its_latest_index(contrail, logdir):
+    server = contrail.serve(logdir)
+    for steps in range(1, 5):
+        write_run(logdir, jax_gpu(steps=steps))
+        assert server.plugin("data", run="run", tag="trace_viewer@").status == 200
+    assert len(list(contrail.cache_dir.rglob("base.sqlite"))) == 1
+
+
+def test_a_hangup_stops_the_server_cleanly(contrail, logdir):
+    server = contrail.serve(logdir)
+    server.process.send_signal(signal.SIGHUP)
+    assert server.process.wait(60) == 0

@@ -91,7 +91,7 @@ def test_device_ops(modern):
     for host in modern.hosts:
         theirs = add_up((xprof_key(row), xprof_times(row)) for row in modern.xprof_table("hlo_stats", host))
         ours = {
-            ((row["program_id"] or 0) % 2**64, row["name"], row["type"], row["framework_op"] or ""): our_times(row)
+            (int(row["program_id"] or 0), row["name"], row["type"], row["framework_op"] or ""): our_times(row)
             for row in our_rows(modern, "ops", host)
             if row["side"] == "device"
         }

@@ -105,7 +105,8 @@ class Regrouping:
     a step spreads as it does in XProf: to the slices inside, and along flows. A slice that XProf grouped keeps its
     step, and TensorFlow's executor takes its step from its own flow, never from the region around it.
 
-    A TPU module that starts where the one before it ends has a step of its own, where XProf repeats the earlier one's.
+    A TPU module that starts where the one before it ends has a step of its own, and so has what starts with it,
+    where XProf repeats the earlier one's.
     """
 
     def __init__(self, answer):
@@ -132,7 +133,13 @@ class Regrouping:
             if names[pid, tid, "thread_name"][0]["name"] == "XLA Modules":
                 for before, piece in pairwise(thread):
                     if before.start_ps + before.dur_ps == piece.start_ps and piece.group == before.group is not None:
-                        self.groups[self._key(piece)] = piece.group + 1
+                        self._move_on(pid, piece)
+
+    def _move_on(self, pid, module):
+        for (other_pid, _), thread in self._threads.items():
+            for piece in thread if other_pid == pid else ():
+                if (piece.start_ps, piece.group) == (module.start_ps, module.group):
+                    self.groups[self._key(piece)] = module.group + 1
 
     def _children(self, parent):
         thread, end_ps = self._threads[parent.pid, parent.tid], parent.start_ps + parent.dur_ps

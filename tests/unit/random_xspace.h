@@ -9,4 +9,4 @@ typedef struct {
 } XSpaceStyle;
 
 /* The caller frees it. */
-Buffer random_xspace(XSpaceStyle style);
+Buffer random_xspace(XSpaceStyle wanted);

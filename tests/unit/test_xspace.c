@@ -121,7 +121,7 @@ static void compare_with_protobuf_c(XSpaceStyle style) {
     Contrail__XSpace *space = contrail__xspace__unpack(NULL, bytes.size, bytes_of(&bytes).data);
     File file = memory_file(bytes_of(&bytes)), reopened;
     char path[64];
-    uint64_t fingerprint;
+    uint64_t fingerprint = 0;
     Error err;
     assert_non_null(space);
     MemoryTrace *trace = memory_trace_of_xspace(bytes_of(&bytes), &err);
