@@ -52,9 +52,9 @@ static void read_token(const char *token, KernelLaunch *launch) {
         launch->occupancy_pct = strtod(value, NULL);
 }
 
-/* AMD's matrix cores go by their instructions, or by the tile of one in a Tensile kernel's name: "_MI16x16x4". */
+/* AMD's matrix cores go by their instructions, by XLA's Triton products, or by a Tensile tile: "_MI16x16x4". */
 static bool uses_matrix_core(const char *kernel) {
-    static const char *const signs[] = {"mfma", "wmma", "_xdl", NULL};
+    static const char *const signs[] = {"mfma", "wmma", "_xdl", "gemm_fusion", NULL};
     for (const char *tile = kernel; (tile = strstr(tile, "_MI")); tile++) {
         int size = 0;
         sscanf(tile, "_MI%*[0-9]x%*[0-9]x%*[0-9]%n", &size); // NOLINT(cert-err34-c): converts no number.
