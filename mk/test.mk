@@ -26,7 +26,7 @@ test-full: test ## The same, then the kernels on other CPUs under qemu, and Thre
 	@$(MAKE) VARIANT=tsan run-sanitized
 
 test-peers: ## Compare answers with those of a real XProf
-	@scripts/packages.sh install build python
+	@scripts/packages.sh install build python test
 	@$(MAKE) $(JOBS) all $(call venvs,dev xprof)
 	CONTRAIL_BINARY=$(abspath $(OUT)/contrail) $(PYTEST) tests/peers
 

@@ -25,6 +25,7 @@ probe() {
         need libmicrohttpd-dev library libmicrohttpd
         need libisal-dev library libisal
         need libxxhash-dev library libxxhash
+        need libzstd-dev library libzstd
         need protobuf-c-compiler program protoc-c
         need nodejs program node
         need npm program npm
@@ -35,6 +36,7 @@ probe() {
     test)
         need libcmocka-dev library cmocka
         need chromium program chromium
+        need zstd program zstd
         need fonts-dejavu-core test -n "$(find /usr/share/fonts -name '*.[ot]tf' 2>/dev/null)"
         ;;
     lint)
