@@ -1,9 +1,13 @@
 /* contrail serve: the pages and the plugin routes, until a signal ends it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/signalfd.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -47,6 +51,7 @@ static bool read_options(const Arguments *arguments, Arena *arena, ServerOptions
         .port = (uint16_t)port,
         .port_may_move = !arguments_flag(arguments, "port"),
         .path_prefix = flag_or(arguments, "path_prefix", ""),
+        .token = getenv("CONTRAIL_TOKEN"),
         .no_auth = arguments_flag(arguments, "no_auth") != NULL,
         .warn = warn,
     };
@@ -143,23 +148,43 @@ static void stop_promptly(Server *server, Cache *cache, int exit_status) {
     }
 }
 
-static bool serve_until_signal(const ServerOptions *options, const sigset_t *signals, Error *err) {
+/* Reads what is there and drops it. */
+static bool input_has_ended(void) {
+    char ignored[4096];
+    ssize_t size = read(STDIN_FILENO, ignored, sizeof ignored);
+    return size == 0 || (size < 0 && errno != EINTR && errno != EAGAIN);
+}
+
+static bool wait_for_end(const sigset_t *signals, bool until_eof, Error *err) {
+    struct pollfd sources[] = {{.fd = signalfd(-1, signals, SFD_CLOEXEC), .events = POLLIN},
+                               {.fd = until_eof ? STDIN_FILENO : -1, .events = POLLIN}};
+    if (sources[0].fd < 0)
+        return error_errno(err, ERROR_IO, "cannot wait for signals");
+    bool ok = true;
+    while (ok && !sources[0].revents && !(sources[1].revents && input_has_ended()))
+        ok = poll(sources, COUNT_OF(sources), -1) >= 0 || errno == EINTR || error_errno(err, ERROR_IO, "cannot wait");
+    close(sources[0].fd);
+    return ok;
+}
+
+static bool serve(const ServerOptions *options, const sigset_t *signals, bool until_eof, Error *err) {
     Server *server = server_start(options, err);
     if (!server)
         return false;
-    bool ok = announce(server, options, err);
-    if (ok)
-        sigwait(signals, &(int){0});
+    bool ok = announce(server, options, err) && wait_for_end(signals, until_eof, err);
     stop_promptly(server, options->cache, ok ? EXIT_DONE : EXIT_FAILED);
     return ok;
 }
 
 static bool run(const Arguments *arguments, Error *err) {
+    bool until_eof = arguments_flag(arguments, "until_eof") != NULL;
+    if (until_eof && fcntl(STDIN_FILENO, F_GETFD) < 0) /* The next file opened would pass for it. */
+        return error_set(err, ERROR_USAGE, "--until_eof needs a standard input");
     Arena arena = {0};
     ServerOptions options = {0};
     bool ok = read_options(arguments, &arena, &options, err) && check_logdir(options.logdir, err);
     if (ok) {
-        /* Blocked before any thread starts, so that only sigwait receives them. */
+        /* Blocked before any thread starts, so that only wait_for_end receives them. */
         sigset_t signals;
         sigemptyset(&signals);
         sigaddset(&signals, SIGINT);
@@ -169,7 +194,7 @@ static bool run(const Arguments *arguments, Error *err) {
             sigaddset(&signals, SIGHUP);
         pthread_sigmask(SIG_BLOCK, &signals, NULL);
         options.cache = arguments_open_cache(arguments, err);
-        ok = options.cache && serve_until_signal(&options, &signals, err);
+        ok = options.cache && serve(&options, &signals, until_eof, err);
     }
     cache_close(options.cache);
     arena_free(&arena);
@@ -183,6 +208,7 @@ static const Flag flags[] = {
     {"path_prefix", 0, "/PREFIX", "Serve everything under this path, for a reverse proxy"},
     {"allowed_host", 0, "NAME", "Also answer requests whose Host header has this name; may be repeated"},
     {"no_auth", 0, NULL, "Demand no token, even beyond loopback"},
+    {"until_eof", 0, NULL, "Stop when standard input closes, and so never outlive the parent that holds it"},
     {0},
 };
 

@@ -6,8 +6,10 @@
 
 #include "analyzer/base/text.h"
 
+enum { MADE_TOKEN_DIGITS = 32 };
+
 static bool make_token(char *token, Error *err) {
-    uint8_t random[GUARD_TOKEN_DIGITS];
+    uint8_t random[MADE_TOKEN_DIGITS];
     if (getentropy(random, sizeof random) != 0)
         return error_errno(err, ERROR_IO, "cannot make a token");
     for (size_t i = 0; i < sizeof random; i++)
@@ -15,16 +17,28 @@ static bool make_token(char *token, Error *err) {
     return true;
 }
 
+/* Only what passes unchanged through a header and a cookie. */
+static bool take_token(Guard *guard, const char *token, Error *err) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~+/=";
+    size_t size = strspn(token, plain);
+    if (!size || token[size] || size > GUARD_TOKEN_BYTES)
+        return error_set(err, ERROR_USAGE, "CONTRAIL_TOKEN must be 1 to %d letters, digits or characters of %s",
+                         GUARD_TOKEN_BYTES, strchr(plain, '-'));
+    memcpy(guard->token, token, size + 1);
+    return true;
+}
+
 bool guard_init(Guard *guard, const char *bound_name, const Address *bound, const char *const *allowed_hosts,
-                bool no_auth, Error *err) {
+                const char *token, bool no_auth, Error *err) {
     *guard = (Guard){.allowed_hosts = allowed_hosts, .bound_name = bound_name, .bound = *bound};
-    if (bound->is_loopback)
-        return true;
-    if (gethostname(guard->machine_name, sizeof guard->machine_name - 1) != 0)
+    if (!bound->is_loopback && gethostname(guard->machine_name, sizeof guard->machine_name - 1) != 0)
         guard->machine_name[0] = '\0';
     /* Browsers share cookies between the ports of a host, so each server needs a name of its own. */
     snprintf(guard->cookie_name, sizeof guard->cookie_name, "contrail_token_%u", bound->port);
-    return no_auth || make_token(guard->token, err);
+    if (token)
+        return take_token(guard, token, err);
+    guard->made_token = !bound->is_loopback && !no_auth;
+    return !guard->made_token || make_token(guard->token, err);
 }
 
 static const char *header(struct MHD_Connection *connection, const char *name) {
@@ -81,10 +95,11 @@ static bool check_host(const Guard *guard, struct MHD_Connection *connection, Er
 
 /* Takes the same time wherever the two differ. */
 static bool is_token(const Guard *guard, const char *given) {
-    if (!given || strlen(given) != GUARD_TOKEN_DIGITS)
+    size_t size = strlen(guard->token);
+    if (!given || strlen(given) != size)
         return false;
     volatile int difference = 0;
-    for (size_t i = 0; i < GUARD_TOKEN_DIGITS; i++)
+    for (size_t i = 0; i < size; i++)
         difference |= given[i] ^ guard->token[i];
     return difference == 0;
 }
@@ -100,9 +115,9 @@ static bool check_token(const Guard *guard, struct MHD_Connection *connection, E
         is_token(guard, MHD_lookup_connection_value(connection, MHD_COOKIE_KIND, guard->cookie_name)) ||
         (text_starts_any_case(authorization, scheme) && is_token(guard, authorization + strlen(scheme))))
         return true;
-    return error_set(err, ERROR_USAGE,
-                     "this server needs its token: open the URL that it printed when it started, or send the header "
-                     "'Authorization: Bearer TOKEN'");
+    return error_set(err, ERROR_USAGE, "this server needs %s send the header 'Authorization: Bearer TOKEN'",
+                     guard->made_token ? "its token: open the URL that it printed when it started, or"
+                                       : "the token that it was given in CONTRAIL_TOKEN:");
 }
 
 static enum MHD_Result add_header_size(void *context, enum MHD_ValueKind kind, const char *name, const char *value) {
@@ -151,7 +166,7 @@ unsigned guard_check(const Guard *guard, struct MHD_Connection *connection, cons
 bool guard_set_cookie(const Guard *guard, struct MHD_Connection *connection, struct MHD_Response *response) {
     if (!*guard->token || !url_has_token(guard, connection))
         return true;
-    char cookie[128];
+    char cookie[GUARD_TOKEN_BYTES + 128];
     snprintf(cookie, sizeof cookie, "%s=%s; Path=/; HttpOnly; SameSite=Strict", guard->cookie_name, guard->token);
     return MHD_add_response_header(response, MHD_HTTP_HEADER_SET_COOKIE, cookie) == MHD_YES;
 }

@@ -6,20 +6,22 @@
 
 #include "http/server/listener.h"
 
-enum { GUARD_URL_BYTES = 128 << 10, GUARD_HEADER_BYTES = 64 << 10, GUARD_TOKEN_DIGITS = 32 };
+enum { GUARD_URL_BYTES = 128 << 10, GUARD_HEADER_BYTES = 64 << 10, GUARD_TOKEN_BYTES = 256 };
 
 typedef struct {
     const char *const *allowed_hosts; /* Ends with NULL. */
     const char *bound_name;           /* As the user gave it. */
     Address bound;
     char machine_name[256];             /* "" on loopback. */
-    char token[GUARD_TOKEN_DIGITS + 1]; /* "" if none is demanded. */
+    char token[GUARD_TOKEN_BYTES + 1]; /* "" if none is demanded. */
+    bool made_token;                    /* Nobody knows it yet, so the URL must tell it. */
     char cookie_name[32];
 } Guard;
 
-/* Borrows the strings. Makes a token if the address is beyond loopback, unless `no_auth`. */
+/* Borrows the strings. Demands `token` on any address. If that is NULL, it makes one for an address beyond loopback,
+ * unless `no_auth`. */
 bool guard_init(Guard *guard, const char *bound_name, const Address *bound, const char *const *allowed_hosts,
-                bool no_auth, Error *err);
+                const char *token, bool no_auth, Error *err);
 
 /* MHD_HTTP_OK, or the status of the refusal that `err` explains. `url` is as sent, with its query. */
 unsigned guard_check(const Guard *guard, struct MHD_Connection *connection, const char *method, const char *url,

@@ -183,7 +183,7 @@ static bool start_daemon(Server *server, const ServerOptions *options, Error *er
     int fd = listener_open(options->host, options->port, options->port_may_move, &bound, err);
     if (fd < 0)
         return false;
-    if (!guard_init(&server->guard, options->host, &bound, options->allowed_hosts, options->no_auth, err)) {
+    if (!guard_init(&server->guard, options->host, &bound, options->allowed_hosts, options->token, options->no_auth, err)) {
         close(fd);
         return false;
     }
@@ -224,6 +224,6 @@ void server_url(const Server *server, const char *host, Buffer *out) {
     bool is_v6 = strchr(host, ':');
     buffer_printf(out, "http://%s%s%s:%u%s/", is_v6 ? "[" : "", host, is_v6 ? "]" : "", server->guard.bound.port,
                   server->prefix);
-    if (server_has_token(server))
+    if (server->guard.made_token)
         buffer_printf(out, "?token=%s", server->guard.token);
 }

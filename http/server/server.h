@@ -15,6 +15,7 @@ typedef struct {
     bool port_may_move; /* A busy port gives way to the next. */
     const char *path_prefix;
     const char *const *allowed_hosts; /* Ends with NULL. */
+    const char *token;                /* Demanded on any address, and never shown. Or NULL. */
     bool no_auth;
     void (*warn)(const char *message); /* Called from any thread. */
 } ServerOptions;
@@ -28,5 +29,6 @@ const Address *server_address(const Server *server);
 /* This machine's name if the server answers to it, else "". */
 const char *server_machine_name(const Server *server);
 bool server_has_token(const Server *server);
-/* Appends the page's URL, token included, as a client that knows the server by the name `host` would write it. */
+/* Appends the page's URL, as a client that knows the server by the name `host` would write it. A token that the server
+ * made is part of it. */
 void server_url(const Server *server, const char *host, Buffer *out);

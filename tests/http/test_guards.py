@@ -113,6 +113,30 @@ def test_no_auth_drops_the_token_but_not_the_host_check(contrail, folder):
     assert server.get("/runs", {"Host": "foreign.test"}).status == 403
 
 
+@pytest.mark.parametrize("flags", [[], ["--host", "0.0.0.0"], ["--no_auth"]])
+def test_a_given_token_is_demanded_anywhere_and_never_shown(contrail, folder, flags):
+    token = "chosen-by_the.parent"
+    server = contrail.serve(folder, *flags, env={"CONTRAIL_TOKEN": token})
+    assert server.get("/runs", {"Authorization": f"Bearer {token}"}).json() == ["run"]
+    for path in PATHS:
+        for headers in [{}, {"Authorization": f"Bearer {token[:-1]}"}, {"Authorization": f"Bearer {token}x"}]:
+            response = server.request("GET", path, headers)
+            assert response.status == 401
+            assert token not in response.text
+    assert token not in server.stdout + server.stderr
+
+
+@pytest.mark.parametrize("token", ["", "two words", "x" * 257])
+def test_an_unusable_token_is_an_error_not_an_open_server(contrail, folder, token):
+    assert "CONTRAIL_TOKEN" in contrail("serve", folder, "--port", 0, env={"CONTRAIL_TOKEN": token}, status=2).stderr
+
+
+def test_only_its_own_origin_may_frame_the_page(local):
+    headers = local.get("/").headers
+    assert "frame-ancestors 'self'" in headers["Content-Security-Policy"].split("; ")
+    assert headers["X-Frame-Options"] is None
+
+
 def test_no_other_origin_may_read(local):
     assert local.get("/runs", {"Origin": "http://foreign.test"}).headers["Access-Control-Allow-Origin"] is None
 

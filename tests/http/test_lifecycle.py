@@ -3,12 +3,14 @@
 import errno
 import signal
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
 
 from tests.http.traces import slices, ticks
+from tests.support.client import Client
 from tests.support.layouts import jax_gpu
 from tests.support.xspace import write_run
 
@@ -72,6 +74,24 @@ def test_a_signal_ends_it_cleanly_despite_an_idle_client(contrail, logdir, numbe
     with socket.create_connection((server.host, server.port)):
         server.process.send_signal(number)
         assert server.process.wait(60) == 0
+
+
+@pytest.mark.parametrize("ending", ["eof", "signal"])
+def test_until_eof_serves_while_its_input_is_open(contrail, logdir, ending):
+    command = [contrail.binary, "serve", logdir, "--port", "0", "--until_eof"]
+    with subprocess.Popen(command, env=contrail.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        try:
+            client = Client(process.stdout.readline().decode().strip())
+            process.stdin.write(b"more than a pipe holds\n" * 50_000)
+            process.stdin.flush()
+            assert client.plugin("runs").json() == []
+            if ending == "eof":
+                process.stdin.close()
+            else:
+                process.terminate()
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
 
 
 def test_stopping_during_a_build_leaves_a_usable_cache(contrail, large_logdir):
