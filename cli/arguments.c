@@ -64,6 +64,8 @@ static bool parse_flag(Arguments *arguments, char ***words, Error *err) {
         if (given.value && !text_any(given.value, text_equal, on))
             return error_set(err, ERROR_USAGE, "--%s takes no value", given.flag->name);
         given.value = "";
+    } else if (!given.value && given.flag->value[0] == '[') {
+        given.value = (*words)[1] && (*words)[1][0] != '-' ? *++*words : "";
     } else if (!given.value) {
         if (!(*words)[1] || text_starts((*words)[1], "--"))
             return error_set(err, ERROR_USAGE, "--%s needs a value: %s", given.flag->name, given.flag->value);

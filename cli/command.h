@@ -11,7 +11,7 @@ enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 typedef struct {
     const char *name;  /* Without dashes, words joined by '_'; '-' is accepted too. */
     char letter;       /* The short form, or 0. */
-    const char *value; /* What --help calls its value; NULL for a switch. */
+    const char *value; /* What --help calls its value, in brackets if it may be left out; NULL for a switch. */
     const char *help;
 } Flag;
 

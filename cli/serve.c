@@ -1,6 +1,7 @@
 /* contrail serve: the pages and the plugin routes, until a signal ends it. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <pwd.h>
@@ -14,6 +15,7 @@
 #include "analyzer/base/text.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/xprof_folder.h"
 #include "http/server/server.h"
 
 enum { DEFAULT_PORT = 8791, STOP_SECONDS = 2 };
@@ -25,37 +27,73 @@ static const char *flag_or(const Arguments *arguments, const char *name, const c
     return value ? value : fallback;
 }
 
-static bool read_allowed_hosts(const Arguments *arguments, Arena *arena, ServerOptions *options, Error *err) {
+/* Every value of a flag, and then NULL. */
+static const char **flag_values(const Arguments *arguments, const char *name, Arena *arena) {
     size_t count = 0;
-    while (arguments_flag_at(arguments, "allowed_host", count))
+    while (arguments_flag_at(arguments, name, count))
         count++;
-    const char **names = arena_new(arena, const char *, count + 1);
-    if (!names)
+    const char **values = arena_new(arena, const char *, count + 1);
+    for (size_t i = 0; values && i < count; i++)
+        values[i] = arguments_flag_at(arguments, name, i);
+    return values;
+}
+
+static bool read_allowed_paths(const Arguments *arguments, Arena *arena, SiteSettings *settings, Error *err) {
+    const char **paths = flag_values(arguments, "allow_path", arena);
+    if (!paths)
         return error_memory(err);
-    for (size_t i = 0; i < count; i++)
-        names[i] = arguments_flag_at(arguments, "allowed_host", i);
-    options->allowed_hosts = names;
+    settings->allowed_paths = paths;
+    for (char real_path[PATH_MAX]; *paths; paths++) {
+        if (!realpath(*paths, real_path))
+            return error_errno(err, ERROR_NOT_FOUND, "--allow_path %s", *paths);
+        *paths = arena_copy(arena, real_path);
+        if (!*paths)
+            return error_memory(err);
+    }
     return true;
 }
 
-static bool read_options(const Arguments *arguments, Arena *arena, ServerOptions *options, Error *err) {
+static bool read_xprof_ui(const Arguments *arguments, Arena *arena, SiteSettings *settings, Error *err) {
+    const char *folder = arguments_flag(arguments, "xprof_ui");
+    if (!folder)
+        return true;
+    if (*folder && !settings->logdir && !xprof_folder_is_frontend(folder)) { /* As in `serve --xprof_ui logs`. */
+        settings->logdir = folder;
+        folder = "";
+    }
+    settings->xprof_ui = xprof_folder_find(arena, folder, err);
+    return settings->xprof_ui != NULL;
+}
+
+static bool read_settings(const Arguments *arguments, Arena *arena, SiteSettings *settings, Error *err) {
     const char *operand = arguments_operand(arguments, 0);
     if (operand && arguments_flag(arguments, "logdir"))
         return error_set(err, ERROR_USAGE, "give PATH or --logdir, not both");
+    *settings = (SiteSettings){
+        .logdir = flag_or(arguments, "logdir", operand),
+        .version = CONTRAIL_VERSION,
+        .src_prefix = arguments_flag(arguments, "src_prefix"),
+        .hide_capture_profile_button = arguments_flag(arguments, "hide_capture_profile_button") != NULL,
+        .enable_tab_name_label = arguments_flag(arguments, "enable_tab_name_label") != NULL,
+    };
+    return read_allowed_paths(arguments, arena, settings, err) && read_xprof_ui(arguments, arena, settings, err);
+}
+
+static bool read_options(const Arguments *arguments, Arena *arena, ServerOptions *options, Error *err) {
     int64_t port = DEFAULT_PORT;
     if (!arguments_integer(arguments, "port", 0, UINT16_MAX, &port, err))
         return false;
     *options = (ServerOptions){
-        .logdir = flag_or(arguments, "logdir", operand),
         .host = flag_or(arguments, "host", "127.0.0.1"),
         .port = (uint16_t)port,
         .port_may_move = !arguments_flag(arguments, "port"),
         .path_prefix = flag_or(arguments, "path_prefix", ""),
+        .allowed_hosts = flag_values(arguments, "allowed_host", arena),
         .token = getenv("CONTRAIL_TOKEN"),
         .no_auth = arguments_flag(arguments, "no_auth") != NULL,
         .warn = warn,
     };
-    return read_allowed_hosts(arguments, arena, options, err);
+    return options->allowed_hosts ? read_settings(arguments, arena, &options->settings, err) : error_memory(err);
 }
 
 /* A mistyped PATH is better found now than on the page. */
@@ -182,7 +220,7 @@ static bool run(const Arguments *arguments, Error *err) {
         return error_set(err, ERROR_USAGE, "--until_eof needs a standard input");
     Arena arena = {0};
     ServerOptions options = {0};
-    bool ok = read_options(arguments, &arena, &options, err) && check_logdir(options.logdir, err);
+    bool ok = read_options(arguments, &arena, &options, err) && check_logdir(options.settings.logdir, err);
     if (ok) {
         /* Blocked before any thread starts, so that only wait_for_end receives them. */
         sigset_t signals;
@@ -209,6 +247,14 @@ static const Flag flags[] = {
     {"allowed_host", 0, "NAME", "Also answer requests whose Host header has this name; may be repeated"},
     {"no_auth", 0, NULL, "Demand no token, even beyond loopback"},
     {"until_eof", 0, NULL, "Stop when standard input closes, and so never outlive the parent that holds it"},
+    {"allow_path", 0, "FOLDER", "Let session_path and run_path also name what is under this; may be repeated"},
+    {"xprof_ui", 0, "[FOLDER]", "Serve XProf's frontend, from FOLDER or from the installed xprof package"},
+    {"hide_capture_profile_button", 0, NULL, "For XProf's frontend: hide its capture button"},
+    {"enable_tab_name_label", 0, NULL, "For XProf's frontend: label the browser's tab"},
+    {"src_prefix", 0, "PATH", "For XProf's frontend: what its links to source files start with"},
+    {"grpc_port", 0, "N", "Accepted as by XProf, and ignored"},
+    {"worker_service_address", 0, "ADDRESS", "Accepted as by XProf, and ignored"},
+    {"max_concurrent_worker_requests", 0, "N", "Accepted as by XProf, and ignored"},
     {0},
 };
 
@@ -219,6 +265,7 @@ const Command command_serve = {
     .summary = "Serve the timeline page and the profile plugin's routes",
     .flags = flags,
     .examples = "contrail serve logs/\n"
+                "contrail serve logs/ --xprof_ui\n"
                 "contrail serve logs/ --host 0.0.0.0 --port 6006\n"
                 "contrail serve logs/ --path_prefix /profiles --allowed_host proxy.example.com\n",
     .run = run,

@@ -13,6 +13,7 @@ typedef enum {
     ERROR_LIMIT,       /* The input or the request passes a documented limit. */
     ERROR_NOT_FOUND,   /* No such run, host or event. */
     ERROR_USAGE,       /* The request itself is wrong. */
+    ERROR_FORBIDDEN,   /* The request names a path that it may not reach. */
     ERROR_CHANGED,     /* The source is no longer the file that was indexed. */
     ERROR_BAD_INDEX,   /* An index is damaged; opening it again rebuilds it. */
     ERROR_IO,          /* Reading failed. */

@@ -30,6 +30,7 @@ typedef ARRAY(Folder) FolderQueue;
 typedef struct {
     Arena *arena;
     const char *root_name;
+    PathGate gate; /* If there is one. */
     /* Links wait until the real folders are done, so that a folder with two names is listed under its own. */
     FolderQueue folders, links;
     Map visited;
@@ -112,9 +113,15 @@ static bool add_host(Walk *walk, const char *path, const FileFormat *format, con
     size_t suffix_size = strlen(format->suffix) + 1;
     if (file_format_of(last_part(path)) == format && name.size > suffix_size)
         name.size -= suffix_size;
+    char real_path[PATH_MAX];
+    if (walk->gate.resolve) {
+        if (!walk->gate.resolve(walk->gate.context, path, real_path))
+            return true;
+        path = arena_copy(walk->arena, real_path);
+    }
     HostFile host = {text_clean_copy(walk->arena, name), path, format->name, (uint64_t)status->st_size,
                      to_ns(status->st_mtim)};
-    return host.name ? array_push(&walk->hosts, host, err) : error_memory(err);
+    return host.name && host.path ? array_push(&walk->hosts, host, err) : error_memory(err);
 }
 
 static const char *describe_others(const Walk *walk, const char *path) {
@@ -355,6 +362,50 @@ const RunInfo *discover_run(Arena *arena, const char *path, const char *name, Er
             return NULL;
     }
     return list.count || discover_runs(arena, path, &list, err) ? discover_pick(&list, name, err) : NULL;
+}
+
+/* A session without hosts is no run here. */
+static bool read_session(Walk *walk, const char *path, const char *name, Error *err) {
+    char real_path[PATH_MAX];
+    if (!walk->gate.resolve(walk->gate.context, path, real_path))
+        return true;
+    size_t before = walk->runs.count;
+    if (!read_folder(walk, (Folder){path, name, "", PLACE_SESSION}, err))
+        return false;
+    if (walk->runs.count > before && !array_last(&walk->runs)->host_count)
+        walk->runs.count = before;
+    return true;
+}
+
+static bool read_child_sessions(Walk *walk, const char *path, Error *err) {
+    if (!read_folder(walk, (Folder){path, last_part(path), "", PLACE_PROFILE}, err))
+        return false;
+    walk->runs.count = 0; /* Traces beside the folders are none of theirs. */
+    bool ok = array_append(&walk->folders, walk->links.items, walk->links.count, err);
+    for (size_t i = 0; ok && i < walk->folders.count; i++)
+        ok = read_session(walk, walk->folders.items[i].path, walk->folders.items[i].name, err);
+    return ok;
+}
+
+bool discover_sessions(Arena *arena, const char *path, SessionDepth depth, PathGate gate, RunList *list, Error *err) {
+    char real_path[PATH_MAX];
+    struct stat status;
+    if (!gate.resolve(gate.context, path, real_path) || stat(real_path, &status) != 0 || !S_ISDIR(status.st_mode))
+        return error_set(err, ERROR_NOT_FOUND, "there is no folder %.500s", path);
+    char *root = arena_copy(arena, path);
+    const char *why_empty = arena_printf(arena, "there is no trace file (HOST.xplane.pb) in %s%.500s",
+                                         depth == SESSIONS_CHILDREN ? "the folders of " : "", path);
+    if (!root || !why_empty)
+        return error_memory(err);
+    for (size_t size = strlen(root); size > 1 && root[size - 1] == '/'; size--)
+        root[size - 1] = '\0';
+    Walk walk = {.arena = arena, .gate = gate};
+    bool ok = depth == SESSIONS_CHILDREN ? read_child_sessions(&walk, root, err)
+                                         : read_session(&walk, root, last_part(root), err);
+    walk.why_empty = why_empty;
+    ok = ok && list_runs(&walk, root, list, err);
+    walk_free(&walk);
+    return ok;
 }
 
 const HostFile *discover_host(const RunInfo *run, const char *name, Error *err) {

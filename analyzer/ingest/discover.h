@@ -37,5 +37,17 @@ const RunInfo *discover_pick(const RunList *list, const char *name, Error *err);
 /* What discover_runs and discover_pick give together, but a session of a logdir is found without walking the rest. */
 const RunInfo *discover_run(Arena *arena, const char *path, const char *name, Error *err);
 
+typedef enum { SESSIONS_ITSELF, SESSIONS_CHILDREN } SessionDepth;
+
+/* Says whether a path may be read, and if so gives the one to read it by, in PATH_MAX bytes. */
+typedef struct {
+    bool (*resolve)(void *context, const char *path, char *real_path);
+    void *context;
+} PathGate;
+
+/* The folder `path`, or each folder in it, as a run under its own name if it has a host. What the gate refuses is
+ * passed over unopened. */
+bool discover_sessions(Arena *arena, const char *path, SessionDepth depth, PathGate gate, RunList *list, Error *err);
+
 /* ERROR_NOT_FOUND says which hosts the run has. */
 const HostFile *discover_host(const RunInfo *run, const char *name, Error *err);

@@ -62,14 +62,14 @@ static enum MHD_Result copy_parameter(void *context, enum MHD_ValueKind kind, co
     return MHD_YES;
 }
 
-static bool read_request(Exchange *exchange, struct MHD_Connection *connection, Error *err) {
+static bool read_request(Exchange *exchange, struct MHD_Connection *connection, const char *path, Error *err) {
     size_t count = (size_t)MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, NULL, NULL);
     ParameterList list = {&exchange->arena, arena_new(&exchange->arena, Parameter, count + 1), 0};
     if (!list.items)
         return error_memory(err);
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, copy_parameter, &list);
-    exchange->request = (Request){exchange->site->logdir, exchange->site->cache, &exchange->arena, list.items, count};
-    return list.count == count || error_memory(err);
+    exchange->request = (Request){.site = exchange->site, .path = arena_copy(&exchange->arena, path), .cache = exchange->site->cache, .arena = &exchange->arena, .parameters = list.items, .parameter_count = count};
+    return (exchange->request.path && list.count == count) || error_memory(err);
 }
 
 static bool start_writer(Exchange *exchange, Error *err) {
@@ -141,14 +141,14 @@ static struct MHD_Response *make_response(Exchange *exchange, Error *err) {
     return NULL;
 }
 
-struct MHD_Response *exchange_start(const Site *site, struct MHD_Connection *connection, Handler *handler, Error *err) {
+struct MHD_Response *exchange_start(const Site *site, struct MHD_Connection *connection, const char *path, Handler *handler, Error *err) {
     Exchange *exchange = malloc(sizeof *exchange);
     if (!exchange) {
         (void)error_memory(err);
         return NULL;
     }
     *exchange = (Exchange){.site = site, .handler = handler};
-    if (read_request(exchange, connection, err) && start_writer(exchange, err) &&
+    if (read_request(exchange, connection, path, err) && start_writer(exchange, err) &&
         choose_encoding(exchange, connection, err) &&
         reply_take(exchange->reply, &exchange->piece, &exchange->last, err))
         return make_response(exchange, err);

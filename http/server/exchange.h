@@ -5,14 +5,5 @@
 
 #include "http/server/request.h"
 
-/* What all requests share. */
-typedef struct {
-    const char *logdir;
-    Cache *cache;
-    atomic_bool stopping;
-    /* Told of failures that come too late for the client to hear their reason. */
-    void (*warn)(const char *message);
-} Site;
-
 /* Waits for the first piece of the answer, so that an early failure can still choose the status. */
-struct MHD_Response *exchange_start(const Site *site, struct MHD_Connection *connection, Handler *handler, Error *err);
+struct MHD_Response *exchange_start(const Site *site, struct MHD_Connection *connection, const char *path, Handler *handler, Error *err);

@@ -137,9 +137,22 @@ static bool check_header_size(struct MHD_Connection *connection, Error *err) {
     return check_size("headers", size, GUARD_HEADER_BYTES, err);
 }
 
-static bool check_method(const char *method, Error *err) {
+/* Any page can make a browser POST here. A browser says where a request comes from, and other clients say nothing.
+ * Sec-Fetch-Site goes first because it holds behind a proxy, but browsers send it only over TLS and loopback. */
+static bool check_same_origin(struct MHD_Connection *connection, Error *err) {
+    const char *site = header(connection, "Sec-Fetch-Site"), *origin = header(connection, MHD_HTTP_HEADER_ORIGIN);
+    const char *authority = strstr(origin, "://");
+    bool is_own = *site ? text_equal(site, "same-origin")
+                        : !*origin || (authority && strcasecmp(authority + 3, header(connection, MHD_HTTP_HEADER_HOST)) == 0);
+    return is_own || error_set(err, ERROR_USAGE, "a page of another site may not start work on this server");
+}
+
+static bool check_method(const char *method, bool is_action, Error *err) {
+    if (is_action)
+        return text_equal(method, MHD_HTTP_METHOD_POST) ||
+               error_set(err, ERROR_USAGE, "this route takes POST, not %.20s", method);
     return text_equal(method, MHD_HTTP_METHOD_GET) || text_equal(method, MHD_HTTP_METHOD_HEAD) ||
-           error_set(err, ERROR_USAGE, "this server takes GET and HEAD, not %.20s", method);
+           error_set(err, ERROR_USAGE, "this route takes GET and HEAD, not %.20s", method);
 }
 
 static bool check_no_body(struct MHD_Connection *connection, Error *err) {
@@ -148,7 +161,7 @@ static bool check_no_body(struct MHD_Connection *connection, Error *err) {
            error_set(err, ERROR_LIMIT, "the limit for a request's body is 0 bytes");
 }
 
-unsigned guard_check(const Guard *guard, struct MHD_Connection *connection, const char *method, const char *url,
+unsigned guard_check(const Guard *guard, struct MHD_Connection *connection, const char *method, const char *url, bool is_action,
                      Error *err) {
     if (!check_size("a URL", strlen(url), GUARD_URL_BYTES, err))
         return MHD_HTTP_URI_TOO_LONG;
@@ -158,8 +171,10 @@ unsigned guard_check(const Guard *guard, struct MHD_Connection *connection, cons
         return MHD_HTTP_FORBIDDEN;
     if (!check_token(guard, connection, err))
         return MHD_HTTP_UNAUTHORIZED;
-    if (!check_method(method, err))
+    if (!check_method(method, is_action, err))
         return MHD_HTTP_METHOD_NOT_ALLOWED;
+    if (is_action && !check_same_origin(connection, err))
+        return MHD_HTTP_FORBIDDEN;
     return check_no_body(connection, err) ? MHD_HTTP_OK : MHD_HTTP_CONTENT_TOO_LARGE;
 }
 

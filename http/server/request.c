@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analyzer/base/text.h"
+#include "http/server/reach.h"
 
 const char *request_text(const Request *request, const char *name) {
     for (size_t i = 0; i < request->parameter_count; i++)
@@ -23,14 +24,27 @@ bool request_number(const Request *request, const char *name, long double *value
     return (!*end && isfinite(*value)) || error_set(err, ERROR_USAGE, "%s must be a number, not '%.100s'", name, text);
 }
 
+/* The folder that the request names in place of the logdir, or "". */
+static const char *named_folder(const Request *request, SessionDepth *depth) {
+    const char *session = request_text(request, "session_path");
+    *depth = *session ? SESSIONS_ITSELF : SESSIONS_CHILDREN;
+    return *session ? session : request_text(request, "run_path");
+}
+
 bool request_runs(const Request *request, RunList *list, Error *err) {
-    *list = (RunList){.why_empty = ""};
-    return !request->logdir || discover_runs(request->arena, request->logdir, list, err);
+    const SiteSettings *settings = &request->site->settings;
+    SessionDepth depth;
+    const char *folder = named_folder(request, &depth);
+    if (*folder)
+        return reach_sessions(settings, request->arena, folder, depth, list, err);
+    *list = (RunList){.why_empty = "there are no runs: the server was started without a PATH"};
+    return !settings->logdir || discover_runs(request->arena, settings->logdir, list, err);
 }
 
 const RunInfo *request_run(const Request *request, const char *name, Error *err) {
-    if (request->logdir)
-        return discover_run(request->arena, request->logdir, name, err);
-    error_fill(err, ERROR_NOT_FOUND, -1, "there are no runs: the server was started without a PATH");
-    return NULL;
+    const char *logdir = request->site->settings.logdir;
+    if (logdir && !*named_folder(request, &(SessionDepth){0}))
+        return discover_run(request->arena, logdir, name, err);
+    RunList list;
+    return request_runs(request, &list, err) ? discover_pick(&list, name, err) : NULL;
 }

@@ -1,15 +1,16 @@
 /* request.h: what a route is asked, and what it answers from. */
 #pragma once
 
-#include "analyzer/store/cache.h"
 #include "http/server/reply.h"
+#include "http/server/site.h"
 
 typedef struct {
     const char *name, *value; /* Decoded, and not always UTF-8. */
 } Parameter;
 
 typedef struct {
-    const char *logdir; /* NULL if the server was given none. */
+    const Site *site;
+    const char *path; /* Clean. */
     Cache *cache;
     Arena *arena; /* Lives as long as the request. */
     const Parameter *parameters;
@@ -27,7 +28,8 @@ bool request_switch(const Request *request, const char *name);
 /* A finite decimal, or 0 if there is no value. Anything else is ERROR_USAGE. */
 bool request_number(const Request *request, const char *name, long double *value, Error *err);
 
-/* The runs as they are now. These are the only files that a request can reach. */
+/* The runs as they are now: of `session_path`, else of `run_path`, else of the logdir. These are the only files that a
+ * request can reach. */
 bool request_runs(const Request *request, RunList *list, Error *err);
 /* One of them, as discover_run. */
 const RunInfo *request_run(const Request *request, const char *name, Error *err);

@@ -3,20 +3,24 @@
 #include "analyzer/base/text.h"
 #include "http/api/api.h"
 #include "http/plugin/plugin.h"
+#include "http/plugin/service.h"
 #include "http/server/assets.h"
-
-#define PLUGIN_PREFIX "/data/plugin/profile"
-
-typedef struct {
-    const char *path;
-    Handler *handler;
-    bool is_plugin; /* Also found under PLUGIN_PREFIX, and with a trailing slash. */
-} Route;
+#include "http/server/xprof_ui.h"
 
 static const Route routes[] = {
-    {"/", assets_page, false},         {"/index.html", assets_page, false},    {"/app.js", assets_script, false},
-    {"/app.css", assets_style, false}, {"/api/runs", api_runs, false},         {"/runs", plugin_runs, true},
-    {"/hosts", plugin_hosts, true},    {"/run_tools", plugin_run_tools, true}, {"/data", plugin_data, true},
+    {"/", assets_page, 0},
+    {"/index.html", assets_page, 0},
+    {"/contrail", assets_page, 0}, /* For when XProf's page has the other two. */
+    {"/app.js", assets_script, 0},
+    {"/app.css", assets_style, 0},
+    {"/api/runs", api_runs, 0},
+    {"/runs", plugin_runs, ROUTE_PLUGIN},
+    {"/hosts", plugin_hosts, ROUTE_PLUGIN},
+    {"/run_tools", plugin_run_tools, ROUTE_PLUGIN},
+    {"/data", plugin_data, ROUTE_PLUGIN},
+    {"/config", service_config, ROUTE_PLUGIN},
+    {"/version", service_version, ROUTE_PLUGIN},
+    {"/generate_cache", service_generate_cache, ROUTE_PLUGIN | ROUTE_ACTION},
 };
 
 char *routes_clean_path(Arena *arena, const char *path) {
@@ -31,19 +35,37 @@ char *routes_clean_path(Arena *arena, const char *path) {
     return clean;
 }
 
+static const char *past_plugin_prefix(const char *path) {
+    size_t size = strlen(ROUTES_PLUGIN_PREFIX);
+    if (!text_starts(path, ROUTES_PLUGIN_PREFIX))
+        return path;
+    return !path[size] ? "/" : path[size] == '/' ? path + size : path;
+}
+
 static bool route_matches(const Route *route, const char *path) {
-    if (route->is_plugin && text_starts(path, PLUGIN_PREFIX))
-        path += strlen(PLUGIN_PREFIX);
+    bool is_plugin = route->flags & ROUTE_PLUGIN;
+    if (is_plugin)
+        path = past_plugin_prefix(path);
     if (!text_starts(path, route->path))
         return false;
     const char *rest = path + strlen(route->path);
-    return !*rest || (route->is_plugin && text_equal(rest, "/"));
+    return !*rest || (is_plugin && text_equal(rest, "/"));
 }
 
-Handler *routes_find(const char *path, Error *err) {
+static const Route *find_xprof_route(const char *path) {
+    static const Route page = {"", xprof_ui_page, ROUTE_XPROF}, file = {"", xprof_ui_file, ROUTE_XPROF};
+    static const char *const page_names[] = {"", "index.html", "local", NULL};
+    const char *name = past_plugin_prefix(path) + 1;
+    return text_any(name, text_equal, page_names) ? &page : xprof_ui_has(name) ? &file : NULL;
+}
+
+const Route *routes_find(const char *path, bool has_xprof_ui, Error *err) {
+    const Route *xprof_route = has_xprof_ui ? find_xprof_route(path) : NULL;
+    if (xprof_route)
+        return xprof_route;
     for (size_t i = 0; i < COUNT_OF(routes); i++)
         if (route_matches(&routes[i], path))
-            return routes[i].handler;
+            return &routes[i];
     Buffer known = {0};
     for (size_t i = 0; i < COUNT_OF(routes); i++)
         buffer_printf(&known, "%s%s", i ? ", " : "", routes[i].path);

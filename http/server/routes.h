@@ -3,8 +3,22 @@
 
 #include "http/server/request.h"
 
+#define ROUTES_PLUGIN_PREFIX "/data/plugin/profile"
+
+enum {
+    ROUTE_PLUGIN = 1 << 0, /* Also found under ROUTES_PLUGIN_PREFIX, and with a trailing slash. */
+    ROUTE_ACTION = 1 << 1, /* Starts work: it takes POST, never from another site, and answers 202. */
+    ROUTE_XPROF = 1 << 2,  /* Part of XProf's frontend, which needs a looser security policy than ours. */
+};
+
+typedef struct {
+    const char *path;
+    Handler *handler;
+    unsigned flags;
+} Route;
+
 /* A copy that starts with a slash and has no two in a row. NULL if memory runs out. */
 char *routes_clean_path(Arena *arena, const char *path);
 
 /* `path` is clean, and past the server's prefix. ERROR_NOT_FOUND lists the routes. */
-Handler *routes_find(const char *path, Error *err);
+const Route *routes_find(const char *path, bool has_xprof_ui, Error *err);

@@ -6,7 +6,9 @@
 #include "analyzer/base/text.h"
 #include "http/server/exchange.h"
 #include "http/server/guard.h"
+#include "http/server/prebuild.h"
 #include "http/server/routes.h"
+#include "http/server/xprof_ui.h"
 
 enum {
     /* Well above the guard's limits, so that the refusal is usually ours and names them. */
@@ -27,15 +29,19 @@ struct Server {
 typedef struct {
     Arena arena;
     const char *url; /* As sent. */
+    const char *path; /* Decoded and clean. */
+    const Route *route; /* Or NULL, and then `failure` says so. */
+    Error failure;
     bool admitted;
 } Visit;
+
+static const char own_policy[] = "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
+                                 "form-action 'none'; frame-ancestors 'self'";
 
 static const struct {
     const char *name, *value;
 } common_headers[] = {
     {"X-Content-Type-Options", "nosniff"},
-    {"Content-Security-Policy", "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
-                                "form-action 'none'; frame-ancestors 'self'"},
     {"Referrer-Policy", "no-referrer"}, /* The URL may hold the token. */
     {"Cache-Control", "no-store"},
 };
@@ -44,6 +50,8 @@ static unsigned error_status(ErrorKind kind) {
     switch (kind) {
     case ERROR_USAGE:
         return MHD_HTTP_BAD_REQUEST;
+    case ERROR_FORBIDDEN:
+        return MHD_HTTP_FORBIDDEN;
     case ERROR_NOT_FOUND:
         return MHD_HTTP_NOT_FOUND;
     case ERROR_CHANGED:
@@ -60,10 +68,11 @@ static unsigned error_status(ErrorKind kind) {
 
 /* Takes `response`, which may be NULL after a failure; the connection is then closed. */
 static enum MHD_Result send_response(const Server *server, struct MHD_Connection *connection, unsigned status,
-                                     struct MHD_Response *response) {
+                                     struct MHD_Response *response, const char *policy) {
     if (!response)
         return MHD_NO;
-    bool ok = guard_set_cookie(&server->guard, connection, response);
+    bool ok = guard_set_cookie(&server->guard, connection, response) &&
+ MHD_add_response_header(response, "Content-Security-Policy", policy) == MHD_YES;
     for (size_t i = 0; ok && i < COUNT_OF(common_headers); i++)
         ok = MHD_add_response_header(response, common_headers[i].name, common_headers[i].value) == MHD_YES;
     enum MHD_Result result = ok ? MHD_queue_response(connection, status, response) : MHD_NO;
@@ -85,40 +94,63 @@ static struct MHD_Response *text_response(Arena *arena, const char *message) {
                        MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; charset=utf-8");
 }
 
-static struct MHD_Response *refusal(Arena *arena, unsigned status, const Error *err) {
-    struct MHD_Response *response = text_response(arena, err->message);
+static bool has_flag(const Visit *visit, unsigned flag) { return visit->route && visit->route->flags & flag; }
+
+static struct MHD_Response *refusal(Visit *visit, unsigned status, const Error *err) {
+    struct MHD_Response *response = text_response(&visit->arena, err->message);
     if (status == MHD_HTTP_UNAUTHORIZED)
         return with_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
-    return status == MHD_HTTP_METHOD_NOT_ALLOWED ? with_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD") : response;
+    if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
+        return with_header(response, MHD_HTTP_HEADER_ALLOW, has_flag(visit, ROUTE_ACTION) ? "POST" : "GET, HEAD");
+    return response;
 }
 
-/* The page's links are relative, so its own URL must end with a slash. */
-static struct MHD_Response *redirect_to_page(const Server *server, Visit *visit) {
-    const char *location = arena_printf(&visit->arena, "%s/%s", server->prefix, strchrnul(visit->url, '?'));
-    return with_header(text_response(&visit->arena, ""), MHD_HTTP_HEADER_LOCATION, location);
-}
-
-static Handler *find_handler(const Server *server, const char *path, Error *err) {
+static const Route *find_route(const Server *server, const char *path, Error *err) {
     size_t prefix_size = strlen(server->prefix);
     if (text_starts(path, server->prefix) && path[prefix_size] == '/')
-        return routes_find(path + prefix_size, err);
+        return routes_find(path + prefix_size, server->site.settings.xprof_ui != NULL, err);
     error_fill(err, ERROR_NOT_FOUND, -1, "there is nothing at '%.200s'; everything is under %s/", path, server->prefix);
     return NULL;
 }
 
-static enum MHD_Result answer(const Server *server, struct MHD_Connection *connection, Visit *visit,
-                              const char *sent_path) {
-    const char *path = routes_clean_path(&visit->arena, sent_path);
-    if (!path)
+/* Where, past the prefix, a page must be opened instead; or NULL. Our page's links are relative, so its URL must end
+ * with a slash. XProf's takes what precedes the plugin's path in its URL for the prefix. */
+static const char *better_place(const Server *server, const Visit *visit) {
+    if (text_equal(visit->path, server->prefix))
+        return "/";
+    bool is_lost = *server->prefix && visit->route && visit->route->handler == xprof_ui_page &&
+                   !text_starts(visit->path + strlen(server->prefix), ROUTES_PLUGIN_PREFIX);
+    return is_lost ? ROUTES_PLUGIN_PREFIX "/" : NULL;
+}
+
+static struct MHD_Response *redirect(const Server *server, Visit *visit, const char *place) {
+    const char *location = arena_printf(&visit->arena, "%s%s%s", server->prefix, place, strchrnul(visit->url, '?'));
+    return with_header(text_response(&visit->arena, ""), MHD_HTTP_HEADER_LOCATION, location);
+}
+
+static enum MHD_Result answer(const Server *server, struct MHD_Connection *connection, Visit *visit) {
+    const char *place = better_place(server, visit);
+    if (place)
+        return send_response(server, connection, MHD_HTTP_FOUND, redirect(server, visit, place), own_policy);
+    Error *err = &visit->failure;
+    struct MHD_Response *response =
+        visit->route ? exchange_start(&server->site, connection, visit->path, visit->route->handler, err) : NULL;
+    if (!response)
+        return send_response(server, connection, error_status(err->kind), text_response(&visit->arena, err->message), own_policy);
+    return send_response(server, connection, has_flag(visit, ROUTE_ACTION) ? MHD_HTTP_ACCEPTED : MHD_HTTP_OK, response,
+                         has_flag(visit, ROUTE_XPROF) ? xprof_ui_policy : own_policy);
+}
+
+static enum MHD_Result admit(const Server *server, struct MHD_Connection *connection, Visit *visit, const char *method,
+                             const char *sent_path) {
+    visit->path = routes_clean_path(&visit->arena, sent_path);
+    if (!visit->path)
         return MHD_NO;
-    if (text_equal(path, server->prefix))
-        return send_response(server, connection, MHD_HTTP_FOUND, redirect_to_page(server, visit));
+    visit->route = find_route(server, visit->path, &visit->failure);
     Error err;
-    Handler *handler = find_handler(server, path, &err);
-    struct MHD_Response *response = handler ? exchange_start(&server->site, connection, handler, &err) : NULL;
-    if (response)
-        return send_response(server, connection, MHD_HTTP_OK, response);
-    return send_response(server, connection, error_status(err.kind), text_response(&visit->arena, err.message));
+    unsigned status = guard_check(&server->guard, connection, method, visit->url, has_flag(visit, ROUTE_ACTION), &err);
+    visit->admitted = status == MHD_HTTP_OK;
+    return visit->admitted ? MHD_YES : send_response(server, connection, status, refusal(visit, status, &err), own_policy);
 }
 
 /* Called once with the headers, and again when the request is whole. An answer to the first call would close the
@@ -132,12 +164,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     Visit *visit = *state;
     if (!visit)
         return MHD_NO;
-    if (visit->admitted)
-        return answer(server, connection, visit, path);
-    Error err;
-    unsigned status = guard_check(&server->guard, connection, method, visit->url, &err);
-    visit->admitted = status == MHD_HTTP_OK;
-    return visit->admitted ? MHD_YES : send_response(server, connection, status, refusal(&visit->arena, status, &err));
+    return visit->admitted ? answer(server, connection, visit) : admit(server, connection, visit, method, path);
 }
 // NOLINTEND(readability-non-const-parameter)
 
@@ -201,8 +228,9 @@ Server *server_start(const ServerOptions *options, Error *err) {
         (void)error_memory(err);
         return NULL;
     }
-    *server = (Server){.site = {.logdir = options->logdir, .cache = options->cache, .warn = options->warn}};
-    if (set_prefix(server, options->path_prefix, err) && start_daemon(server, options, err))
+    *server = (Server){.site = {.settings = options->settings, .cache = options->cache, .warn = options->warn}};
+    server->site.prebuilder = prebuild_start(&server->site, err);
+    if (server->site.prebuilder && set_prefix(server, options->path_prefix, err) && start_daemon(server, options, err))
         return server;
     server_stop(server);
     return NULL;
@@ -212,6 +240,7 @@ void server_stop(Server *server) {
     atomic_store(&server->site.stopping, true);
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
+    prebuild_stop(server->site.prebuilder);
     arena_free(&server->arena);
     free(server);
 }

@@ -1,14 +1,14 @@
 /* server.h: the HTTP server. Each connection has a thread, so a request that waits for an index holds up no other. */
 #pragma once
 
-#include "analyzer/store/cache.h"
 #include "http/server/listener.h"
+#include "http/server/site.h"
 
 typedef struct Server Server;
 
 /* The server borrows what these point to. */
 typedef struct {
-    const char *logdir; /* Or NULL, for no runs. */
+    SiteSettings settings;
     Cache *cache;
     const char *host;
     uint16_t port;

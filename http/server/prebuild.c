@@ -1,0 +1,146 @@
+#include "http/server/prebuild.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "analyzer/base/parallel.h"
+#include "analyzer/base/text.h"
+
+typedef struct Job {
+    struct Job *next;
+    const Site *site;
+    Arena arena;
+    const char *folder;
+    HostFile *hosts;
+    size_t host_count;
+    atomic_size_t next_host;
+} Job;
+
+struct Prebuilder {
+    const Site *site;
+    pthread_t thread;
+    pthread_mutex_t lock; /* Guards `waiting`. */
+    pthread_cond_t changed;
+    Job *waiting;
+};
+
+static void job_free(Job *job) {
+    if (job)
+        arena_free(&job->arena);
+    free(job);
+}
+
+static bool job_copy_run(Job *job, const RunInfo *run) {
+    job->folder = arena_copy(&job->arena, run->folder);
+    job->hosts = arena_new(&job->arena, HostFile, run->host_count + 1);
+    if (!job->folder || !job->hosts)
+        return false;
+    for (; job->host_count < run->host_count; job->host_count++) {
+        HostFile host = run->hosts[job->host_count];
+        host.name = arena_copy(&job->arena, host.name);
+        host.path = arena_copy(&job->arena, host.path);
+        if (!host.name || !host.path)
+            return false;
+        job->hosts[job->host_count] = host;
+    }
+    return true;
+}
+
+static bool is_wanted(void *context, uint64_t bytes) {
+    (void)bytes;
+    const Job *job = context;
+    return !atomic_load(&job->site->stopping);
+}
+
+/* A task takes host after host, so that the number of tasks bounds the files that are open. */
+static bool index_hosts(void *context, size_t task, int worker, Error *err) {
+    (void)task, (void)worker;
+    Job *job = context;
+    for (size_t i; is_wanted(job, 0) && (i = job->next_host++) < job->host_count;) {
+        Lease *lease = cache_acquire(job->site->cache, &job->hosts[i], (Progress){is_wanted, job}, err);
+        if (!lease && is_wanted(job, 0))
+            job->site->warn(err->message);
+        cache_release(job->site->cache, lease);
+    }
+    return true;
+}
+
+/* NULL once the site is stopping. */
+static Job *take_job(Prebuilder *prebuilder) {
+    pthread_mutex_lock(&prebuilder->lock);
+    while (!prebuilder->waiting && !atomic_load(&prebuilder->site->stopping))
+        pthread_cond_wait(&prebuilder->changed, &prebuilder->lock);
+    Job *job = atomic_load(&prebuilder->site->stopping) ? NULL : prebuilder->waiting;
+    if (job)
+        prebuilder->waiting = job->next;
+    pthread_mutex_unlock(&prebuilder->lock);
+    return job;
+}
+
+static void *work(void *prebuilder) {
+    for (Job *job; (job = take_job(prebuilder)); job_free(job)) {
+        Error err;
+        if (!parallel_for(min_size(job->host_count, cache_concurrency(job->site->cache)), index_hosts, job, &err))
+            job->site->warn(err.message);
+    }
+    return NULL;
+}
+
+Prebuilder *prebuild_start(const Site *site, Error *err) {
+    Prebuilder *prebuilder = malloc(sizeof *prebuilder);
+    if (prebuilder) {
+        *prebuilder = (Prebuilder){.site = site, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+        if (pthread_create(&prebuilder->thread, NULL, work, prebuilder) == 0)
+            return prebuilder;
+    }
+    free(prebuilder);
+    error_fill(err, ERROR_MEMORY, -1, "cannot start a thread for indexing");
+    return NULL;
+}
+
+void prebuild_stop(Prebuilder *prebuilder) {
+    if (!prebuilder)
+        return;
+    pthread_mutex_lock(&prebuilder->lock);
+    pthread_cond_signal(&prebuilder->changed);
+    pthread_mutex_unlock(&prebuilder->lock);
+    pthread_join(prebuilder->thread, NULL);
+    for (Job *job = prebuilder->waiting, *next; job; job = next) {
+        next = job->next;
+        job_free(job);
+    }
+    pthread_cond_destroy(&prebuilder->changed);
+    pthread_mutex_destroy(&prebuilder->lock);
+    free(prebuilder);
+}
+
+/* Returns the job to free: the one that this replaces, if any; or this one, if there is no room. */
+static Job *enqueue(Prebuilder *prebuilder, Job *job) {
+    Job **place = &prebuilder->waiting;
+    size_t ahead = 0;
+    for (; *place && !text_equal((*place)->folder, job->folder); place = &(*place)->next)
+        ahead++;
+    if (ahead == PREBUILD_MOST_WAITING)
+        return job;
+    Job *replaced = *place;
+    job->next = replaced ? replaced->next : NULL;
+    *place = job;
+    pthread_cond_signal(&prebuilder->changed);
+    return replaced;
+}
+
+bool prebuild_add(Prebuilder *prebuilder, const RunInfo *run, Error *err) {
+    Job *job = calloc(1, sizeof *job);
+    if (!job || !job_copy_run(job, run)) {
+        job_free(job);
+        return error_memory(err);
+    }
+    job->site = prebuilder->site;
+    pthread_mutex_lock(&prebuilder->lock);
+    Job *spare = enqueue(prebuilder, job);
+    bool queued = spare != job;
+    pthread_mutex_unlock(&prebuilder->lock);
+    job_free(spare);
+    return queued || error_set(err, ERROR_LIMIT, "the limit for runs that wait to be indexed is %d; try again later",
+                               PREBUILD_MOST_WAITING);
+}

@@ -1,0 +1,86 @@
+#include "http/server/reach.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "analyzer/base/text.h"
+
+typedef struct {
+    const SiteSettings *settings;
+    Arena *arena;
+    char logdir[PATH_MAX]; /* Its real path, or "". */
+    bool has_walked;       /* The logdir is walked only for a path that nothing else covers. */
+    RunList discovered;
+} Reach;
+
+static bool is_under(const char *path, const char *folder) {
+    size_t size = strlen(folder);
+    return size && text_starts(path, folder) && (!path[size] || path[size] == '/' || folder[size - 1] == '/');
+}
+
+static bool leads_to(const char *path, const char *real_path) {
+    char resolved[PATH_MAX];
+    return realpath(path, resolved) && text_equal(resolved, real_path);
+}
+
+static bool is_discovered(Reach *reach, const char *real_path) {
+    Error ignored; /* A logdir that cannot be walked vouches for nothing. */
+    if (!reach->has_walked && *reach->logdir &&
+        !discover_runs(reach->arena, reach->settings->logdir, &reach->discovered, &ignored))
+        reach->discovered.count = 0;
+    reach->has_walked = true;
+    for (size_t i = 0; i < reach->discovered.count; i++) {
+        const RunInfo *run = &reach->discovered.runs[i];
+        if (leads_to(run->folder, real_path))
+            return true;
+        for (size_t j = 0; j < run->host_count; j++)
+            if (leads_to(run->hosts[j].path, real_path))
+                return true;
+    }
+    return false;
+}
+
+static bool covers(Reach *reach, const char *real_path) {
+    return is_under(real_path, reach->logdir) || text_any(real_path, is_under, reach->settings->allowed_paths) ||
+           is_discovered(reach, real_path);
+}
+
+static bool resolve(void *reach, const char *path, char *real_path) {
+    return realpath(path, real_path) && covers(reach, real_path);
+}
+
+/* Whether the longest part of `path` that exists is covered. Consumes `path`. */
+static bool would_cover(Reach *reach, char *path) {
+    char real_path[PATH_MAX];
+    while (!realpath(path, real_path)) {
+        char *slash = strrchr(path, '/');
+        if (!slash)
+            return false;
+        *slash = '\0';
+    }
+    return covers(reach, real_path);
+}
+
+/* Such a path could tell whether a folder that is out of reach exists, by passing through it. */
+static bool climbs(const char *path) {
+    return text_equal(path, "..") || text_starts(path, "../") || text_ends(path, "/..") || text_contains(path, "/../");
+}
+
+bool reach_sessions(const SiteSettings *settings, Arena *arena, const char *path, SessionDepth depth, RunList *list,
+                    Error *err) {
+    if (climbs(path))
+        return error_set(err, ERROR_FORBIDDEN, "session_path and run_path may not have '..' in them");
+    if (strlen(path) >= PATH_MAX)
+        return error_set(err, ERROR_USAGE, "the limit for a path is %d bytes", PATH_MAX - 1);
+    Reach reach = {.settings = settings, .arena = arena};
+    if (!settings->logdir || !realpath(settings->logdir, reach.logdir))
+        reach.logdir[0] = '\0';
+    char *copy = arena_copy(arena, path);
+    if (!copy)
+        return error_memory(err);
+    if (!would_cover(&reach, copy))
+        return error_set(err, ERROR_FORBIDDEN,
+                         "'%.500s' is not under the logdir; to serve it, start the server with --allow_path FOLDER",
+                         path);
+    return discover_sessions(arena, path, depth, (PathGate){resolve, &reach}, list, err);
+}
