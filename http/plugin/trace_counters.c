@@ -61,14 +61,16 @@ static void open_series(const Counters *counters, EventList *list, uint64_t pid,
     buffer_puts(out, ",\"entries\":[");
 }
 
-bool counters_write(Counters *counters, EventList *list, uint64_t pid, Error *err) {
+bool counters_finish(Counters *counters, Error *err) {
     for (size_t i = 0; i < counters->series.count; i++)
         if (!keep_held(counters, &counters->series.items[i], err))
             return false;
+    return sort_samples(counters->samples.items, counters->samples.count, err);
+}
+
+bool counters_write(const Counters *counters, EventList *list, uint64_t pid, Error *err) {
     const CounterSample *samples = counters->samples.items;
     size_t count = counters->samples.count;
-    if (!sort_samples(counters->samples.items, count, err))
-        return false;
     for (size_t i = 0; i < count; i++) {
         const CounterSeries *series = &counters->series.items[samples[i].series];
         if (i == 0 || samples[i - 1].series != samples[i].series)

@@ -29,7 +29,9 @@ typedef struct {
     ARRAY(CounterSample) samples;
 } Counters;
 
-/* `label` is from view_label. */
+/* `label` is the name as it will be written. */
 bool counters_add(Counters *counters, const View *view, const Event *event, Bytes label, Error *err);
-bool counters_write(Counters *counters, EventList *list, uint64_t pid, Error *err);
+/* Orders the samples by series, then by time. None can be added afterwards. */
+bool counters_finish(Counters *counters, Error *err);
+bool counters_write(const Counters *counters, EventList *list, uint64_t pid, Error *err);
 void counters_free(Counters *counters);

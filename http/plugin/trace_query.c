@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analyzer/base/text.h"
+
 /* As in XProf, whose viewer loads a smaller host whole. */
 enum { LEAST_THINNED_EVENTS = 500000 };
 
@@ -54,6 +56,8 @@ static bool asks_for_details(const Request *request) {
             !*request_text(request, "end_time_ms") && !*request_text(request, "resolution") &&
             !*request_text(request, "search_prefix"));
 }
+
+bool trace_query_wants_proto(const Request *request) { return text_equal(request_text(request, "format"), "pb"); }
 
 bool trace_query_read(const Request *request, TraceQuery *query, Error *err) {
     *query = (TraceQuery){

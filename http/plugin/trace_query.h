@@ -19,6 +19,9 @@ typedef struct {
     uint64_t event_id;
 } TraceQuery;
 
+/* Whether it says `format=pb`. Other values are left over from other tools, and mean JSON. */
+bool trace_query_wants_proto(const Request *request);
+
 /* Free it after a failure too. */
 bool trace_query_read(const Request *request, TraceQuery *query, Error *err);
 void trace_query_free(TraceQuery *query);

@@ -22,8 +22,18 @@ static const char *const category_names[] = {
     [17] = "sparsecore_offload",
 };
 
+uint64_t slice_host_hash(const View *view) { return hash_bytes(view->file->name, strlen(view->file->name)); }
+
+uint64_t slice_flow_id(uint64_t host_hash, const Event *event) {
+    return hash_mix(hash_mix(host_hash, event->flow_category), event->flow_id) >> 11;
+}
+
+const char *slice_category_name(const Event *event) {
+    return event->flow_category < COUNT_OF(category_names) ? category_names[event->flow_category] : NULL;
+}
+
 SliceWriter slice_writer(EventList *list, View *view, bool full_args, Buffer *frame) {
-    uint64_t host_hash = hash_bytes(view->file->name, strlen(view->file->name));
+    uint64_t host_hash = slice_host_hash(view);
     return (SliceWriter){.list = list, .view = view, .full_args = full_args, .frame = frame, .host_hash = host_hash};
 }
 
@@ -36,14 +46,8 @@ bool slice_writer_enter(SliceWriter *writer, uint64_t pid, uint32_t tid, Error *
     return !writer->head.failed || error_memory(err);
 }
 
-/* Hosts reuse flow ids, and an arrow must not join two of them. 53 bits survive a double. */
 static void write_flow_id(const SliceWriter *writer, const Event *event) {
-    uint64_t hash = hash_mix(hash_mix(writer->host_hash, event->flow_category), event->flow_id);
-    buffer_uint(writer->list->out, hash >> 11);
-}
-
-static const char *category_name(const Event *event) {
-    return event->flow_category < COUNT_OF(category_names) ? category_names[event->flow_category] : NULL;
+    buffer_uint(writer->list->out, slice_flow_id(writer->host_hash, event));
 }
 
 static void write_category(Buffer *out, const char *name) {
@@ -56,8 +60,8 @@ static void write_flow(const SliceWriter *writer, const Event *event) {
     Buffer *out = writer->list->out;
     buffer_puts(out, ",\"bind_id\":");
     write_flow_id(writer, event);
-    if (category_name(event))
-        write_category(out, category_name(event));
+    if (slice_category_name(event))
+        write_category(out, slice_category_name(event));
     if (event->flow != FLOW_START)
         buffer_puts(out, ",\"flow_in\":true");
     if (event->flow != FLOW_END)
@@ -105,7 +109,7 @@ static void write_async_head(const SliceWriter *writer, const Event *event, Byte
     trace_json_time(out, time_ps);
     buffer_puts(out, ",\"id\":");
     write_flow_id(writer, event);
-    write_category(out, category_name(event) ? category_name(event) : "");
+    write_category(out, slice_category_name(event) ? slice_category_name(event) : "");
     buffer_puts(out, begins ? ",\"ph\":\"b\"" : ",\"ph\":\"e\"");
 }
 
@@ -122,7 +126,7 @@ static bool write_async(const SliceWriter *writer, const Event *event, Bytes lab
 }
 
 bool slice_writer_put(SliceWriter *writer, const Event *event, Bytes label, Error *err) {
-    if (event->flow != FLOW_NONE && view_type(writer->view, event)->flags & TYPE_ASYNC)
+    if (slice_is_async(writer->view, event))
         return write_async(writer, event, label, err);
     Buffer *out = writer->list->out;
     trace_json_separate(writer->list);

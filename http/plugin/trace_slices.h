@@ -3,6 +3,16 @@
 
 #include "http/plugin/trace_json.h"
 
+/* These four hold for the binary form too. */
+static inline bool slice_is_async(const View *view, const Event *event) {
+    return event->flow != FLOW_NONE && view_type(view, event)->flags & TYPE_ASYNC;
+}
+uint64_t slice_host_hash(const View *view);
+/* Hosts reuse flow ids, and an arrow must not join two of them. This one is below 2^53, so it survives a double. */
+uint64_t slice_flow_id(uint64_t host_hash, const Event *event);
+/* NULL if the flow's category has no name. */
+const char *slice_category_name(const Event *event);
+
 typedef struct {
     EventList *list;
     View *view;

@@ -1,10 +1,12 @@
 /* The tool `trace_viewer@`: a window, a search or one event's details, over any number of hosts.
  * Hosts are written one after another, each with its own metadata, so one is open at a time. What depends on all of
  * them follows the events. */
+#include "http/plugin/trace_streaming.h"
+
 #include <inttypes.h>
 
-#include "http/plugin/tools.h"
-#include "http/plugin/trace_counters.h"
+#include "analyzer/base/text.h"
+#include "http/plugin/trace_proto.h"
 #include "http/plugin/trace_query.h"
 #include "http/plugin/trace_slices.h"
 
@@ -14,7 +16,9 @@ typedef struct {
     const Request *request;
     const Selection *selection;
     TraceQuery query;
+    uint64_t pids_per_host;
     EventList list;
+    TraceProto *proto; /* If there is one it takes the events, and the list has only its reply. */
     LaneScan scan;
     Error first_failure; /* Of a host that is missing. */
 
@@ -41,13 +45,13 @@ static bool next_match(Answer *answer, View *view, const Event **event, Bytes *l
 static bool write_thread(Answer *answer, SliceWriter *writer, const LaneGroup *group, const Lane *lane, Error *err) {
     View *view = writer->view;
     lane_scan_start(&answer->scan, view->trace, lane, trace_query_for(&answer->query, view, group->process));
-    if (!slice_writer_enter(writer, group->pid, lane->tid, err))
+    if (!answer->proto && !slice_writer_enter(writer, group->pid, lane->tid, err))
         return false;
     const Event *event;
     for (Bytes label; next_match(answer, view, &event, &label, err); answer->slice_count++) {
         if (!event)
-            return true;
-        if (!slice_writer_put(writer, event, label, err))
+            return !answer->proto || trace_proto_end_thread(answer->proto, group->pid, lane->tid, err);
+        if (!(answer->proto ? trace_proto_add_event(answer->proto, event, err) : slice_writer_put(writer, event, label, err)))
             return false;
     }
     return false;
@@ -57,8 +61,11 @@ static bool gather_counters(Answer *answer, View *view, Counters *counters, Erro
     const Event *event;
     for (Bytes label; next_match(answer, view, &event, &label, err);) {
         if (!event)
-            return true;
-        if (!counters_add(counters, view, event, label, err))
+            return counters_finish(counters, err);
+        const char *plain = NULL;
+        if (answer->proto && !view_plain_label(view, event, &plain, err))
+            return false;
+        if (!counters_add(counters, view, event, plain ? text_bytes(plain) : label, err))
             return false;
     }
     return false;
@@ -72,7 +79,7 @@ static bool write_counters(Answer *answer, View *view, const LaneGroup *group, c
     Span read = {holds ? INT64_MIN : query.window.start_ps, query.window.end_ps};
     lane_scan_start(&answer->scan, view->trace, lane, (LaneQuery){.window = read});
     bool ok =
-        gather_counters(answer, view, &counters, err) && counters_write(&counters, &answer->list, group->pid, err);
+        gather_counters(answer, view, &counters, err) && (answer->proto ? trace_proto_add_counters(answer->proto, &counters, group->pid, err) : counters_write(&counters, &answer->list, group->pid, err));
     answer->sample_count += counters.samples.count;
     counters_free(&counters);
     return ok;
@@ -80,12 +87,13 @@ static bool write_counters(Answer *answer, View *view, const LaneGroup *group, c
 
 static bool write_lanes(Answer *answer, View *view, Error *err) {
     SliceWriter writer = slice_writer(&answer->list, view, answer->query.full_args, NULL);
-    bool ok = trace_json_metadata(&answer->list, view, err);
+    bool ok = answer->proto ? trace_proto_add_host(answer->proto, view, err) : trace_json_metadata(&answer->list, view, err);
     for (size_t i = 0; ok && i < view->layout.groups.count; i++) {
         const LaneGroup *group = &view->layout.groups.items[i];
         for (const Lane *lane = group->lanes; ok && lane < group->lanes + group->lane_count; lane++)
             ok = lane->is_counters ? write_counters(answer, view, group, lane, err)
                                    : write_thread(answer, &writer, group, lane, err);
+        ok = ok && (!answer->proto || trace_proto_end_process(answer->proto, group->pid, err));
     }
     slice_writer_free(&writer);
     return ok;
@@ -149,7 +157,7 @@ static bool write_host(Answer *answer, size_t position, Error *err) {
     Reply *reply = answer->list.reply;
     View view;
     if (!view_open(&view, answer->request->cache, file, reply_progress(reply), LAYOUT_STREAMING,
-                   PIDS_PER_HOST * (position + 1), err)) {
+                   answer->pids_per_host * (position + 1), err)) {
         note_missing(answer, file, err);
         return reply_flush(reply, err);
     }
@@ -198,15 +206,49 @@ static void write_ending(Answer *answer) {
     trace_json_wrap(out, ",\"warnings\":[", &answer->warnings, "]}");
 }
 
+static void answer_free(Answer *answer) {
+    trace_query_free(&answer->query);
+    trace_proto_free(answer->proto);
+    lane_scan_free(&answer->scan);
+    buffer_free(&answer->warnings);
+    buffer_free(&answer->frame);
+    buffer_free(&answer->step_name);
+}
+
+static bool send_json(Answer *answer, Reply *reply, Error *err) {
+    answer->list = trace_json_open(reply);
+    if (!write_hosts(answer, err))
+        return false;
+    write_ending(answer);
+    return true;
+}
+
+static bool add_proto_details(const Answer *answer, Error *err) {
+    return trace_proto_add_detail(answer->proto, "mpmd_pipeline_view", false, err) &&
+           (!answer->has_tpu || trace_proto_add_detail(answer->proto, "full_dma", answer->query.full_dma, err));
+}
+
+static bool send_proto(Answer *answer, bool is_whole, Reply *reply, Error *err) {
+    answer->list.reply = reply;
+    answer->proto = trace_proto_new(!is_whole, err);
+    return answer->proto && write_hosts(answer, err) && (is_whole || add_proto_details(answer, err)) &&
+           trace_proto_send(answer->proto, answer->span, reply, err);
+}
+
 bool trace_streaming_answer(const Request *request, const Selection *selection, Reply *reply, Error *err) {
-    Answer answer = {.request = request, .selection = selection, .list = trace_json_open(reply), .span = SPAN_NONE};
-    bool ok = trace_query_read(request, &answer.query, err) && write_hosts(&answer, err);
-    if (ok)
-        write_ending(&answer);
-    trace_query_free(&answer.query);
-    lane_scan_free(&answer.scan);
-    buffer_free(&answer.warnings);
-    buffer_free(&answer.frame);
-    buffer_free(&answer.step_name);
+    Answer answer = {.request = request, .selection = selection, .pids_per_host = PIDS_PER_HOST, .span = SPAN_NONE};
+    bool ok = trace_query_read(request, &answer.query, err) &&
+              (trace_query_wants_proto(request) && answer.query.kind != QUERY_DETAILS
+                   ? send_proto(&answer, false, reply, err)
+                   : send_json(&answer, reply, err));
+    answer_free(&answer);
+    return ok;
+}
+
+bool trace_streaming_whole_proto(const Request *request, const Selection *selection, Reply *reply, Error *err) {
+    Answer answer = {
+        .request = request, .selection = selection, .query = {.window = SPAN_ALL, .full_dma = true}, .span = SPAN_NONE};
+    bool ok = send_proto(&answer, true, reply, err);
+    answer_free(&answer);
     return ok;
 }

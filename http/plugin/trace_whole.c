@@ -1,9 +1,10 @@
 /* The tool `trace_viewer`: the events of one host with all their arguments, as plain Chrome trace JSON. */
 #include "analyzer/base/text.h"
 #include "http/plugin/lane_scan.h"
-#include "http/plugin/tools.h"
 #include "http/plugin/trace_args.h"
 #include "http/plugin/trace_json.h"
+#include "http/plugin/trace_query.h"
+#include "http/plugin/trace_streaming.h"
 
 static bool write_event(EventList *list, View *view, uint64_t pid, uint32_t tid, const Event *event, Error *err) {
     Buffer *out = list->out;
@@ -71,6 +72,8 @@ bool trace_whole_answer(const Request *request, const Selection *selection, Repl
     if (selection->count > 1)
         return error_set(err, ERROR_USAGE, "trace_viewer shows one host, not %zu; name one, as in host=%s",
                          selection->count, selection->hosts[0]->name);
+    if (trace_query_wants_proto(request))
+        return trace_streaming_whole_proto(request, selection, reply, err);
     View view;
     if (!view_open(&view, request->cache, selection->hosts[0], reply_progress(reply), LAYOUT_WHOLE, 0, err))
         return false;

@@ -41,7 +41,7 @@ void view_close(View *view, const Error *failure) {
     cache_release(view->cache, view->lease);
 }
 
-static bool read_label(View *view, const Event *event, const char **label, Error *err) {
+bool view_plain_label(View *view, const Event *event, const char **label, Error *err) {
     view->plain_label.size = 0;
     if (!index_event_label(view->lease->index, event, &view->plain_label, err))
         return false;
@@ -51,7 +51,7 @@ static bool read_label(View *view, const Event *event, const char **label, Error
 
 bool view_make_label(View *view, const Event *event, Bytes *label, Error *err) {
     const char *plain;
-    if (!read_label(view, event, &plain, err))
+    if (!view_plain_label(view, event, &plain, err))
         return false;
     bool varies = view_type(view, event)->flags & TYPE_NAMED_ROOT;
     view->step_label.size = 0;
@@ -72,7 +72,7 @@ bool view_root_name(View *view, const Event *event, const char **name, Error *er
     if (!(type->flags & TYPE_NAMED_ROOT) || event->step_id == NO_STEP)
         return true;
     const char *label;
-    if (!read_label(view, event, &label, err))
+    if (!view_plain_label(view, event, &label, err))
         return false;
     if (!text_equal(label, *type->display_name ? type->display_name : type->name))
         *name = label;

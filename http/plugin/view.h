@@ -33,6 +33,9 @@ static inline const EventType *view_type(const View *view, const Event *event) {
     return &view->trace->types.items[event->type];
 }
 
+/* The event's name, valid until the next call. */
+bool view_plain_label(View *view, const Event *event, const char **label, Error *err);
+
 bool view_make_label(View *view, const Event *event, Bytes *label, Error *err);
 /* The event's name as a quoted JSON string, valid until the next call. A type's is escaped once. */
 static inline bool view_label(View *view, const Event *event, Bytes *label, Error *err) {

@@ -108,9 +108,9 @@ def test_only_discovered_files_are_reachable(server, folder):
         {"run": "../../..", "host": "outside"},
         {"run": "run", "host": "../../../../outside"},
         {"run": "run", "hosts": str(outside / "outside")},
-        {"run": outside.name, "session_path": str(outside), "host": "outside"},
     ]:
         assert server.plugin("data", tag="trace_viewer@", **query).status == 404
+    assert server.plugin("data", tag="trace_viewer@", session_path=outside, host="outside").status == 403
     assert server.request("GET", "/../outside.xplane.pb").status == 404
 
 
