@@ -129,8 +129,10 @@ static ssize_t read_content(void *context, uint64_t position, char *out, size_t 
 static struct MHD_Response *make_response(Exchange *exchange, Error *err) {
     struct MHD_Response *response =
         MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, SEND_BLOCK_BYTES, read_content, exchange, exchange_free);
+    const char *disposition = reply_disposition(exchange->reply);
     if (response && MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply_type(exchange->reply)) &&
         MHD_add_response_header(response, MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ACCEPT_ENCODING) &&
+        (!*disposition || MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_DISPOSITION, disposition)) &&
         (!exchange->gzip || MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip")))
         return response;
     if (response)

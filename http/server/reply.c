@@ -1,11 +1,13 @@
 #include "http/server/reply.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 struct Reply {
     const atomic_bool *stopping;
     const char *content_type;
+    char disposition[REPLY_FILENAME_BYTES + 32];
     Buffer body; /* The writer's. */
     bool handed_over;
     Buffer taken; /* The sender's. */
@@ -50,6 +52,11 @@ void reply_free(Reply *reply) {
 Buffer *reply_body(Reply *reply) { return &reply->body; }
 void reply_set_type(Reply *reply, const char *content_type) { reply->content_type = content_type; }
 const char *reply_type(const Reply *reply) { return reply->content_type; }
+const char *reply_disposition(const Reply *reply) { return reply->disposition; }
+
+void reply_set_filename(Reply *reply, const char *name) {
+    snprintf(reply->disposition, sizeof reply->disposition, "attachment; filename=\"%.*s\"", REPLY_FILENAME_BYTES, name);
+}
 
 static bool hand_over(Reply *reply, Error *err) {
     pthread_mutex_lock(&reply->lock);

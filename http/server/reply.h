@@ -8,7 +8,7 @@
 #include "analyzer/base/buffer.h"
 #include "analyzer/store/index.h"
 
-enum { REPLY_PIECE_BYTES = 128 << 10 };
+enum { REPLY_PIECE_BYTES = 128 << 10, REPLY_FILENAME_BYTES = 255 };
 
 typedef struct Reply Reply;
 
@@ -23,6 +23,9 @@ void reply_free(Reply *reply);
 Buffer *reply_body(Reply *reply);
 /* Before the first flush. The default is application/json. `content_type` must outlive the reply. */
 void reply_set_type(Reply *reply, const char *content_type);
+/* Before the first flush: offers the answer as a file to save. Copies up to REPLY_FILENAME_BYTES of `name`, which has
+ * only letters, digits and `_.-`. */
+void reply_set_filename(Reply *reply, const char *name);
 /* Hands the body over if it fills a piece, and waits for room. Fails if the client has gone or memory ran out. */
 bool reply_flush(Reply *reply, Error *err);
 /* Empties the answer for another try, unless some of it has been handed over. */
@@ -38,5 +41,7 @@ void reply_finish(Reply *reply, const Error *failure);
 bool reply_take(Reply *reply, Bytes *piece, bool *last, Error *err);
 /* After the first piece. */
 const char *reply_type(const Reply *reply);
+/* After the first piece: the value of Content-Disposition, or "". */
+const char *reply_disposition(const Reply *reply);
 /* Makes the writer's next flush fail. */
 void reply_abandon(Reply *reply);
