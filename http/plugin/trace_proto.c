@@ -84,8 +84,9 @@ TraceProto *trace_proto_new(bool with_serials, Error *err) {
 void trace_proto_free(TraceProto *proto) {
     if (!proto)
         return;
-    ByteArray *arrays[] = {&proto->response,      &proto->metadata,         &proto->outer,        &proto->inner,
-                           &proto->series.deltas, &proto->series.durations, &proto->series.names, &proto->series.extras};
+    ByteArray *arrays[] = {&proto->response,     &proto->metadata,      &proto->outer,
+                           &proto->inner,        &proto->series.deltas, &proto->series.durations,
+                           &proto->series.names, &proto->series.extras};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         array_free(arrays[i]);
     map_free(&proto->string_by_hash);
@@ -144,7 +145,8 @@ static bool add_slice(TraceProto *proto, const Slice *slice, Error *err) {
 }
 
 /* `owner_field` says whether `owner` is a tid or a name. */
-static bool end_series(TraceProto *proto, uint32_t field, uint64_t pid, uint32_t owner_field, uint32_t owner, Error *err) {
+static bool end_series(TraceProto *proto, uint32_t field, uint64_t pid, uint32_t owner_field, uint32_t owner,
+                       Error *err) {
     Series *series = &proto->series;
     ByteArray *out = &proto->outer;
     if (!series->deltas.count)
@@ -210,7 +212,9 @@ bool trace_proto_end_process(TraceProto *proto, uint64_t pid, Error *err) {
 
 static bool end_counter(TraceProto *proto, const Counters *counters, uint32_t position, uint64_t pid, Error *err) {
     const CounterSeries *series = &counters->series.items[position];
-    Bytes label = series->label_size ? (Bytes){(const uint8_t *)counters->labels.data + series->label_offset, series->label_size} : text_bytes("");
+    Bytes label = series->label_size
+                      ? (Bytes){(const uint8_t *)counters->labels.data + series->label_offset, series->label_size}
+                      : text_bytes("");
     uint32_t name;
     return intern(proto, label, &name, err) && end_series(proto, RESPONSE_COUNTER_SERIES, pid, OWNER_NAME, name, err);
 }

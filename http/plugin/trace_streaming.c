@@ -51,7 +51,8 @@ static bool write_thread(Answer *answer, SliceWriter *writer, const LaneGroup *g
     for (Bytes label; next_match(answer, view, &event, &label, err); answer->slice_count++) {
         if (!event)
             return !answer->proto || trace_proto_end_thread(answer->proto, group->pid, lane->tid, err);
-        if (!(answer->proto ? trace_proto_add_event(answer->proto, event, err) : slice_writer_put(writer, event, label, err)))
+        if (!(answer->proto ? trace_proto_add_event(answer->proto, event, err)
+                            : slice_writer_put(writer, event, label, err)))
             return false;
     }
     return false;
@@ -78,8 +79,9 @@ static bool write_counters(Answer *answer, View *view, const LaneGroup *group, c
     Counters counters = {.slot_ps = query.slot_ps, .holds = holds, .start_ps = query.window.start_ps};
     Span read = {holds ? INT64_MIN : query.window.start_ps, query.window.end_ps};
     lane_scan_start(&answer->scan, view->trace, lane, (LaneQuery){.window = read});
-    bool ok =
-        gather_counters(answer, view, &counters, err) && (answer->proto ? trace_proto_add_counters(answer->proto, &counters, group->pid, err) : counters_write(&counters, &answer->list, group->pid, err));
+    bool ok = gather_counters(answer, view, &counters, err) &&
+              (answer->proto ? trace_proto_add_counters(answer->proto, &counters, group->pid, err)
+                             : counters_write(&counters, &answer->list, group->pid, err));
     answer->sample_count += counters.samples.count;
     counters_free(&counters);
     return ok;
@@ -87,7 +89,8 @@ static bool write_counters(Answer *answer, View *view, const LaneGroup *group, c
 
 static bool write_lanes(Answer *answer, View *view, Error *err) {
     SliceWriter writer = slice_writer(&answer->list, view, answer->query.full_args, NULL);
-    bool ok = answer->proto ? trace_proto_add_host(answer->proto, view, err) : trace_json_metadata(&answer->list, view, err);
+    bool ok =
+        answer->proto ? trace_proto_add_host(answer->proto, view, err) : trace_json_metadata(&answer->list, view, err);
     for (size_t i = 0; ok && i < view->layout.groups.count; i++) {
         const LaneGroup *group = &view->layout.groups.items[i];
         for (const Lane *lane = group->lanes; ok && lane < group->lanes + group->lane_count; lane++)
@@ -237,10 +240,10 @@ static bool send_proto(Answer *answer, bool is_whole, Reply *reply, Error *err) 
 
 bool trace_streaming_answer(const Request *request, const Selection *selection, Reply *reply, Error *err) {
     Answer answer = {.request = request, .selection = selection, .pids_per_host = PIDS_PER_HOST, .span = SPAN_NONE};
-    bool ok = trace_query_read(request, &answer.query, err) &&
-              (trace_query_wants_proto(request) && answer.query.kind != QUERY_DETAILS
-                   ? send_proto(&answer, false, reply, err)
-                   : send_json(&answer, reply, err));
+    bool ok =
+        trace_query_read(request, &answer.query, err) &&
+        (trace_query_wants_proto(request) && answer.query.kind != QUERY_DETAILS ? send_proto(&answer, false, reply, err)
+                                                                                : send_json(&answer, reply, err));
     answer_free(&answer);
     return ok;
 }

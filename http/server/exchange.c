@@ -68,7 +68,12 @@ static bool read_request(Exchange *exchange, struct MHD_Connection *connection, 
     if (!list.items)
         return error_memory(err);
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, copy_parameter, &list);
-    exchange->request = (Request){.site = exchange->site, .path = arena_copy(&exchange->arena, path), .cache = exchange->site->cache, .arena = &exchange->arena, .parameters = list.items, .parameter_count = count};
+    exchange->request = (Request){.site = exchange->site,
+                                  .path = arena_copy(&exchange->arena, path),
+                                  .cache = exchange->site->cache,
+                                  .arena = &exchange->arena,
+                                  .parameters = list.items,
+                                  .parameter_count = count};
     return (exchange->request.path && list.count == count) || error_memory(err);
 }
 
@@ -143,7 +148,8 @@ static struct MHD_Response *make_response(Exchange *exchange, Error *err) {
     return NULL;
 }
 
-struct MHD_Response *exchange_start(const Site *site, struct MHD_Connection *connection, const char *path, Handler *handler, Error *err) {
+struct MHD_Response *exchange_start(const Site *site, struct MHD_Connection *connection, const char *path,
+                                    Handler *handler, Error *err) {
     Exchange *exchange = malloc(sizeof *exchange);
     if (!exchange) {
         (void)error_memory(err);

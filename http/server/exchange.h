@@ -6,4 +6,5 @@
 #include "http/server/request.h"
 
 /* Waits for the first piece of the answer, so that an early failure can still choose the status. */
-struct MHD_Response *exchange_start(const Site *site, struct MHD_Connection *connection, const char *path, Handler *handler, Error *err);
+struct MHD_Response *exchange_start(const Site *site, struct MHD_Connection *connection, const char *path,
+                                    Handler *handler, Error *err);

@@ -142,8 +142,9 @@ static bool check_header_size(struct MHD_Connection *connection, Error *err) {
 static bool check_same_origin(struct MHD_Connection *connection, Error *err) {
     const char *site = header(connection, "Sec-Fetch-Site"), *origin = header(connection, MHD_HTTP_HEADER_ORIGIN);
     const char *authority = strstr(origin, "://");
-    bool is_own = *site ? text_equal(site, "same-origin")
-                        : !*origin || (authority && strcasecmp(authority + 3, header(connection, MHD_HTTP_HEADER_HOST)) == 0);
+    bool is_own =
+        *site ? text_equal(site, "same-origin")
+              : !*origin || (authority && strcasecmp(authority + 3, header(connection, MHD_HTTP_HEADER_HOST)) == 0);
     return is_own || error_set(err, ERROR_USAGE, "a page of another site may not start work on this server");
 }
 
@@ -161,8 +162,8 @@ static bool check_no_body(struct MHD_Connection *connection, Error *err) {
            error_set(err, ERROR_LIMIT, "the limit for a request's body is 0 bytes");
 }
 
-unsigned guard_check(const Guard *guard, struct MHD_Connection *connection, const char *method, const char *url, bool is_action,
-                     Error *err) {
+unsigned guard_check(const Guard *guard, struct MHD_Connection *connection, const char *method, const char *url,
+                     bool is_action, Error *err) {
     if (!check_size("a URL", strlen(url), GUARD_URL_BYTES, err))
         return MHD_HTTP_URI_TOO_LONG;
     if (!check_header_size(connection, err))

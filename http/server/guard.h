@@ -12,9 +12,9 @@ typedef struct {
     const char *const *allowed_hosts; /* Ends with NULL. */
     const char *bound_name;           /* As the user gave it. */
     Address bound;
-    char machine_name[256];             /* "" on loopback. */
+    char machine_name[256];            /* "" on loopback. */
     char token[GUARD_TOKEN_BYTES + 1]; /* "" if none is demanded. */
-    bool made_token;                    /* Nobody knows it yet, so the URL must tell it. */
+    bool made_token;                   /* Nobody knows it yet, so the URL must tell it. */
     char cookie_name[32];
 } Guard;
 
@@ -25,7 +25,7 @@ bool guard_init(Guard *guard, const char *bound_name, const Address *bound, cons
 
 /* MHD_HTTP_OK, or the status of the refusal that `err` explains. `url` is as sent, with its query. An action
  * takes POST alone, and not from another site's page. */
-unsigned guard_check(const Guard *guard, struct MHD_Connection *connection, const char *method, const char *url, bool is_action,
-                     Error *err);
+unsigned guard_check(const Guard *guard, struct MHD_Connection *connection, const char *method, const char *url,
+                     bool is_action, Error *err);
 /* If the URL carried the token, makes the browser send it with the requests that follow. */
 bool guard_set_cookie(const Guard *guard, struct MHD_Connection *connection, struct MHD_Response *response);

@@ -89,7 +89,8 @@ static void *work(void *prebuilder) {
 Prebuilder *prebuild_start(const Site *site, Error *err) {
     Prebuilder *prebuilder = malloc(sizeof *prebuilder);
     if (prebuilder) {
-        *prebuilder = (Prebuilder){.site = site, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+        *prebuilder =
+            (Prebuilder){.site = site, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
         if (pthread_create(&prebuilder->thread, NULL, work, prebuilder) == 0)
             return prebuilder;
     }

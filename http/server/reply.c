@@ -55,7 +55,8 @@ const char *reply_type(const Reply *reply) { return reply->content_type; }
 const char *reply_disposition(const Reply *reply) { return reply->disposition; }
 
 void reply_set_filename(Reply *reply, const char *name) {
-    snprintf(reply->disposition, sizeof reply->disposition, "attachment; filename=\"%.*s\"", REPLY_FILENAME_BYTES, name);
+    snprintf(reply->disposition, sizeof reply->disposition, "attachment; filename=\"%.*s\"", REPLY_FILENAME_BYTES,
+             name);
 }
 
 static bool hand_over(Reply *reply, Error *err) {

@@ -28,8 +28,8 @@ struct Server {
 /* One request, from its first line to its last byte. */
 typedef struct {
     Arena arena;
-    const char *url; /* As sent. */
-    const char *path; /* Decoded and clean. */
+    const char *url;    /* As sent. */
+    const char *path;   /* Decoded and clean. */
     const Route *route; /* Or NULL, and then `failure` says so. */
     Error failure;
     bool admitted;
@@ -72,7 +72,7 @@ static enum MHD_Result send_response(const Server *server, struct MHD_Connection
     if (!response)
         return MHD_NO;
     bool ok = guard_set_cookie(&server->guard, connection, response) &&
- MHD_add_response_header(response, "Content-Security-Policy", policy) == MHD_YES;
+              MHD_add_response_header(response, "Content-Security-Policy", policy) == MHD_YES;
     for (size_t i = 0; ok && i < COUNT_OF(common_headers); i++)
         ok = MHD_add_response_header(response, common_headers[i].name, common_headers[i].value) == MHD_YES;
     enum MHD_Result result = ok ? MHD_queue_response(connection, status, response) : MHD_NO;
@@ -136,7 +136,8 @@ static enum MHD_Result answer(const Server *server, struct MHD_Connection *conne
     struct MHD_Response *response =
         visit->route ? exchange_start(&server->site, connection, visit->path, visit->route->handler, err) : NULL;
     if (!response)
-        return send_response(server, connection, error_status(err->kind), text_response(&visit->arena, err->message), own_policy);
+        return send_response(server, connection, error_status(err->kind), text_response(&visit->arena, err->message),
+                             own_policy);
     return send_response(server, connection, has_flag(visit, ROUTE_ACTION) ? MHD_HTTP_ACCEPTED : MHD_HTTP_OK, response,
                          has_flag(visit, ROUTE_XPROF) ? xprof_ui_policy : own_policy);
 }
@@ -150,7 +151,8 @@ static enum MHD_Result admit(const Server *server, struct MHD_Connection *connec
     Error err;
     unsigned status = guard_check(&server->guard, connection, method, visit->url, has_flag(visit, ROUTE_ACTION), &err);
     visit->admitted = status == MHD_HTTP_OK;
-    return visit->admitted ? MHD_YES : send_response(server, connection, status, refusal(visit, status, &err), own_policy);
+    return visit->admitted ? MHD_YES
+                           : send_response(server, connection, status, refusal(visit, status, &err), own_policy);
 }
 
 /* Called once with the headers, and again when the request is whole. An answer to the first call would close the
@@ -210,7 +212,8 @@ static bool start_daemon(Server *server, const ServerOptions *options, Error *er
     int fd = listener_open(options->host, options->port, options->port_may_move, &bound, err);
     if (fd < 0)
         return false;
-    if (!guard_init(&server->guard, options->host, &bound, options->allowed_hosts, options->token, options->no_auth, err)) {
+    if (!guard_init(&server->guard, options->host, &bound, options->allowed_hosts, options->token, options->no_auth,
+                    err)) {
         close(fd);
         return false;
     }

@@ -60,7 +60,9 @@ class BinaryTrace:
         processes = message.message(4).messages(1)
         # Each is a name and a sort index.
         self.processes = {process.integer(2): identity(process) for process in processes}
-        self.threads = {(p.integer(2), thread.integer(2)): identity(thread) for p in processes for thread in p.messages(4)}
+        self.threads = {
+            (p.integer(2), thread.integer(2)): identity(thread) for p in processes for thread in p.messages(4)
+        }
         self.pieces = [piece for series in message.messages(1) for piece in self._pieces(series, on_thread=True)]
         self.pieces += [piece for series in message.messages(3) for piece in self._pieces(series, on_thread=False)]
         self.counters = dict(map(self._counter, message.messages(2)))
@@ -74,9 +76,21 @@ class BinaryTrace:
         names = packed(series, 4) if on_thread else [owner.integer(3)] * len(times)
         for start_ps, dur_ps, name, extra in zip(times, packed(series, 3), names, series.messages(5), strict=True):
             category = self.strings[extra.integer(2)]
-            yield Piece(pid, tid, start_ps, dur_ps, self.strings[name], category, extra.integer(3), extra.integer(1), extra.integer(4))
+            yield Piece(
+                pid,
+                tid,
+                start_ps,
+                dur_ps,
+                self.strings[name],
+                category,
+                extra.integer(3),
+                extra.integer(1),
+                extra.integer(4),
+            )
 
     def _counter(self, series):
         owner = series.message(1)
-        values = [extra.double(5) if 5 in extra else extra.integer(6) if 6 in extra else None for extra in series.messages(5)]
+        values = [
+            extra.double(5) if 5 in extra else extra.integer(6) if 6 in extra else None for extra in series.messages(5)
+        ]
         return (owner.integer(1), self.strings[owner.integer(3)]), list(zip(starts(series), values, strict=True))

@@ -100,7 +100,9 @@ def test_config_echoes_xprofs_flags(contrail, server):
         "srcPathPrefix": None,
     }
     ignored = ["--grpc_port=50051", "--worker_service_address=worker.test:1", "--max_concurrent_worker_requests", 2]
-    flagged = contrail.serve("--hide_capture_profile_button", "--enable_tab_name_label=True", "--src_prefix", '/a"b', *ignored)
+    flagged = contrail.serve(
+        "--hide_capture_profile_button", "--enable_tab_name_label=True", "--src_prefix", '/a"b', *ignored
+    )
     assert flagged.plugin("config").json() == {
         "enableTabNameLabel": True,
         "hideCaptureProfileButton": True,

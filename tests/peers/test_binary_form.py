@@ -34,7 +34,12 @@ def flows(trace):
 
 def test_envelope_processes_and_threads(both):
     ours, theirs = (
-        (trace.span_ps, trace.details, trace.processes, {key: value for key, value in trace.threads.items() if key[1] not in OFFLOAD_TIDS[1:]})
+        (
+            trace.span_ps,
+            trace.details,
+            trace.processes,
+            {key: value for key, value in trace.threads.items() if key[1] not in OFFLOAD_TIDS[1:]},
+        )
         for trace in both
     )
     assert ours == theirs
@@ -43,7 +48,10 @@ def test_envelope_processes_and_threads(both):
 def test_events(both, regrouping):
     ours, theirs = both
     assert theirs.pieces
-    assert_same(Counter(map(without_ids, ours.pieces)), Counter(regrouping.expected(without_ids(piece)) for piece in theirs.pieces))
+    assert_same(
+        Counter(map(without_ids, ours.pieces)),
+        Counter(regrouping.expected(without_ids(piece)) for piece in theirs.pieces),
+    )
 
 
 def test_flows_join_the_same_events(both):
