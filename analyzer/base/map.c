@@ -24,6 +24,22 @@ bool map_put(Map *map, uint64_t key, uint32_t value, Error *err) {
     return true;
 }
 
+bool map_remove(Map *map, uint64_t key) {
+    if (map_get(map, key) == MAP_MISSING)
+        return false;
+    /* A later slot moves into the gap if the search for its key passes there. */
+    size_t gap = (size_t)(map_slot(map, key) - map->slots);
+    for (size_t at = (gap + 1) & map->mask; map->slots[at].value_plus_one; at = (at + 1) & map->mask) {
+        if (((at - hash_mix(0, map->slots[at].key)) & map->mask) >= ((at - gap) & map->mask)) {
+            map->slots[gap] = map->slots[at];
+            gap = at;
+        }
+    }
+    map->slots[gap] = (MapSlot){0};
+    map->count--;
+    return true;
+}
+
 void map_free(Map *map) {
     free(map->slots);
     *map = (Map){0};

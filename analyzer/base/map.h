@@ -29,4 +29,6 @@ static inline uint32_t map_get(const Map *map, uint64_t key) {
 
 /* Adds or replaces. `value` is not MAP_MISSING. */
 bool map_put(Map *map, uint64_t key, uint32_t value, Error *err);
+/* False if the key is not there. */
+bool map_remove(Map *map, uint64_t key);
 void map_free(Map *map);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyzer/base/buffer.h"
+#include "analyzer/base/map.h"
 #include "analyzer/base/parallel.h"
 #include "analyzer/base/sort.h"
 #include "analyzer/base/text.h"
@@ -121,10 +122,35 @@ static void a_loop_stops_at_a_failure_and_reports_the_first(void **state) {
     assert_in_range(started, 11, 14);
 }
 
+static void a_map_keeps_its_other_keys_through_removals(void **state) {
+    uint32_t expected[200];
+    Map map = {0};
+    Error err;
+    (void)state;
+    memset(expected, 0xff, sizeof expected);
+    for (uint32_t turn = 0; turn < 5000; turn++) {
+        uint64_t key = random_below(COUNT_OF(expected));
+        bool removing = random_below(2);
+        if (removing)
+            assert_int_equal(map_remove(&map, key), expected[key] != MAP_MISSING);
+        else
+            assert_ok(map_put(&map, key, turn, &err));
+        expected[key] = removing ? MAP_MISSING : turn;
+        size_t count = 0;
+        for (key = 0; key < COUNT_OF(expected); key++) {
+            assert_int_equal(map_get(&map, key), expected[key]);
+            count += expected[key] != MAP_MISSING;
+        }
+        assert_int_equal(map.count, count);
+    }
+    map_free(&map);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sorting_is_stable_at_every_length),
         cmocka_unit_test(an_array_past_the_memory_limit_moves_to_disk_intact),
+        cmocka_unit_test(a_map_keeps_its_other_keys_through_removals),
         cmocka_unit_test(decimals_are_exact_and_short),
         cmocka_unit_test(json_strings_escape_markup_controls_and_bad_bytes),
         cmocka_unit_test(overlong_forms_and_surrogates_are_not_utf8),
