@@ -11,7 +11,7 @@
 enum {
     RESERVED_FILES = 16, /* For the rest of the process. */
     FILES_PER_OPEN_INDEX = 2,
-    FILES_PER_BUILD = 6,
+    FILES_PER_BUILD = 7, /* Of a part: a lease's two, its shelf, the lock, the draft, the source, and one to list. */
     MOST_IDLE_INDEXES = 64,
     MOST_FAILURES = 4096,
 };
@@ -129,13 +129,13 @@ static void discard_older_versions(Cache *cache, const Entry *newest) {
         if (entry->path_hash == newest->path_hash && entry->key != newest->key && entry->lease.index &&
             !entry->discarded) {
             entry->discarded = true;
-            cache_disk_remove(&entry->shelf);
+            shelf_clear(&entry->shelf);
         }
     }
 }
 
 /* With the lock held, which it gives up while it works. The entry has no index if that failed. */
-static Entry *load_entry(Cache *cache, IndexRequest *request, Error *err) {
+static Entry *load_entry(Cache *cache, PartRequest *request, Error *err) {
     uint32_t failure = map_get(&cache->failed, request->key);
     if (failure != MAP_MISSING) {
         *err = cache->failures.items[failure];
@@ -167,11 +167,18 @@ static Entry *load_entry(Cache *cache, IndexRequest *request, Error *err) {
     return entry;
 }
 
+static bool build_base(const PartRequest *request, const char *path, Error *err) {
+    return index_build(request->context, path, request->progress, err);
+}
+
+static void *open_base(const char *path, Error *err) { return index_open(path, err); }
+
 Lease *cache_acquire(Cache *cache, const HostFile *file, Progress progress, Error *err) {
-    IndexRequest request = {.path = file->path, .file.fd = -1, .progress = progress};
+    File source = {.fd = -1};
+    PartRequest request = {"base", build_base, open_base, &source, file->path, .progress = progress};
     Entry *entry = NULL;
-    if (file_format_check(file->format, err) && file_open(file->path, &request.file, err) &&
-        file_fingerprint(&request.file, &request.fingerprint, err)) {
+    if (file_format_check(file->format, err) && file_open(file->path, &source, err) &&
+        file_fingerprint(&source, &request.fingerprint, err)) {
         request.key = key_of(file, request.fingerprint);
         pthread_mutex_lock(&cache->lock);
         entry = lend_open_entry(cache, request.key);
@@ -179,7 +186,7 @@ Lease *cache_acquire(Cache *cache, const HostFile *file, Progress progress, Erro
             entry = load_entry(cache, &request, err);
         pthread_mutex_unlock(&cache->lock);
     }
-    file_close(&request.file);
+    file_close(&source);
     if (entry && entry->lease.index)
         return &entry->lease;
     if (entry)
@@ -227,8 +234,38 @@ void cache_discard(Cache *cache, Lease *lease) {
     pthread_mutex_lock(&cache->lock);
     if (!entry->discarded) {
         entry->discarded = true;
-        cache_disk_remove(&entry->shelf);
+        shelf_clear(&entry->shelf);
         map_put(&cache->damaged, entry->key, 1, &ignored); /* In a read-only cache it is still there. */
     }
     pthread_mutex_unlock(&cache->lock);
+}
+
+typedef struct {
+    const PartKind *kind;
+    Index *base;
+} Recipe;
+
+static bool build_further(const PartRequest *request, const char *path, Error *err) {
+    const Recipe *recipe = request->context;
+    PartSource source = {request->path, request->fingerprint, index_trace(recipe->base, err), request->progress};
+    return source.trace && part_build(recipe->kind, &source, path, err);
+}
+
+static void *open_further(const char *path, Error *err) { return part_open(path, err); }
+
+Part *cache_open_part(Cache *cache, Lease *lease, const HostFile *file, const PartKind *kind, Progress progress,
+                      Error *err) {
+    Recipe recipe = {kind, lease->index};
+    PartRequest request = {kind->name, build_further,      open_further,          &recipe,
+                           file->path, lease->fingerprint, ((Entry *)lease)->key, .progress = progress};
+    Shelf shelf;
+    Part *part = cache_disk_load(cache->disk, &request, &shelf, err);
+    if (part) {
+        part->shelf = shelf;
+        return part;
+    }
+    if (err->kind == ERROR_BAD_INDEX)
+        cache_discard(cache, lease);
+    error_add_context(err, "%s", file->path);
+    return NULL;
 }

@@ -4,6 +4,7 @@
 #include "analyzer/ingest/discover.h"
 #include "analyzer/store/cache_folder.h"
 #include "analyzer/store/index.h"
+#include "analyzer/store/part.h"
 
 typedef struct Cache Cache;
 
@@ -30,7 +31,13 @@ void cache_release(Cache *cache, Lease *lease);
 /* After ERROR_BAD_INDEX: the next acquire rebuilds. The lease must still be released. */
 void cache_discard(Cache *cache, Lease *lease);
 
-/* How many threads can acquire and hold a lease at once within the process's limit on open files. */
+/* Opens a further part of a leased index, building it first if it is missing or damaged. Callers in any thread or
+ * process wait for one build. The part outlives the lease; give it to part_close. Messages name the file.
+ * After ERROR_BAD_INDEX the lease has been discarded, and a new one will do better. */
+Part *cache_open_part(Cache *cache, Lease *lease, const HostFile *file, const PartKind *kind, Progress progress,
+                      Error *err);
+
+/* How many threads can acquire and hold a lease, and one part of it, at once within the limit on open files. */
 size_t cache_concurrency(const Cache *cache);
 
 typedef struct {

@@ -11,7 +11,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define BASE_PART "base.sqlite"
 enum {
     DEFAULT_LIMIT_MB = 10240,
     SPARE_SECONDS = 600, /* A run of more hosts than can be open is in use though most of its shelves are not held. */
@@ -105,8 +104,6 @@ void cache_disk_close(CacheDisk *disk) {
 
 const CacheSettings *cache_disk_settings(const CacheDisk *disk) { return &disk->settings; }
 
-void cache_disk_remove(const Shelf *shelf) { unlinkat(shelf->fd, BASE_PART, 0); }
-
 void cache_disk_abandon(CacheDisk *disk) {
     pthread_mutex_lock(&disk->lock); /* For good, so that no further build starts. */
     for (const Draft *draft = disk->drafts; draft; draft = draft->next)
@@ -115,10 +112,10 @@ void cache_disk_abandon(CacheDisk *disk) {
         cache_folder_remove(disk->temporary.path);
 }
 
-static void draft_begin(CacheDisk *disk, const Shelf *shelf, Draft *draft) {
+static void draft_begin(CacheDisk *disk, const Shelf *shelf, const char *name, Draft *draft) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    snprintf(draft->path, sizeof draft->path, "%s/" BASE_PART ".tmp-%d-%lx", shelf->path, (int)getpid(), now.tv_nsec);
+    snprintf(draft->path, sizeof draft->path, "%s/%s.sqlite.tmp-%d-%lx", shelf->path, name, (int)getpid(), now.tv_nsec);
     pthread_mutex_lock(&disk->lock);
     draft->next = disk->drafts;
     disk->drafts = draft;
@@ -135,13 +132,13 @@ static void draft_end(CacheDisk *disk, const Draft *draft) {
     pthread_mutex_unlock(&disk->lock);
 }
 
-static Index *open_part(const Shelf *shelf, Error *err) {
+static void *open_part(const PartRequest *request, const Shelf *shelf, Error *err) {
     char path[PART_PATH_BYTES];
-    snprintf(path, sizeof path, "%s/" BASE_PART, shelf->path);
-    return index_open(path, err);
+    snprintf(path, sizeof path, "%s/%s.sqlite", shelf->path, request->name);
+    return request->open(path, err);
 }
 
-static bool source_is_unchanged(const IndexRequest *request) {
+static bool source_is_unchanged(const PartRequest *request) {
     File now;
     Error ignored;
     uint64_t fingerprint = 0;
@@ -152,9 +149,11 @@ static bool source_is_unchanged(const IndexRequest *request) {
     return same;
 }
 
-static Index *publish(CacheDisk *disk, const Shelf *shelf, const Draft *draft, Error *err) {
+static void *publish(CacheDisk *disk, const PartRequest *request, const Shelf *shelf, const Draft *draft, Error *err) {
+    char name[NAME_MAX];
+    snprintf(name, sizeof name, "%s.sqlite", request->name);
     struct stat status;
-    if (stat(draft->path, &status) != 0 || renameat(AT_FDCWD, draft->path, shelf->fd, BASE_PART) != 0) {
+    if (stat(draft->path, &status) != 0 || renameat(AT_FDCWD, draft->path, shelf->fd, name) != 0) {
         error_errno(err, ERROR_WRITE, "cannot write in %s", shelf->path);
         return NULL;
     }
@@ -162,49 +161,51 @@ static Index *publish(CacheDisk *disk, const Shelf *shelf, const Draft *draft, E
     disk->untrimmed_bytes += (uint64_t)status.st_size;
     if (limit_bytes && disk->untrimmed_bytes > limit_bytes / 16)
         trim(disk);
-    return open_part(shelf, err);
+    return open_part(request, shelf, err);
 }
 
-static Index *build_part(CacheDisk *disk, const IndexRequest *request, const Shelf *shelf, Error *err) {
+static void *build_part(CacheDisk *disk, const PartRequest *request, const Shelf *shelf, Error *err) {
     Draft draft;
-    Index *index = NULL;
+    void *part = NULL;
     if (request->progress.advance && !request->progress.advance(request->progress.context, 0)) {
         error_set(err, ERROR_IO, "indexing was cancelled");
         return NULL;
     }
-    draft_begin(disk, shelf, &draft);
+    draft_begin(disk, shelf, request->name, &draft);
     /* The index of a file that is still being written serves this caller, and is not kept. */
-    if (index_build(&request->file, draft.path, request->progress, err))
-        index = source_is_unchanged(request) ? publish(disk, shelf, &draft, err) : index_open(draft.path, err);
+    if (request->build(request, draft.path, err))
+        part =
+            source_is_unchanged(request) ? publish(disk, request, shelf, &draft, err) : request->open(draft.path, err);
     draft_end(disk, &draft);
-    return index;
+    return part;
 }
 
-static Index *find_in(const char *root, const IndexRequest *request, Shelf *shelf) {
+static void *find_in(const char *root, const PartRequest *request, Shelf *shelf) {
     Error ignored;
     if (request->rebuild || !shelf_hold(shelf, root, request->key, false, &ignored))
         return NULL;
-    Index *index = open_part(shelf, &ignored);
-    if (!index)
+    void *part = open_part(request, shelf, &ignored);
+    if (!part)
         shelf_release(shelf);
-    return index;
+    return part;
 }
 
-static Index *build_in(CacheDisk *disk, const char *root, const IndexRequest *request, Shelf *shelf, Error *err) {
-    Index *index = NULL;
+static void *build_in(CacheDisk *disk, const char *root, const PartRequest *request, Shelf *shelf, Error *err) {
+    void *part = NULL;
     if (!shelf_hold(shelf, root, request->key, true, err))
         return NULL;
     int lock = shelf_lock(shelf, err);
     if (lock >= 0) {
         array_set_spill_folder(root);
-        index = request->rebuild ? NULL : open_part(shelf, err); /* Another process may have built it meanwhile. */
-        if (!index)
-            index = build_part(disk, request, shelf, err);
+        part =
+            request->rebuild ? NULL : open_part(request, shelf, err); /* Another process may have built it meanwhile. */
+        if (!part)
+            part = build_part(disk, request, shelf, err);
         close(lock);
     }
-    if (!index)
+    if (!part)
         shelf_release(shelf);
-    return index;
+    return part;
 }
 
 /* `err` says what is wrong with the cache folder. */
@@ -225,24 +226,24 @@ static bool switch_to_temporary(CacheDisk *disk, Error *err) {
     return true;
 }
 
-Index *cache_disk_load(CacheDisk *disk, const IndexRequest *request, Shelf *shelf, Error *err) {
+void *cache_disk_load(CacheDisk *disk, const PartRequest *request, Shelf *shelf, Error *err) {
     const char *folder = disk->settings.folder;
-    Index *index = disk->is_temporary ? find_in(disk->temporary.path, request, shelf) : NULL;
-    if (!index && !disk->is_foreign)
-        index = find_in(folder, request, shelf);
-    if (index)
-        return index;
+    void *part = disk->is_temporary ? find_in(disk->temporary.path, request, shelf) : NULL;
+    if (!part && !disk->is_foreign)
+        part = find_in(folder, request, shelf);
+    if (part)
+        return part;
     if (!disk->is_temporary) {
         if (disk->is_foreign)
             error_set(err, ERROR_WRITE, "%s belongs to another user", folder);
         else if (cache_folder_make(folder, disk->is_private, err))
-            index = build_in(disk, folder, request, shelf, err);
-        if (index || err->kind != ERROR_WRITE || !switch_to_temporary(disk, err))
-            return index;
+            part = build_in(disk, folder, request, shelf, err);
+        if (part || err->kind != ERROR_WRITE || !switch_to_temporary(disk, err))
+            return part;
     }
-    index = build_in(disk, disk->temporary.path, request, shelf, err);
-    if (!index && err->kind == ERROR_WRITE)
+    part = build_in(disk, disk->temporary.path, request, shelf, err);
+    if (!part && err->kind == ERROR_WRITE)
         error_add_context(err, "there is no room for an index in %s or %s; choose a folder with --cache_dir", folder,
                           file_temp_folder());
-    return index;
+    return part;
 }

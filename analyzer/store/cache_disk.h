@@ -1,5 +1,5 @@
-/* cache_disk.h: finds or builds a source's index in the cache folder or, if that cannot be written, in a temporary
- * one. store/cache.h keeps the results open. Safe from any thread. */
+/* cache_disk.h: finds or builds a part of a source's index in the cache folder or, if that cannot be written, in a
+ * temporary one. store/cache.h keeps the results open. Safe from any thread. */
 #pragma once
 
 #include "analyzer/store/cache.h"
@@ -10,16 +10,21 @@ CacheDisk *cache_disk_open(const char *folder, CacheWarning *warn, void *context
 void cache_disk_close(CacheDisk *disk);
 const CacheSettings *cache_disk_settings(const CacheDisk *disk);
 
-typedef struct {
-    const char *path;
-    File file;
-    uint64_t fingerprint, key;
-    bool rebuild; /* The stored index is damaged. */
-    Progress progress;
-} IndexRequest;
+typedef struct PartRequest {
+    const char *name; /* Of the part: "base". */
+    /* Writes the part to a file that does not exist yet. */
+    bool (*build)(const struct PartRequest *request, const char *path, Error *err);
+    /* NULL if the file is missing or damaged. */
+    void *(*open)(const char *path, Error *err);
+    const void *context; /* For `build`. */
 
-/* On success `shelf` is held, to be released after the index is closed. Messages do not name the source. */
-Index *cache_disk_load(CacheDisk *disk, const IndexRequest *request, Shelf *shelf, Error *err);
-/* Removes the index on a shelf, so that no process trusts it again. */
-void cache_disk_remove(const Shelf *shelf);
+    const char *path; /* Of the source. */
+    uint64_t fingerprint, key;
+    bool rebuild; /* The stored part is damaged. */
+    Progress progress;
+} PartRequest;
+
+/* Returns what `open` did. `shelf` is then held, to be released after that is closed. Messages do not name the source.
+ */
+void *cache_disk_load(CacheDisk *disk, const PartRequest *request, Shelf *shelf, Error *err);
 void cache_disk_abandon(CacheDisk *disk);

@@ -19,7 +19,7 @@
 #define SHELF_PATTERN "v[0-9]*-" HEX4 HEX4 HEX4 HEX4
 #define TEMPORARY_PREFIX "contrail-index-"
 
-typedef enum { REMOVE_NOTHING, REMOVE_LEFTOVERS, REMOVE_ALL } Removal;
+typedef enum { REMOVE_NOTHING, REMOVE_LEFTOVERS, REMOVE_PARTS, REMOVE_ALL } Removal;
 
 typedef struct {
     char name[40];
@@ -56,8 +56,9 @@ static uint64_t sweep_shelf(int shelf_fd, Removal removal) {
         const char *name = entry->d_name;
         bool is_part = text_ends(name, ".sqlite"), is_leftover = text_contains(name, ".sqlite.tmp-");
         struct stat status;
-        if (removal == REMOVE_ALL ? is_part || is_leftover || text_equal(name, "lock")
-                                  : removal == REMOVE_LEFTOVERS && is_leftover)
+        if (removal == REMOVE_ALL
+                ? is_part || is_leftover || text_equal(name, "lock")
+                : (removal == REMOVE_LEFTOVERS && is_leftover) || (removal == REMOVE_PARTS && is_part))
             unlinkat(shelf_fd, name, 0);
         if (is_part && fstatat(shelf_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0)
             size_bytes += max_size((size_t)status.st_size, 1);
@@ -133,6 +134,8 @@ void shelf_release(Shelf *shelf) {
     if (is_empty)
         tidy_shelf(AT_FDCWD, shelf->path, REMOVE_LEFTOVERS);
 }
+
+void shelf_clear(const Shelf *shelf) { sweep_shelf(shelf->fd, REMOVE_PARTS); }
 
 int shelf_lock(const Shelf *shelf, Error *err) {
     int fd = openat(shelf->fd, "lock", O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);

@@ -1,7 +1,7 @@
 /* cache_folder.h: the cache on disk, shared by processes that know nothing of each other.
  *
  *   ROOT/v1-0123456789abcdef/   a shelf: one source's parts; its time is when it was last used
- *       base.sqlite             a part
+ *       base.sqlite             a part; the others are built from it
  *       base.sqlite.tmp-...     a part being built, or left by a build that was killed
  *       lock                    held by the builder
  *
@@ -30,6 +30,8 @@ bool cache_folder_make(const char *path, bool is_private, Error *err);
 bool shelf_hold(Shelf *shelf, const char *root, uint64_t key, bool create, Error *err);
 /* Removes the shelf too if it has no part. */
 void shelf_release(Shelf *shelf);
+/* Removes its finished parts. Whoever has one open can still read it. */
+void shelf_clear(const Shelf *shelf);
 /* Waits to be the only builder and removes what killed ones left. Returns a descriptor to close afterwards, or -1. */
 int shelf_lock(const Shelf *shelf, Error *err);
 

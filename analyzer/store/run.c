@@ -70,6 +70,23 @@ bool run_read_table(const Run *run, const RunHost *host, const char *table_name,
     }
 }
 
+static Part *open_part(const Run *run, const RunHost *host, const PartKind *kind, Error *err) {
+    Lease *lease = run_acquire(run, host, err);
+    Part *part = lease ? cache_open_part(run->cache, lease, host->file, kind, (Progress){0}, err) : NULL;
+    cache_release(run->cache, lease);
+    return part;
+}
+
+bool run_read_part(const Run *run, const RunHost *host, const PartKind *kind, const char *select,
+                   IndexRowVisitor *visit, void *context, Error *err) {
+    Part *part = open_part(run, host, kind, err);
+    if (!part && err->kind == ERROR_BAD_INDEX)
+        part = open_part(run, host, kind, err);
+    bool ok = part && index_db_select(&part->db, select, visit, context, err);
+    part_close(part);
+    return ok;
+}
+
 static bool add_issue(Run *run, RunIssue issue, Error *err) {
     issue.kind = arena_copy(&run->arena, issue.kind);
     issue.message = text_clean_copy(&run->arena, text_bytes(issue.message));

@@ -47,6 +47,10 @@ Lease *run_acquire(const Run *run, const RunHost *host, Error *err);
 bool run_read_table(const Run *run, const RunHost *host, const char *table_name, const StepRange *steps,
                     IndexRowVisitor *visit, void *context, Error *err);
 
+/* The rows of a query over a further part of a host's index. A damaged index is rebuilt once. */
+bool run_read_part(const Run *run, const RunHost *host, const PartKind *kind, const char *select,
+                   IndexRowVisitor *visit, void *context, Error *err);
+
 /* Fills `warnings` from `issues`. For run.c. */
 bool run_fold_warnings(Run *run, Error *err);
 #define ISSUE_UNREADABLE "unreadable"
