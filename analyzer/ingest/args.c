@@ -130,3 +130,17 @@ bool arg_reader_read(ArgReader *reader, const Event *event, const ArgList **args
         return add_launch_stats(reader, event, err);
     return (!event->source_offset && !type->metadata_offset) || add_stored(reader, event, type, err);
 }
+
+bool arg_reader_origin(ArgReader *reader, const Event *event, int64_t *origin_ps, Error *err) {
+    *origin_ps = 0;
+    if (!event->source_offset)
+        return true;
+    arena_free(&reader->arena);
+    const Contrail__XEvent *stored =
+        unpack_at(reader, &reader->events, event->source_offset, &contrail__xevent__descriptor, err);
+    if (!stored)
+        return false;
+    int64_t offset_ps = stored->data_case == CONTRAIL__XEVENT__DATA_OFFSET_PS ? stored->offset_ps : 0;
+    *origin_ps = (int64_t)((uint64_t)event->start_ps - (uint64_t)offset_ps);
+    return true;
+}

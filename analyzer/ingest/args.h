@@ -14,3 +14,6 @@ void arg_reader_close(ArgReader *reader);
 /* Sets `*args` to the inherited arguments and then the event's own, valid until the next call. A key appears once:
  * the event's own value wins. `event` must not come from a thinned scan. */
 bool arg_reader_read(ArgReader *reader, const Event *event, const ArgList **args, Error *err);
+
+/* Sets `*origin_ps` to the time from which the source counts the start of this event, and of its whole track. */
+bool arg_reader_origin(ArgReader *reader, const Event *event, int64_t *origin_ps, Error *err);

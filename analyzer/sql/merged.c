@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "analyzer/base/text.h"
+#include "analyzer/store/memory_part.h"
 
 static const IndexTable hosts_table = {
     .name = "hosts",
@@ -10,7 +11,15 @@ static const IndexTable hosts_table = {
                " event_count INTEGER, clock_offset_ps INTEGER",
 };
 
-static const IndexTable *table_at(size_t position) { return position ? &index_tables[position - 1] : &hosts_table; }
+static const PartTable *const part_tables[] = {&memory_allocators_table, &memory_at_peak_table, &memory_events_table};
+
+/* Those of further parts come first. The last has no name. */
+static const IndexTable *table_at(size_t position) {
+    if (position < COUNT_OF(part_tables))
+        return &part_tables[position]->table;
+    position -= COUNT_OF(part_tables);
+    return position ? &index_tables[position - 1] : &hosts_table;
+}
 
 bool sql_fail(sqlite3 *db, Error *err) {
     int code = sqlite3_errcode(db);
@@ -80,6 +89,15 @@ static bool insert_row(void *insert, sqlite3_stmt *row, Error *err) {
     return insert_bound(insert, bound, err);
 }
 
+static bool insert_host_rows(sqlite3_stmt *insert, const Run *run, const RunHost *host, const IndexTable *table,
+                             const StepRange *steps, Error *err) {
+    for (size_t i = 0; i < COUNT_OF(part_tables); i++)
+        if (table == &part_tables[i]->table)
+            return run_read_part(run, host, part_tables[i]->kind, table->select, insert_row, insert, err);
+    return table == &hosts_table ? insert_host(insert, host, err)
+                                 : run_read_table(run, host, table->name, steps, insert_row, insert, err);
+}
+
 static bool insert_all(sqlite3_stmt *insert, const Run *run, const IndexTable *table, const StepRange *steps,
                        Error *err) {
     bool ok = true, is_issues = text_equal(table->name, "import_issues");
@@ -90,8 +108,7 @@ static bool insert_all(sqlite3_stmt *insert, const Run *run, const IndexTable *t
         const RunHost *host = &run->hosts.items[i];
         if (!bind_text(insert, 1, host->file->name))
             return sql_fail(sqlite3_db_handle(insert), err);
-        ok = table == &hosts_table ? insert_host(insert, host, err)
-                                   : run_read_table(run, host, table->name, steps, insert_row, insert, err);
+        ok = insert_host_rows(insert, run, host, table, steps, err);
     }
     return ok;
 }

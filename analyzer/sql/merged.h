@@ -1,4 +1,5 @@
-/* merged.h: the real tables of a connection: `hosts`, and each of index_tables with the rows of every host. */
+/* merged.h: the real tables of a connection: `hosts`, and each of index_tables and of the tables of further
+ * parts with the rows of every host. */
 #pragma once
 
 #include "analyzer/store/run.h"

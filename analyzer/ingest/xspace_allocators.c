@@ -1,0 +1,338 @@
+#include "analyzer/ingest/xspace_allocators.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "analyzer/base/parallel.h"
+#include "analyzer/base/text.h"
+#include "analyzer/ingest/xspace_tables.h"
+#include "analyzer/model/chunk.h"
+
+typedef enum { ACTION_NONE, ACTION_ALLOCATE, ACTION_FREE } Action;
+
+typedef enum {
+    ROLE_NONE,
+    ROLE_ALLOCATOR,
+    ROLE_ORDINAL,
+    ROLE_RESERVED,
+    ROLE_ALLOCATED,
+    ROLE_AVAILABLE,
+    ROLE_FRAGMENTATION,
+    ROLE_LIFETIME_PEAK,
+    ROLE_REQUESTED,
+    ROLE_SIZE,
+    ROLE_ADDRESS,
+    ROLE_OP,
+    ROLE_REGION,
+    ROLE_DATA_TYPE,
+    ROLE_SHAPE,
+} Role;
+
+typedef struct {
+    ChunkBuffer *buffer;
+    WireFile wire;
+    Map text_by_stat; /* Spares it the lock, and a reference its hashing. */
+    ARRAY(AllocatorEvent) batch;
+    int64_t origin_ps; /* Of the batch's line. */
+} Worker;
+
+typedef struct {
+    const Trace *trace;
+    Progress progress;
+    File file;
+    ByteArray actions; /* By event type. */
+
+    /* Of the plane at hand. */
+    PlaneTables *tables;
+    ByteArray roles; /* By place in tables->stat_names. */
+    ARRAY(const Node *) chunks;
+    Worker workers[PARALLEL_MAX_THREADS];
+
+    pthread_mutex_t lock; /* For the two below. */
+    AllocatorLog *log;
+    Map text_by_hash;
+} Reader;
+
+static Role role_of(Bytes name) {
+    static const struct {
+        const char *name;
+        Role role;
+    } roles[] = {
+        {"allocator_name", ROLE_ALLOCATOR},
+        {"device_ordinal", ROLE_ORDINAL},
+        {"index_on_host", ROLE_ORDINAL},
+        {"bytes_reserved", ROLE_RESERVED},
+        {"bytes_allocated", ROLE_ALLOCATED},
+        {"bytes_available", ROLE_AVAILABLE},
+        {"fragmentation", ROLE_FRAGMENTATION},
+        {"peak_bytes_in_use", ROLE_LIFETIME_PEAK},
+        {"requested_bytes", ROLE_REQUESTED},
+        {"allocation_bytes", ROLE_SIZE},
+        {"addr", ROLE_ADDRESS},
+        {"tf_op", ROLE_OP},
+        {"region_type", ROLE_REGION},
+        {"data_type", ROLE_DATA_TYPE},
+        {"shape", ROLE_SHAPE},
+    };
+    for (size_t i = 0; i < COUNT_OF(roles); i++)
+        if (name.size && name.size == strlen(roles[i].name) && memcmp(name.data, roles[i].name, name.size) == 0)
+            return roles[i].role;
+    return ROLE_NONE;
+}
+
+/* By TensorFlow's DataType numbers. A reference to a tensor has its type's number plus 100. */
+static void name_data_type(int64_t number, char *out, size_t size) {
+    static const char *const names[] = {
+        "INVALID",
+        "float",
+        "double",
+        "int32",
+        "uint8",
+        "int16",
+        "int8",
+        "string",
+        "complex64",
+        "int64",
+        "bool",
+        "qint8",
+        "quint8",
+        "qint32",
+        "bfloat16",
+        "qint16",
+        "quint16",
+        "uint16",
+        "complex128",
+        "half",
+        "resource",
+        "variant",
+        "uint32",
+        "uint64",
+        "float8_e5m2",
+        "float8_e4m3fn",
+        "float8_e4m3fnuz",
+        "float8_e4m3b11fnuz",
+        "float8_e5m2fnuz",
+        "int4",
+        "uint4",
+    };
+    const char *suffix = number > 100 ? "_ref" : "";
+    number -= number > 100 ? 100 : 0;
+    if ((uint64_t)number < COUNT_OF(names))
+        snprintf(out, size, "%s%s", names[number], suffix);
+    else
+        snprintf(out, size, "unknown dtype enum (%" PRId64 ")%s", number, suffix);
+}
+
+/* With the lock held. */
+static bool intern(Reader *reader, Bytes bytes, uint32_t *id, Error *err) {
+    AllocatorLog *log = reader->log;
+    const char *text = bytes.size ? text_clean_copy(&log->arena, bytes) : "";
+    if (!text)
+        return error_memory(err);
+    uint64_t hash = hash_bytes(text, strlen(text));
+    *id = map_get(&reader->text_by_hash, hash);
+    if (*id != MAP_MISSING)
+        return true;
+    *id = (uint32_t)log->texts.count;
+    return map_put(&reader->text_by_hash, hash, *id, err) && array_push(&log->texts, text, err);
+}
+
+static bool read_text(Reader *reader, Worker *worker, Role role, const Stat *stat, uint32_t *id, Error *err) {
+    uint64_t value = stat->form == FORM_TEXT ? hash_bytes(stat->data, stat->bits) : stat->bits;
+    uint64_t key = hash_mix(hash_mix(role, stat->form), value);
+    *id = map_get(&worker->text_by_stat, key);
+    if (LIKELY(*id != MAP_MISSING))
+        return true;
+    char spelled[64] = "";
+    if (role == ROLE_ORDINAL)
+        snprintf(spelled, sizeof spelled, "%" PRId64, (int64_t)stat_integer(stat));
+    else if (role == ROLE_DATA_TYPE)
+        name_data_type((int64_t)stat_integer(stat), spelled, sizeof spelled);
+    pthread_mutex_lock(&reader->lock);
+    bool ok = intern(reader, *spelled ? text_bytes(spelled) : tables_stat_text(reader->tables, stat), id, err);
+    pthread_mutex_unlock(&reader->lock);
+    return ok && map_put(&worker->text_by_stat, key, *id, err);
+}
+
+/* A TraceMe's arguments pass through text, so a whole fraction arrives as an integer. */
+static double real_of(const Stat *stat) {
+    double value;
+    memcpy(&value, &stat->bits, sizeof value);
+    return stat->form == FORM_DOUBLE ? value : (double)(int64_t)stat_integer(stat);
+}
+
+static bool take_stat(Reader *reader, Worker *worker, const Stat *stat, AllocatorEvent *event, Error *err) {
+    uint32_t place = map_get(&reader->tables->stat_by_id, stat->name_id);
+    Role role = place == MAP_MISSING ? ROLE_NONE : reader->roles.items[place];
+    int64_t number = (int64_t)stat_integer(stat);
+    switch (role) {
+    case ROLE_NONE:
+        break;
+    case ROLE_ALLOCATOR:
+    case ROLE_ORDINAL:
+        return read_text(reader, worker, role, stat, &event->allocator, err);
+    case ROLE_RESERVED:
+        event->reserved_bytes = number;
+        break;
+    case ROLE_ALLOCATED:
+        event->allocated_bytes = number;
+        break;
+    case ROLE_AVAILABLE:
+        event->available_bytes = number;
+        break;
+    case ROLE_FRAGMENTATION:
+        event->fragmentation = real_of(stat);
+        break;
+    case ROLE_LIFETIME_PEAK:
+        event->lifetime_peak_bytes = number;
+        break;
+    case ROLE_REQUESTED:
+        event->requested_bytes = number;
+        break;
+    case ROLE_SIZE:
+        event->size_bytes = number;
+        break;
+    case ROLE_ADDRESS:
+        event->address = (uint64_t)number;
+        break;
+    default: /* These are in the order of BlockLabel. */
+        return read_text(reader, worker, role, stat, &event->labels[role - ROLE_OP], err);
+    }
+    return true;
+}
+
+static bool read_stats(Reader *reader, Worker *worker, AllocatorEvent *event, Error *err) {
+    Extent rest = {event->source_offset, reader->file.size};
+    FileField stored;
+    Bytes bytes;
+    if (!wire_file_next(&worker->wire, &rest, &stored, err) ||
+        !wire_file_read(&worker->wire, stored.payload, &bytes, err))
+        return false;
+    worker->origin_ps = event->time_ps;
+    while (bytes.size) {
+        WireField field;
+        Stat stat;
+        bool whole = wire_next(&bytes, &field);
+        if (whole && field.tag == WIRE_TAG(2, WIRE_VARINT))
+            worker->origin_ps = (int64_t)((uint64_t)event->time_ps - field.value);
+        if (whole && field.tag != WIRE_TAG(4, WIRE_BYTES))
+            continue;
+        if (!whole || !stat_parse(wire_bytes(&field), &stat))
+            return error_at(err, ERROR_MALFORMED, event->source_offset, "an allocator's event does not parse");
+        if (!take_stat(reader, worker, &stat, event, err))
+            return false;
+    }
+    return true;
+}
+
+static bool hand_in(Reader *reader, const Worker *worker, Error *err) {
+    pthread_mutex_lock(&reader->lock);
+    if (!reader->log->events.count || worker->origin_ps < reader->log->origin_ps)
+        reader->log->origin_ps = worker->origin_ps;
+    bool ok = reader->log->events.count + worker->batch.count < MAP_MISSING
+                  ? array_append(&reader->log->events, worker->batch.items, worker->batch.count, err)
+                  : error_set(err, ERROR_LIMIT, "the limit of a host's allocator events is %u", MAP_MISSING - 1);
+    pthread_mutex_unlock(&reader->lock);
+    return ok;
+}
+
+static bool read_chunk(void *context, size_t task, int number, Error *err) {
+    enum { COLUMNS = 1 << COLUMN_START | 1 << COLUMN_SOURCE | 1 << COLUMN_TYPE | 1 << COLUMN_STEP };
+    Reader *reader = context;
+    Worker *worker = &reader->workers[number];
+    if (reader->progress.advance && !reader->progress.advance(reader->progress.context, 0))
+        return error_set(err, ERROR_IO, "indexing was cancelled");
+    worker->wire.file = &reader->file;
+    worker->buffer = worker->buffer ? worker->buffer : chunk_buffer_new(err);
+    if (!worker->buffer || !chunk_load(worker->buffer, reader->trace->blobs, reader->chunks.items[task], COLUMNS, err))
+        return false;
+    const Chunk *chunk = &worker->buffer->chunk;
+    worker->batch.count = 0;
+    for (size_t at = 0; at < chunk->count; at++) {
+        uint32_t type = (uint32_t)chunk->type[at];
+        if (type >= reader->actions.count || reader->actions.items[type] == ACTION_NONE)
+            continue;
+        AllocatorEvent event = {.time_ps = chunk->start[at],
+                                .source_offset = (uint64_t)chunk->source[at],
+                                .step_id = chunk->step[at] - 1,
+                                .is_free = reader->actions.items[type] == ACTION_FREE};
+        if ((event.source_offset && !read_stats(reader, worker, &event, err)) ||
+            !array_push(&worker->batch, event, err))
+            return false;
+    }
+    return !worker->batch.count || hand_in(reader, worker, err);
+}
+
+static bool list_chunks(Reader *reader, uint32_t process, Error *err) {
+    const Trace *trace = reader->trace;
+    reader->chunks.count = 0;
+    for (size_t i = 0; i < trace->tracks.count; i++) {
+        const Track *track = &trace->tracks.items[i];
+        for (size_t j = 0; track->process == process && !track->derived && j < chunk_count_of(track->count); j++)
+            if (!array_push(&reader->chunks, &trace->nodes.items[track->first_node + j], err))
+                return false;
+    }
+    return true;
+}
+
+static bool read_plane(Reader *reader, uint32_t index, Error *err) {
+    const Process *process = &reader->trace->processes.items[index];
+    Extent extent = {process->tables_offset, process->tables_offset + process->tables_size};
+    PlaneTables *tables = reader->tables = tables_read(&reader->file, extent, process->kind, TABLES_STAT_NAMES, err);
+    bool ok = tables && array_resize(&reader->roles, tables->stat_names.count, err);
+    for (size_t i = 0; ok && i < tables->stat_names.count; i++)
+        reader->roles.items[i] = (uint8_t)role_of(tables->stat_names.items[i].name);
+    ok = ok && list_chunks(reader, index, err) && parallel_for(reader->chunks.count, read_chunk, reader, err);
+    for (Worker *worker = reader->workers; worker < reader->workers + PARALLEL_MAX_THREADS; worker++) {
+        chunk_buffer_free(worker->buffer);
+        wire_file_free(&worker->wire);
+        map_free(&worker->text_by_stat);
+        array_free(&worker->batch);
+        worker->buffer = NULL;
+    }
+    tables_free(tables);
+    return ok;
+}
+
+static bool find_actions(Reader *reader, bool *any, Error *err) {
+    const Trace *trace = reader->trace;
+    if (!array_resize(&reader->actions, trace->types.count, err))
+        return false;
+    for (size_t i = 0; i < trace->types.count; i++) {
+        const EventType *type = &trace->types.items[i];
+        Action action = trace->processes.items[type->process].kind != PROCESS_HOST ? ACTION_NONE
+                        : text_equal(type->name, "MemoryAllocation")               ? ACTION_ALLOCATE
+                        : text_equal(type->name, "MemoryDeallocation")             ? ACTION_FREE
+                                                                                   : ACTION_NONE;
+        reader->actions.items[i] = (uint8_t)action;
+        *any |= action != ACTION_NONE;
+    }
+    return true;
+}
+
+static bool read_file(Reader *reader, const char *path, uint64_t fingerprint, Error *err) {
+    uint64_t now;
+    uint32_t empty;
+    bool ok = intern(reader, (Bytes){0}, &empty, err) && file_open(path, &reader->file, err) &&
+              file_fingerprint(&reader->file, &now, err) &&
+              (now == fingerprint || error_set(err, ERROR_CHANGED, "has changed since it was indexed; ask again"));
+    for (uint32_t i = 0; ok && i < reader->trace->processes.count; i++)
+        ok = reader->trace->processes.items[i].kind != PROCESS_HOST || read_plane(reader, i, err);
+    file_close(&reader->file);
+    return ok;
+}
+
+bool xspace_read_allocators(const char *path, uint64_t fingerprint, const Trace *trace, Progress progress,
+                            AllocatorLog *log, Error *err) {
+    Reader reader = {
+        .trace = trace, .progress = progress, .file.fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER, .log = log};
+    bool any = false, ok = find_actions(&reader, &any, err) && (!any || read_file(&reader, path, fingerprint, err));
+    array_free(&reader.actions);
+    array_free(&reader.roles);
+    array_free(&reader.chunks);
+    map_free(&reader.text_by_hash);
+    pthread_mutex_destroy(&reader.lock);
+    return ok;
+}

@@ -1,0 +1,42 @@
+/* allocator_log.h: what the memory allocators of one host reported: an event for each block given out or taken back.
+ * The events may spill to disk. Each distinct text is held in memory once. A zeroed log is empty. */
+#pragma once
+
+#include "analyzer/base/arena.h"
+#include "analyzer/model/event.h"
+
+/* What a block is for. */
+typedef enum { LABEL_OP, LABEL_REGION, LABEL_DATA_TYPE, LABEL_SHAPE, LABEL_COUNT } BlockLabel;
+
+typedef struct {
+    int64_t time_ps;
+    uint64_t source_offset; /* Gives the order of the file. */
+
+    /* The allocator after the event. */
+    int64_t reserved_bytes, allocated_bytes, available_bytes;
+    int64_t lifetime_peak_bytes; /* Since the process started. */
+    double fragmentation;
+
+    /* The block. */
+    int64_t requested_bytes, size_bytes;
+    uint64_t address;
+    uint32_t labels[LABEL_COUNT]; /* In AllocatorLog.texts, as is `allocator`. */
+
+    uint32_t allocator;
+    int32_t step_id;      /* Or NO_STEP. */
+    int32_t near_step_id; /* Set by the analysis: without a step of its own, the one after the last that it saw. */
+    bool is_free;
+} AllocatorEvent;
+
+typedef struct {
+    ARRAY(AllocatorEvent) events; /* In no order; fewer than 2^32 - 1. */
+    ARRAY(const char *) texts;    /* The first is "". */
+    int64_t origin_ps;            /* The earliest of the times from which the source counts those of the events. */
+    Arena arena;
+} AllocatorLog;
+
+static inline void allocator_log_free(AllocatorLog *log) {
+    array_free(&log->events);
+    array_free(&log->texts);
+    arena_free(&log->arena);
+}

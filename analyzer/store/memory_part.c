@@ -1,0 +1,210 @@
+#include "analyzer/store/memory_part.h"
+
+#include "analyzer/ingest/args.h"
+#include "analyzer/ingest/xspace_allocators.h"
+#include "analyzer/stats/memory.h"
+#include "analyzer/timeline/scan.h"
+
+// clang-format off
+#define STATE_COLUMNS "allocated_bytes INTEGER, reserved_bytes INTEGER, available_bytes INTEGER, fragmentation REAL"
+#define LABEL_COLUMNS "op_name TEXT, region TEXT, data_type TEXT, shape TEXT"
+#define ALLOCATOR_COLUMNS \
+    "allocator TEXT, event_count INTEGER, peak_bytes INTEGER, peak_time_ps INTEGER, peak_step_id INTEGER, " \
+    STATE_COLUMNS ", capacity_bytes INTEGER, lifetime_peak_bytes INTEGER, untraced_bytes INTEGER"
+#define AT_PEAK_COLUMNS \
+    "allocator TEXT, " LABEL_COLUMNS ", requested_bytes INTEGER, size_bytes INTEGER, occurrences INTEGER," \
+    " total_bytes INTEGER"
+#define BLOCK_COLUMNS "lifetime_peak_bytes INTEGER, requested_bytes INTEGER, size_bytes INTEGER, address INTEGER"
+#define SAMPLE_COLUMNS \
+    "allocator_id INTEGER, time_ps INTEGER, near_step_id INTEGER, is_free INTEGER, " STATE_COLUMNS ", " \
+    BLOCK_COLUMNS ", " LABEL_COLUMNS ", occurrences INTEGER"
+
+static const char summary_schema[] =
+    "CREATE TABLE allocators(allocator_id INTEGER PRIMARY KEY, " ALLOCATOR_COLUMNS ", origin_ps INTEGER,"
+    "  peak_near_step_id INTEGER, step_other_bytes INTEGER, last_lifetime_peak_bytes INTEGER);"
+    "CREATE VIEW memory_allocators AS SELECT allocator, event_count, peak_bytes, peak_time_ps, peak_step_id,"
+    "  allocated_bytes, reserved_bytes, available_bytes, fragmentation, capacity_bytes, lifetime_peak_bytes,"
+    "  untraced_bytes FROM allocators;"
+    "CREATE TABLE memory_at_peak(" AT_PEAK_COLUMNS ");"
+    "CREATE TABLE outline(" SAMPLE_COLUMNS "); CREATE INDEX outline_of ON outline(allocator_id);"
+    "CREATE TABLE step_peak(" SAMPLE_COLUMNS "); CREATE INDEX step_peak_of ON step_peak(allocator_id);"
+    "CREATE TABLE modules(process TEXT, name TEXT, start_ps INTEGER, end_ps INTEGER);";
+
+#define TEXT_OF(column) "(SELECT text FROM texts WHERE text_id = " column "_id) AS " column
+static const char events_schema[] =
+    "CREATE TABLE texts(text_id INTEGER PRIMARY KEY, text TEXT);"
+    "CREATE TABLE curves(allocator_id INTEGER, time_ps INTEGER, step_id INTEGER, is_free INTEGER, used_bytes INTEGER, "
+    STATE_COLUMNS ", " BLOCK_COLUMNS ", op_name_id INTEGER, region_id INTEGER, data_type_id INTEGER, shape_id INTEGER);"
+    "CREATE VIEW memory_events AS SELECT " TEXT_OF("allocator") ", time_ps, step_id,"
+    "  CASE WHEN is_free THEN 'free' ELSE 'allocate' END AS action, used_bytes, allocated_bytes, reserved_bytes,"
+    "  available_bytes, fragmentation, lifetime_peak_bytes, requested_bytes, size_bytes, address, "
+    TEXT_OF("op_name") ", " TEXT_OF("region") ", " TEXT_OF("data_type") ", " TEXT_OF("shape") " FROM curves;";
+
+const PartTable
+    memory_allocators_table = {&memory_part, {"memory_allocators", ALLOCATOR_COLUMNS, "SELECT * FROM memory_allocators"}},
+    memory_at_peak_table = {&memory_part, {"memory_at_peak", AT_PEAK_COLUMNS, "SELECT * FROM memory_at_peak"}},
+    memory_events_table = {&memory_events_part, {"memory_events",
+        "allocator TEXT, time_ps INTEGER, step_id INTEGER, action TEXT, used_bytes INTEGER, " STATE_COLUMNS ", "
+        BLOCK_COLUMNS ", " LABEL_COLUMNS, "SELECT * FROM memory_events"}};
+
+#define STATE_VALUES(event) \
+    DB_INT((event)->allocated_bytes), DB_INT((event)->reserved_bytes), DB_INT((event)->available_bytes), \
+    DB_REAL((event)->fragmentation)
+#define BLOCK_VALUES(event) \
+    DB_INT((event)->lifetime_peak_bytes), DB_INT((event)->requested_bytes), DB_INT((event)->size_bytes), \
+    DB_INT((event)->address)
+#define LABEL_VALUES(log, event) \
+    label(log, event, LABEL_OP), label(log, event, LABEL_REGION), label(log, event, LABEL_DATA_TYPE), \
+    label(log, event, LABEL_SHAPE)
+// clang-format on
+
+static DbValue label(const AllocatorLog *log, const AllocatorEvent *event, BlockLabel which) {
+    return DB_TEXT(log->texts.items[event->labels[which]]);
+}
+
+static DbValue step_of(const AllocatorEvent *event) {
+    return event->step_id == NO_STEP ? DB_NULL : DB_INT(event->step_id);
+}
+
+static bool analyze(const PartSource *source, MemoryProfile *profile, Error *err) {
+    return xspace_read_allocators(source->path, source->fingerprint, source->trace, source->progress, &profile->log,
+                                  err) &&
+           memory_analyze(profile, err);
+}
+
+/* ---- The part `memory` ---- */
+
+typedef struct {
+    const PartSource *source;
+    MemoryProfile profile;
+    ArgReader *reader; /* Opened on first use. */
+    Inserter allocators, at_peak, outline, step_peak, modules;
+} Summary;
+
+static bool find_origin(Summary *summary, const Event *event, int64_t *origin_ps, Error *err) {
+    const PartSource *source = summary->source;
+    if (!summary->reader)
+        summary->reader = arg_reader_open(source->path, source->fingerprint, source->trace, err);
+    return summary->reader && arg_reader_origin(summary->reader, event, origin_ps, err);
+}
+
+static bool add_sample(Inserter *rows, const AllocatorLog *log, size_t allocator_id, const AllocatorEvent *event,
+                       int64_t occurrences, Error *err) {
+    return inserter_add(rows, err, DB_INT(allocator_id), DB_INT(event->time_ps), DB_INT(event->near_step_id),
+                        DB_INT(event->is_free), STATE_VALUES(event), BLOCK_VALUES(event), LABEL_VALUES(log, event),
+                        DB_INT(occurrences));
+}
+
+static bool add_peak(Summary *summary, size_t id, const Holdings *all, const Holdings *in_step, Error *err) {
+    const AllocatorLog *log = &summary->profile.log;
+    const Allocator *allocator = &summary->profile.allocators.items[id];
+    const AllocatorEvent *peak = allocator->peak;
+    bool ok = inserter_add(&summary->allocators, err, DB_INT(id), DB_TEXT(allocator->name), DB_INT(allocator->count),
+                           DB_INT(memory_usage(peak)), DB_INT(peak->time_ps), step_of(peak), STATE_VALUES(peak),
+                           DB_INT(memory_add(memory_usage(peak), peak->available_bytes)),
+                           DB_INT(allocator->lifetime_peak_bytes), DB_INT(all->other_bytes), DB_INT(log->origin_ps),
+                           DB_INT(allocator->peak_near_step_id), DB_INT(in_step->other_bytes),
+                           DB_INT(allocator->last_in_file->lifetime_peak_bytes));
+    for (size_t i = 0; ok && i < all->holdings.count; i++) {
+        const Holding *holding = &all->holdings.items[i];
+        ok = inserter_add(&summary->at_peak, err, DB_TEXT(allocator->name), LABEL_VALUES(log, holding->first),
+                          DB_INT(holding->first->requested_bytes), DB_INT(holding->first->size_bytes),
+                          DB_INT(holding->count), DB_INT(holding->total_bytes));
+    }
+    for (size_t i = 0; ok && i < in_step->holdings.count; i++) {
+        const Holding *holding = &in_step->holdings.items[i];
+        ok = add_sample(&summary->step_peak, log, id, holding->first, holding->count, err);
+    }
+    return ok;
+}
+
+static bool add_allocator(Summary *summary, size_t id, Error *err) {
+    const MemoryProfile *profile = &summary->profile;
+    const Allocator *allocator = &profile->allocators.items[id];
+    Holdings all = {0}, in_step = {0};
+    bool ok = memory_at_peak(profile, allocator, SCOPE_TRACE, &all, err) &&
+              memory_at_peak(profile, allocator, SCOPE_PEAK_STEP, &in_step, err) &&
+              add_peak(summary, id, &all, &in_step, err);
+    array_free(&all.holdings);
+    array_free(&in_step.holdings);
+    size_t count = min_size(allocator->count, MEMORY_OUTLINE_EVENTS);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = add_sample(&summary->outline, &profile->log, id, memory_highest(profile, allocator, i, count), 1, err);
+    return ok;
+}
+
+static bool add_module_track(Summary *summary, Scan *scan, uint32_t index, Error *err) {
+    const Trace *trace = summary->source->trace;
+    const Track *track = &trace->tracks.items[index];
+    const Process *process = &trace->processes.items[track->process];
+    if (track->role != TRACK_MODULES || track->derived || process->kind != PROCESS_TPU)
+        return true;
+    int64_t origin_ps = 0;
+    scan_start(scan, trace, (ScanQuery){.track = index, .window = SPAN_ALL});
+    for (const Event *event; scan_next(scan, &event, err);) {
+        if (!event)
+            return true;
+        if (event->id == track->first_id && !find_origin(summary, event, &origin_ps, err))
+            break;
+        uint64_t start_ps = (uint64_t)event->start_ps - (uint64_t)origin_ps;
+        if (!inserter_add(&summary->modules, err, DB_TEXT(process->name), DB_TEXT(trace->types.items[event->type].name),
+                          DB_INT(start_ps), DB_INT(start_ps + (uint64_t)event->dur_ps)))
+            break;
+    }
+    return false;
+}
+
+static bool fill_summary(IndexDb *db, const PartSource *source, Error *err) {
+    Summary summary = {.source = source,
+                       .allocators = {.db = db, .table = "allocators"},
+                       .at_peak = {.db = db, .table = "memory_at_peak"},
+                       .outline = {.db = db, .table = "outline"},
+                       .step_peak = {.db = db, .table = "step_peak"},
+                       .modules = {.db = db, .table = "modules"}};
+    Scan *scan = scan_new(err);
+    bool ok = scan && analyze(source, &summary.profile, err);
+    for (size_t i = 0; ok && i < summary.profile.allocators.count; i++)
+        ok = add_allocator(&summary, i, err);
+    for (uint32_t i = 0; ok && i < source->trace->tracks.count; i++)
+        ok = add_module_track(&summary, scan, i, err);
+    Inserter *tables[] = {&summary.allocators, &summary.at_peak, &summary.outline, &summary.step_peak,
+                          &summary.modules};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        ok = inserter_finish(tables[i], ok, err);
+    scan_free(scan);
+    arg_reader_close(summary.reader);
+    memory_free(&summary.profile);
+    return ok;
+}
+
+const PartKind memory_part = {"memory", summary_schema, fill_summary};
+
+/* ---- The part `memory_events` ---- */
+
+static bool add_curve(Inserter *rows, const MemoryProfile *profile, const Allocator *allocator, Error *err) {
+    bool ok = true;
+    for (size_t at = 0; ok && at < allocator->count; at++) {
+        const AllocatorEvent *event = memory_event(profile, allocator, at);
+        const uint32_t *labels = event->labels;
+        ok = inserter_add(rows, err, DB_INT(event->allocator), DB_INT(event->time_ps), step_of(event),
+                          DB_INT(event->is_free), DB_INT(memory_usage(event)), STATE_VALUES(event), BLOCK_VALUES(event),
+                          DB_INT(labels[LABEL_OP]), DB_INT(labels[LABEL_REGION]), DB_INT(labels[LABEL_DATA_TYPE]),
+                          DB_INT(labels[LABEL_SHAPE]));
+    }
+    return ok;
+}
+
+static bool fill_events(IndexDb *db, const PartSource *source, Error *err) {
+    MemoryProfile profile = {0};
+    Inserter texts = {.db = db, .table = "texts"}, curves = {.db = db, .table = "curves"};
+    bool ok = analyze(source, &profile, err);
+    for (size_t i = 0; ok && i < profile.log.texts.count; i++)
+        ok = inserter_add(&texts, err, DB_INT(i), DB_TEXT(profile.log.texts.items[i]));
+    for (size_t i = 0; ok && i < profile.allocators.count; i++)
+        ok = add_curve(&curves, &profile, &profile.allocators.items[i], err);
+    ok = inserter_finish(&curves, inserter_finish(&texts, ok, err), err);
+    memory_free(&profile);
+    return ok;
+}
+
+const PartKind memory_events_part = {"memory_events", events_schema, fill_events};
