@@ -4,6 +4,7 @@
 #include "http/api/api.h"
 #include "http/plugin/plugin.h"
 #include "http/plugin/service.h"
+#include "http/plugin/tools.h"
 #include "http/server/assets.h"
 #include "http/server/xprof_ui.h"
 
@@ -52,11 +53,15 @@ static bool route_matches(const Route *route, const char *path) {
     return !*rest || (is_plugin && text_equal(rest, "/"));
 }
 
+/* The frontend puts the tool that it shows into its URL, which a reload or a shared link then asks for. */
 static const Route *find_xprof_route(const char *path) {
     static const Route page = {"", xprof_ui_page, ROUTE_XPROF}, file = {"", xprof_ui_file, ROUTE_XPROF};
     static const char *const page_names[] = {"", "index.html", "local", NULL};
     const char *name = past_plugin_prefix(path) + 1;
-    return text_any(name, text_equal, page_names) ? &page : xprof_ui_has(name) ? &file : NULL;
+    Error ignored;
+    if (text_any(name, text_equal, page_names) || tools_find(name, &ignored))
+        return &page;
+    return xprof_ui_has(name) ? &file : NULL;
 }
 
 const Route *routes_find(const char *path, bool has_xprof_ui, Error *err) {

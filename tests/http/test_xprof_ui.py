@@ -40,7 +40,7 @@ def test_the_listed_files_are_served(server, prefix):
     for name, content_type in FILES.items():
         response = server.get(f"{prefix}/{name}")
         assert (response.body, response.headers.get_content_type()) == (content(name), content_type)
-    for path in ["/", "/local"]:
+    for path in ["/", "/local", "/trace_viewer@"]:
         assert server.get(prefix + path).body == content("index.html")
 
 

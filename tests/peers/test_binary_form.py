@@ -16,7 +16,7 @@ def both(peers, case, request):
 
 @pytest.fixture(scope="session")
 def regrouping(peers, case):
-    return Regrouping(peers.xprof.data(case.run, host=case.hosts[0], resolution=0, full_dma="true"))
+    return Regrouping(peers.xprof.data(case.run, host=case.hosts[0], resolution=0))
 
 
 def without_ids(piece):
