@@ -45,13 +45,25 @@ def test_envelope_processes_and_threads(both):
     assert ours == theirs
 
 
+def regrouped(trace, regrouping):
+    """The step that a touching TPU module gains also goes to the async events that start with it."""
+    module_rows = {(pid % 1000, tid) for (pid, tid), (name, _) in trace.threads.items() if name == "XLA Modules"}
+    gained = {
+        (pid, start_ps): group
+        for (pid, tid, start_ps, *_), group in regrouping.groups.items()
+        if (pid, tid) in module_rows
+    }
+    for piece in map(without_ids, trace.pieces):
+        if piece.tid is None and gained.get((piece.pid % 1000, piece.start_ps)) == piece.group + 1:
+            yield piece._replace(group=piece.group + 1)
+        else:
+            yield regrouping.expected(piece)
+
+
 def test_events(both, regrouping):
     ours, theirs = both
     assert theirs.pieces
-    assert_same(
-        Counter(map(without_ids, ours.pieces)),
-        Counter(regrouping.expected(without_ids(piece)) for piece in theirs.pieces),
-    )
+    assert_same(Counter(map(without_ids, ours.pieces)), Counter(regrouped(theirs, regrouping)))
 
 
 def test_flows_join_the_same_events(both):

@@ -88,7 +88,9 @@ def test_the_trace_viewer_zooms_and_shows_details(contrail, logdir, page, prefix
     start_ms, end_ms = float(query["start_time_ms"][0]), float(query["end_time_ms"][0])
     assert start_ms < 50 < end_ms < start_ms + 100
 
-    page.wait_for_function("frame => !frame.contentDocument.querySelector('tf-trace-viewer')._isLoading", arg=frame.frame_element())
+    page.wait_for_function(
+        "frame => !frame.contentDocument.querySelector('tf-trace-viewer')._isLoading", arg=frame.frame_element()
+    )
     page.mouse.click(*locate(frame, "needle")[:2])
     expect(frame.locator("tr-ui-a-analysis-view")).to_contain_text("in the haystack", timeout=TIMEOUT_MS)
     page.screenshot(path=logdir.parent / "details.png")
