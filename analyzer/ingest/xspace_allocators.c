@@ -24,10 +24,11 @@ typedef enum {
     ROLE_REQUESTED,
     ROLE_SIZE,
     ROLE_ADDRESS,
-    ROLE_OP,
+    ROLE_OP, /* From here on in the order of BlockLabel. */
     ROLE_REGION,
     ROLE_DATA_TYPE,
     ROLE_SHAPE,
+    ROLE_COUNT,
 } Role;
 
 typedef struct {
@@ -46,7 +47,7 @@ typedef struct {
 
     /* Of the plane at hand. */
     PlaneTables *tables;
-    ByteArray roles; /* By place in tables->stat_names. */
+    uint8_t short_roles[SHORT_STAT_IDS];
     ARRAY(const Node *) chunks;
     Worker workers[PARALLEL_MAX_THREADS];
 
@@ -140,6 +141,8 @@ static bool intern(Reader *reader, Bytes bytes, uint32_t *id, Error *err) {
 }
 
 static bool read_text(Reader *reader, Worker *worker, Role role, const Stat *stat, uint32_t *id, Error *err) {
+    if (stat->form == FORM_NONE)
+        return true;
     uint64_t value = stat->form == FORM_TEXT ? hash_bytes(stat->data, stat->bits) : stat->bits;
     uint64_t key = hash_mix(hash_mix(role, stat->form), value);
     *id = map_get(&worker->text_by_stat, key);
@@ -158,47 +161,60 @@ static bool read_text(Reader *reader, Worker *worker, Role role, const Stat *sta
 
 /* A TraceMe's arguments pass through text, so a whole fraction arrives as an integer. */
 static double real_of(const Stat *stat) {
-    double value;
-    memcpy(&value, &stat->bits, sizeof value);
-    return stat->form == FORM_DOUBLE ? value : (double)(int64_t)stat_integer(stat);
+    double value = (double)(int64_t)stat_integer(stat);
+    if (stat->form == FORM_DOUBLE)
+        memcpy(&value, &stat->bits, sizeof value);
+    return value;
 }
 
-static bool take_stat(Reader *reader, Worker *worker, const Stat *stat, AllocatorEvent *event, Error *err) {
-    uint32_t place = map_get(&reader->tables->stat_by_id, stat->name_id);
-    Role role = place == MAP_MISSING ? ROLE_NONE : reader->roles.items[place];
-    int64_t number = (int64_t)stat_integer(stat);
-    switch (role) {
-    case ROLE_NONE:
-        break;
-    case ROLE_ALLOCATOR:
-    case ROLE_ORDINAL:
-        return read_text(reader, worker, role, stat, &event->allocator, err);
-    case ROLE_RESERVED:
-        event->reserved_bytes = number;
-        break;
-    case ROLE_ALLOCATED:
-        event->allocated_bytes = number;
-        break;
-    case ROLE_AVAILABLE:
-        event->available_bytes = number;
-        break;
-    case ROLE_FRAGMENTATION:
-        event->fragmentation = real_of(stat);
-        break;
-    case ROLE_LIFETIME_PEAK:
-        event->lifetime_peak_bytes = number;
-        break;
-    case ROLE_REQUESTED:
-        event->requested_bytes = number;
-        break;
-    case ROLE_SIZE:
-        event->size_bytes = number;
-        break;
-    case ROLE_ADDRESS:
-        event->address = (uint64_t)number;
-        break;
-    default: /* These are in the order of BlockLabel. */
-        return read_text(reader, worker, role, stat, &event->labels[role - ROLE_OP], err);
+/* An event's stats. One that is absent has FORM_NONE. */
+typedef struct {
+    Stat by_role[ROLE_COUNT];
+    Role named_by; /* The last of the stats that can name the allocator. */
+    uint64_t offset_ps;
+} Fields;
+
+static Role role_by_id(const Reader *reader, uint64_t id) {
+    if (LIKELY(id < SHORT_STAT_IDS))
+        return reader->short_roles[id];
+    return role_of(tables_stat_name(reader->tables, id));
+}
+
+/* Writers give the id and then one value. Anything else, and a double, is left to the general parser. */
+static ALWAYS_INLINE bool parse_stat(const Reader *reader, Bytes bytes, Fields *fields) {
+    Stat stat = {0};
+    const uint8_t *value = wire_varint(bytes.data + 1, &stat.name_id);
+    const uint8_t *after = stat.data = wire_varint(value + 1, &stat.bits);
+    uint8_t tag = value[0];
+    stat.form = (StatForm)(tag >> 3);
+    bool is_number = tag == WIRE_TAG(FORM_INT, WIRE_VARINT) || tag == WIRE_TAG(FORM_REFERENCE, WIRE_VARINT);
+    uint64_t left = (uint64_t)(bytes.data + bytes.size - after);
+    bool usual = bytes.data[0] == WIRE_TAG(1, WIRE_VARINT) && left <= bytes.size &&
+                 (is_number ? !left : tag == WIRE_TAG(FORM_TEXT, WIRE_BYTES) && left == stat.bits);
+    if (!usual) {
+        Stat escaping; /* So that `stat` itself can stay in registers. */
+        if (!stat_parse(bytes, &escaping))
+            return false;
+        stat = escaping;
+    }
+    Role role = role_by_id(reader, stat.name_id);
+    fields->by_role[role] = stat;
+    fields->named_by = role == ROLE_ALLOCATOR || role == ROLE_ORDINAL ? role : fields->named_by;
+    return true;
+}
+
+static bool parse_event(const Reader *reader, Bytes bytes, Fields *fields) {
+    for (Role role = ROLE_NONE; role < ROLE_COUNT; role++)
+        fields->by_role[role].form = FORM_NONE;
+    fields->named_by = ROLE_ALLOCATOR;
+    fields->offset_ps = 0;
+    while (bytes.size) {
+        WireField field;
+        if (!wire_next(&bytes, &field) ||
+            (field.tag == WIRE_TAG(4, WIRE_BYTES) && !parse_stat(reader, wire_bytes(&field), fields)))
+            return false;
+        if (field.tag == WIRE_TAG(2, WIRE_VARINT))
+            fields->offset_ps = field.value;
     }
     return true;
 }
@@ -207,24 +223,26 @@ static bool read_stats(Reader *reader, Worker *worker, AllocatorEvent *event, Er
     Extent rest = {event->source_offset, reader->file.size};
     FileField stored;
     Bytes bytes;
+    Fields fields;
     if (!wire_file_next(&worker->wire, &rest, &stored, err) ||
         !wire_file_read(&worker->wire, stored.payload, &bytes, err))
         return false;
-    worker->origin_ps = event->time_ps;
-    while (bytes.size) {
-        WireField field;
-        Stat stat;
-        bool whole = wire_next(&bytes, &field);
-        if (whole && field.tag == WIRE_TAG(2, WIRE_VARINT))
-            worker->origin_ps = (int64_t)((uint64_t)event->time_ps - field.value);
-        if (whole && field.tag != WIRE_TAG(4, WIRE_BYTES))
-            continue;
-        if (!whole || !stat_parse(wire_bytes(&field), &stat))
-            return error_at(err, ERROR_MALFORMED, event->source_offset, "an allocator's event does not parse");
-        if (!take_stat(reader, worker, &stat, event, err))
-            return false;
-    }
-    return true;
+    if (!parse_event(reader, bytes, &fields))
+        return error_at(err, ERROR_MALFORMED, event->source_offset, "an allocator's event does not parse");
+    const Stat *stats = fields.by_role;
+    worker->origin_ps = (int64_t)((uint64_t)event->time_ps - fields.offset_ps);
+    event->reserved_bytes = (int64_t)stat_integer(&stats[ROLE_RESERVED]);
+    event->allocated_bytes = (int64_t)stat_integer(&stats[ROLE_ALLOCATED]);
+    event->available_bytes = (int64_t)stat_integer(&stats[ROLE_AVAILABLE]);
+    event->lifetime_peak_bytes = (int64_t)stat_integer(&stats[ROLE_LIFETIME_PEAK]);
+    event->fragmentation = real_of(&stats[ROLE_FRAGMENTATION]);
+    event->requested_bytes = (int64_t)stat_integer(&stats[ROLE_REQUESTED]);
+    event->size_bytes = (int64_t)stat_integer(&stats[ROLE_SIZE]);
+    event->address = stat_integer(&stats[ROLE_ADDRESS]);
+    bool ok = read_text(reader, worker, fields.named_by, &stats[fields.named_by], &event->allocator, err);
+    for (Role role = ROLE_OP; ok && role <= ROLE_SHAPE; role++)
+        ok = read_text(reader, worker, role, &stats[role], &event->labels[role - ROLE_OP], err);
+    return ok;
 }
 
 static bool hand_in(Reader *reader, const Worker *worker, Error *err) {
@@ -281,10 +299,9 @@ static bool read_plane(Reader *reader, uint32_t index, Error *err) {
     const Process *process = &reader->trace->processes.items[index];
     Extent extent = {process->tables_offset, process->tables_offset + process->tables_size};
     PlaneTables *tables = reader->tables = tables_read(&reader->file, extent, process->kind, TABLES_STAT_NAMES, err);
-    bool ok = tables && array_resize(&reader->roles, tables->stat_names.count, err);
-    for (size_t i = 0; ok && i < tables->stat_names.count; i++)
-        reader->roles.items[i] = (uint8_t)role_of(tables->stat_names.items[i].name);
-    ok = ok && list_chunks(reader, index, err) && parallel_for(reader->chunks.count, read_chunk, reader, err);
+    for (uint64_t id = 0; tables && id < SHORT_STAT_IDS; id++)
+        reader->short_roles[id] = (uint8_t)role_of(tables_stat_name(tables, id));
+    bool ok = tables && list_chunks(reader, index, err) && parallel_for(reader->chunks.count, read_chunk, reader, err);
     for (Worker *worker = reader->workers; worker < reader->workers + PARALLEL_MAX_THREADS; worker++) {
         chunk_buffer_free(worker->buffer);
         wire_file_free(&worker->wire);
@@ -330,7 +347,6 @@ bool xspace_read_allocators(const char *path, uint64_t fingerprint, const Trace 
         .trace = trace, .progress = progress, .file.fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER, .log = log};
     bool any = false, ok = find_actions(&reader, &any, err) && (!any || read_file(&reader, path, fingerprint, err));
     array_free(&reader.actions);
-    array_free(&reader.roles);
     array_free(&reader.chunks);
     map_free(&reader.text_by_hash);
     pthread_mutex_destroy(&reader.lock);
