@@ -1,5 +1,6 @@
 #include "analyzer/hlo/names.h"
 
+#include "analyzer/base/buffer.h"
 #include "analyzer/base/text.h"
 #include "analyzer/base/unpack.h"
 #include "analyzer/base/wire.h"
@@ -12,6 +13,9 @@ enum {
     COMPUTATION_INSTRUCTION = 2,
     INSTRUCTION_NAME = 1
 };
+
+/* A stack is cut off after this much, which also ends one that loops. */
+enum { MOST_STACK_BYTES = 16384 };
 
 typedef struct {
     const Map *wanted;
@@ -129,22 +133,67 @@ static const char *category_of(Arena *arena, const Contrail__HloInstruction *ins
 
 static bool is_id(int32_t id, size_t count) { return id >= 1 && (size_t)id <= count; }
 
+typedef struct {
+    Bytes file; /* Empty if it is not known. */
+    int32_t line, column, caller_id;
+} Frame;
+
+static bool find_frame(const Contrail__HloStackFrames *frames, int32_t id, Frame *frame) {
+    if (!frames || !is_id(id, frames->n_stack_frames))
+        return false;
+    const Contrail__HloStackFrame *found = frames->stack_frames[id - 1];
+    *frame = (Frame){.line = -1, .column = -1, .caller_id = found->parent_frame_id};
+    if (!is_id(found->file_location_id, frames->n_file_locations))
+        return true;
+    const Contrail__HloFileLocation *location = frames->file_locations[found->file_location_id - 1];
+    frame->line = location->line;
+    frame->column = location->column;
+    if (is_id(location->file_name_id, frames->n_file_names))
+        frame->file = unpack_bytes(frames->file_names[location->file_name_id - 1]);
+    return true;
+}
+
+static const char *stack_of(Arena *arena, const Contrail__HloStackFrames *frames, int32_t id) {
+    Buffer lines = {0};
+    for (Frame frame; lines.size < MOST_STACK_BYTES && !lines.failed && find_frame(frames, id, &frame);
+         id = frame.caller_id) {
+        buffer_append(&lines, frame.file.data, frame.file.size);
+        buffer_putc(&lines, ':');
+        buffer_int(&lines, frame.line);
+        buffer_putc(&lines, ':');
+        buffer_int(&lines, frame.column);
+        buffer_putc(&lines, '\n');
+    }
+    const char *text = buffer_text(&lines);
+    text = lines.failed ? NULL : text_clean_copy(arena, (Bytes){(const uint8_t *)text, lines.size});
+    buffer_free(&lines);
+    return text;
+}
+
 /* Recent XLA leaves the file and line out, and gives a frame of the module's stack table. */
 static const char *source_of(Arena *arena, const Contrail__HloOpMetadata *metadata,
                              const Contrail__HloStackFrames *frames) {
-    ProtobufCBinaryData file = metadata->source_file;
-    int32_t line = metadata->source_line;
-    if (!file.len && frames && is_id(metadata->stack_frame_id, frames->n_stack_frames)) {
-        int32_t id = frames->stack_frames[metadata->stack_frame_id - 1]->file_location_id;
-        const Contrail__HloFileLocation *location =
-            is_id(id, frames->n_file_locations) ? frames->file_locations[id - 1] : NULL;
-        if (location && is_id(location->file_name_id, frames->n_file_names)) {
-            file = frames->file_names[location->file_name_id - 1];
-            line = location->line;
-        }
-    }
-    const char *path = text_clean_copy(arena, unpack_bytes(file)), *slash = path ? strrchr(path, '/') : NULL;
-    return !path || !*path ? path : arena_printf(arena, "%s:%d", slash ? slash + 1 : path, line);
+    Frame frame = {.file = unpack_bytes(metadata->source_file), .line = metadata->source_line};
+    if (!frame.file.size)
+        find_frame(frames, metadata->stack_frame_id, &frame);
+    const char *path = text_clean_copy(arena, frame.file);
+    return !path || !*path ? path : arena_printf(arena, "%s:%d", path, frame.line);
+}
+
+static const OpDetails *details_of(Arena *arena, const Contrail__HloOpMetadata *metadata,
+                                   const Contrail__HloStackFrames *frames) {
+    OpDetails *details = arena_new(arena, OpDetails, 1);
+    if (!details)
+        return NULL;
+    details->deduplicated_name = text_clean_copy(arena, unpack_bytes(metadata->deduplicated_name));
+    details->source = source_of(arena, metadata, frames);
+    details->stack = stack_of(arena, frames, metadata->stack_frame_id);
+    return details->deduplicated_name && details->source && details->stack ? details : NULL;
+}
+
+static const char *without_folder(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
 }
 
 static const char *framework_op_of(Arena *arena, const Contrail__HloOpMetadata *metadata) {
@@ -173,10 +222,11 @@ static bool visit_instruction(Search *search, Bytes bytes, Error *err) {
     bool ok = instruction != NULL;
     if (ok) {
         const Contrail__HloOpMetadata *metadata = instruction->metadata;
+        const OpDetails *details = metadata ? details_of(search->arena, metadata, search->frames) : NULL;
         HloNames names = {category_of(search->arena, instruction),
                           metadata ? framework_op_of(search->arena, metadata) : "",
-                          metadata ? source_of(search->arena, metadata, search->frames) : ""};
-        ok = (names.category && names.framework_op && names.source_line) || error_memory(err);
+                          details ? without_folder(details->source) : "", details};
+        ok = (names.category && names.framework_op && (details || !metadata)) || error_memory(err);
         search->names[search->found] = ok ? names : (HloNames){0};
     }
     arena_free(&scratch);

@@ -3,12 +3,13 @@
 
 #include "analyzer/base/arena.h"
 #include "analyzer/base/map.h"
-#include "analyzer/base/util.h"
+#include "analyzer/model/trace.h"
 
 typedef struct {
     const char *category;     /* "loop fusion", "convolution"; NULL until the instruction is found. */
     const char *framework_op; /* "op_name:op_type", or "" if it has neither. */
     const char *source_line;  /* "model.py:12", or "". */
+    const OpDetails *details; /* NULL if it has no metadata. */
 } HloNames;
 
 /* `wanted` maps hash_bytes() of an instruction's name to its place in `names`. Only those instructions are unpacked.

@@ -7,6 +7,7 @@
 #include "analyzer/base/parallel.h"
 #include "analyzer/base/text.h"
 #include "analyzer/ingest/sniff.h"
+#include "analyzer/ingest/xspace_costs.h"
 #include "analyzer/ingest/xspace_hlo.h"
 #include "analyzer/ingest/xspace_lines.h"
 #include "analyzer/ingest/xspace_links.h"
@@ -116,7 +117,8 @@ static bool add_process(Space *space, size_t index, LineContext *context, Error 
                        .id = plane->id,
                        .view_id = xspace_plane_view_id(&space->outline, plane),
                        .tables_offset = plane->tables.begin,
-                       .tables_size = plane->tables.end - plane->tables.begin};
+                       .tables_size = plane->tables.end - plane->tables.begin,
+                       .peaks = xspace_device_peaks(tables)};
     *context = (LineContext){
         .builder = space->builder, .tables = tables, .pid_class = pid ? xspace_pid_class(stat_integer(pid)) : 0};
     if (process.kind == PROCESS_TPU)

@@ -69,11 +69,15 @@ static ALWAYS_INLINE const uint8_t *read_usual_stats(StatSet *stats, const uint8
             Stat *stat = &stats->by_kind[kind];
             uint8_t tag = value[0];
             const uint8_t *after = stat->data = wire_varint(value + 1, &stat->bits);
-            if (tag == WIRE_TAG(FORM_TEXT, WIRE_BYTES))
+            if (tag == WIRE_TAG(FORM_TEXT, WIRE_BYTES)) {
                 after += stat->bits & 0x7f;
-            else if (tag != WIRE_TAG(FORM_INT, WIRE_VARINT) && tag != WIRE_TAG(FORM_UINT, WIRE_VARINT) &&
-                     tag != WIRE_TAG(FORM_REFERENCE, WIRE_VARINT))
-                break;
+            } else if (tag != WIRE_TAG(FORM_INT, WIRE_VARINT) && tag != WIRE_TAG(FORM_UINT, WIRE_VARINT) &&
+                       tag != WIRE_TAG(FORM_REFERENCE, WIRE_VARINT)) {
+                if (tag != WIRE_TAG(FORM_DOUBLE, WIRE_FIXED64))
+                    break;
+                memcpy(&stat->bits, value + 1, sizeof stat->bits);
+                after = value + 1 + sizeof stat->bits;
+            }
             if (UNLIKELY(after != next || (tag == WIRE_TAG(FORM_TEXT, WIRE_BYTES) && stat->bits >= 0x80)))
                 break;
             stat->form = (StatForm)(tag >> 3);

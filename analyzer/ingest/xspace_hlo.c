@@ -107,6 +107,7 @@ static bool name_ops(const File *file, Extent program, const XlaOp *ops, size_t 
         type->op.type = found->category;
         type->framework_op = found->framework_op;
         type->source_line = found->source_line;
+        type->details = found->details;
         type->flags |= TYPE_HLO_KNOWN;
     }
     free(names);

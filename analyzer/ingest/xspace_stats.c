@@ -1,5 +1,7 @@
 #include "analyzer/ingest/xspace_stats.h"
 
+#include <math.h>
+
 enum {
     HOST = 1 << PROCESS_HOST,
     GPU = 1 << PROCESS_GPU,
@@ -33,6 +35,16 @@ static const struct {
     [STAT_STAGE_ID] = {NAME("_ipl_stage_id"), HOST},
     [STAT_STAGE_NAME] = {NAME("_ipl_stage_name"), HOST},
     [STAT_STAGE_CATEGORY] = {NAME("_ipl_stage_cat"), HOST},
+    [STAT_IS_EAGER] = {NAME("is_eager"), HOST | GPU},
+    [STAT_IS_FUNCTION] = {NAME("is_func"), HOST},
+    [STAT_FLOPS] = {NAME("flops"), TPU},
+    [STAT_MODEL_FLOPS] = {NAME("model_flops"), TPU},
+    [STAT_BYTES_ACCESSED] = {NAME("bytes_accessed"), TPU},
+    [STAT_MEMORY_BREAKDOWN] = {NAME("memory_access_breakdown"), TPU},
+    [STAT_DEDUPLICATED_NAME] = {NAME("deduplicated_name"), TPU},
+    [STAT_SOURCE_STACK] = {NAME("source_stack"), TPU},
+    [STAT_DMA_STALL] = {NAME("dma_stall_duration_ps"), TPU},
+    [STAT_TIME_SCALE] = {NAME("Time Scale Multiplier"), TPU},
     [STAT_CORRELATION_ID] = {NAME("correlation_id"), ANY},
     [STAT_DEVICE_ID] = {NAME("device_id"), HOST},
     [STAT_COPY_DETAILS] = {NAME("memcpy_details"), GPU},
@@ -66,6 +78,14 @@ StatKind stat_kind(Bytes name, ProcessKind process) {
             memcmp(known[kind].name, name.data, name.size) == 0)
             return kind;
     return STAT_IGNORED;
+}
+
+double stat_number(const Stat *stat) {
+    if (stat->form != FORM_DOUBLE)
+        return stat->form == FORM_INT ? (double)(int64_t)stat->bits : (double)stat_integer(stat);
+    double value;
+    memcpy(&value, &stat->bits, sizeof value);
+    return isfinite(value) ? value : 0;
 }
 
 bool stat_parse(Bytes bytes, Stat *stat) {

@@ -26,6 +26,16 @@ typedef enum {
     STAT_STAGE_ID,
     STAT_STAGE_NAME,
     STAT_STAGE_CATEGORY,
+    STAT_IS_EAGER,
+    STAT_IS_FUNCTION,
+    STAT_FLOPS,
+    STAT_MODEL_FLOPS,
+    STAT_BYTES_ACCESSED,
+    STAT_MEMORY_BREAKDOWN,
+    STAT_DEDUPLICATED_NAME,
+    STAT_SOURCE_STACK,
+    STAT_DMA_STALL,
+    STAT_TIME_SCALE,
 
     /* Only their presence is. */
     STAT_CORRELATION_ID,
@@ -81,6 +91,8 @@ bool stat_parse(Bytes bytes, Stat *stat);
 static inline bool stat_is_integer(const Stat *stat) { return stat->form == FORM_INT || stat->form == FORM_UINT; }
 /* Producers differ in which integer type they use for one stat. Any other form gives 0. */
 static inline uint64_t stat_integer(const Stat *stat) { return stat_is_integer(stat) ? stat->bits : 0; }
+/* A finite number of any form, else 0. */
+double stat_number(const Stat *stat);
 
 /* An event's stats by kind. Only those in `present` are set. */
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "analyzer/base/text.h"
 #include "analyzer/base/unpack.h"
+#include "analyzer/ingest/xspace_costs.h"
 #include "analyzer/model/op_name.h"
 #include "analyzer/model/track_writer.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     Arena arena;
     bool out_of_memory, repaired;
     EventType type;
+    OpDetails details;
     TypeInfo info;
 } Draft;
 
@@ -51,7 +53,16 @@ static void set_xla_op(Draft *draft, const char *hlo_op) {
         name = next + 2;
     draft->type.hlo_op = hlo_op;
     draft->type.op = (OpName){name, "unknown"};
+    draft->type.flags |= TYPE_XLA_OP;
     set_program(draft, STAT_PROGRAM_ID);
+}
+
+/* Grouping works out which events were eager, so a trace that came grouped has to say so itself. */
+static void set_eager(Draft *draft, bool by_grouping) {
+    if (by_grouping && !draft->line->builder->grouped)
+        draft->type.flags |= TYPE_MAY_BE_EAGER;
+    else if (stats_integer(&draft->stats, STAT_IS_EAGER))
+        draft->type.flags |= TYPE_EAGER;
 }
 
 /* ---- The host ---- */
@@ -164,6 +175,12 @@ static void describe_host(Draft *draft) {
         type->flags |= TYPE_OP;
         draft->info.flags |= RAW_OP;
     }
+    set_eager(draft, by_name.family == OP_TENSORFLOW);
+    if (text_equal(type->name, "EagerExecute")) {
+        bool of_op = stats_have(&draft->stats, STAT_IS_FUNCTION) && !stats_integer(&draft->stats, STAT_IS_FUNCTION);
+        type->flags |= of_op ? TYPE_OP_CALL : TYPE_FUNCTION_CALL;
+        draft->info.flags |= RAW_MARK;
+    }
     if (*type->step_name ||
         (text_any(type->name, text_starts, LIST("train", "test", "TraceContext")) && !strchr(type->name, '/')))
         type->flags |= TYPE_STEP_MARKER;
@@ -210,6 +227,7 @@ static void describe_stream(Draft *draft) {
         OpName op = parse_op(draft, type->framework_op).op;
         type->op = (OpName){op.name, *op.type ? op.type : "unknown"};
     }
+    set_eager(draft, stats_have(&draft->stats, STAT_CORRELATION_ID));
 
     StepClass step_class = stream_class(type->name);
     bool kernel = *type->kernel_details, graph = stats_have(&draft->stats, STAT_GRAPH_RUN_ID);
@@ -237,7 +255,16 @@ static StepClass tpu_class(const char *category, bool all_reduce) {
     return all_reduce ? CLASS_COLLECTIVE : CLASS_COMPUTE;
 }
 
-static void describe_tpu(Draft *draft) {
+static void describe_tpu_op(Draft *draft, const Contrail__XEventMetadata *metadata) {
+    draft->details = (OpDetails){.deduplicated_name = stat_text(draft, STAT_DEDUPLICATED_NAME),
+                                 .source = draft->type.source_line,
+                                 .stack = stat_text(draft, STAT_SOURCE_STACK)};
+    draft->out_of_memory |= !xspace_op_costs(draft->line->tables, metadata, draft->key, draft->type.op.type,
+                                             &draft->arena, &draft->details);
+    draft->type.details = &draft->details;
+}
+
+static void describe_tpu(Draft *draft, const EventName *name) {
     EventType *type = &draft->type;
     TrackRole role = draft->line->role;
     bool tensor_core = draft->line->tables->process == PROCESS_TPU;
@@ -258,7 +285,9 @@ static void describe_tpu(Draft *draft) {
     type->op = (OpName){*type->display_name ? type->display_name : type->name, stat_text(draft, STAT_HLO_CATEGORY)};
     type->step_class = tpu_class(type->op.type, stats_have(&draft->stats, STAT_ALL_REDUCE_ID));
     type->repeats = draft->key->repeats;
-    type->flags |= TYPE_OP;
+    type->flags |= TYPE_OP | TYPE_XLA_OP;
+    if (name)
+        describe_tpu_op(draft, name->metadata);
 }
 
 /* A TPU event says little itself: its op is described by stats that it inherits. */
@@ -298,7 +327,7 @@ static void describe(Draft *draft, const EventName *name) {
     type->flags |= is_bookkeeping(type->name) ? TYPE_HIDDEN : 0;
     type->flags |= stats_integer(&draft->stats, STAT_ASYNC) || draft->key->repeats ? TYPE_ASYNC : 0;
     if (tpu)
-        describe_tpu(draft);
+        describe_tpu(draft, name);
     else
         describe_root(draft);
     if (role == TRACK_THREAD)

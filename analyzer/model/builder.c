@@ -67,6 +67,16 @@ bool builder_add_track(TraceBuilder *builder, Track track, uint32_t *index, Erro
            array_push(&builder->trace.tracks, track, err);
 }
 
+static bool keep_details(TraceBuilder *builder, const OpDetails **details, Error *err) {
+    OpDetails *copy = arena_new(&builder->text, OpDetails, 1);
+    if (!copy)
+        return error_memory(err);
+    *copy = **details;
+    *details = copy;
+    return keep(builder, &copy->deduplicated_name, err) && keep(builder, &copy->source, err) &&
+           keep(builder, &copy->stack, err);
+}
+
 static bool append_type(TraceBuilder *builder, uint64_t key, EventType type, uint32_t *index, Error *err) {
     const char **texts[] = {
         &type.name,          &type.display_name,   &type.step_name,    &type.op.name,     &type.op.type,
@@ -76,6 +86,8 @@ static bool append_type(TraceBuilder *builder, uint64_t key, EventType type, uin
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (!keep(builder, texts[i], err))
             return false;
+    if (type.details && !keep_details(builder, &type.details, err))
+        return false;
     *index = (uint32_t)builder->trace.types.count;
     if (!array_push(&builder->trace.types, type, err))
         return false;

@@ -26,12 +26,31 @@ typedef enum {
     PROCESS_OTHER,  /* Anything else on the host. */
 } ProcessKind;
 
+/* The ways to a device's memories. SRAM is a GPU's shared memory; CMEM and VMEM are a TPU's. */
+typedef enum {
+    MEMORY_HBM, /* Reads and writes together. */
+    MEMORY_SRAM_READ,
+    MEMORY_SRAM_WRITE,
+    MEMORY_CMEM_READ,
+    MEMORY_CMEM_WRITE,
+    MEMORY_VMEM_READ,
+    MEMORY_VMEM_WRITE,
+    MEMORY_PATHS,
+} MemoryPath;
+
+/* The most that a device can do. A rate that is not known is 0. */
+typedef struct {
+    double gflop_per_s, gb_per_s[MEMORY_PATHS];
+    bool has_megacore, has_merged_vmem;
+} DevicePeaks;
+
 typedef struct {
     const char *name;
     ProcessKind kind;
     int64_t id;                          /* The source's own; for a device, its number. */
     uint32_t view_id;                    /* Its pid on a timeline, below 1000; 0 if timelines leave it out. */
     uint64_t tables_offset, tables_size; /* The bytes of the source that name its arguments. */
+    DevicePeaks peaks;                   /* Left empty when a trace is loaded from its index. */
 } Process;
 
 static inline Side process_side(const Process *process) {
@@ -86,6 +105,11 @@ enum {
     TYPE_HLO_KNOWN = 1 << 10,     /* Its instruction was found in the program. */
     TYPE_UNNAMED = 1 << 11,       /* The source has no name for it. */
     TYPE_REPAIRED_TEXT = 1 << 12, /* Some of its text was not valid UTF-8. */
+    TYPE_XLA_OP = 1 << 13,        /* Its op is an XLA instruction. */
+    TYPE_EAGER = 1 << 14,         /* TensorFlow ran some of its events op by op, outside any function. */
+    TYPE_MAY_BE_EAGER = 1 << 15,  /* It is eager if its nearest call, of the two kinds below, is of an op. */
+    TYPE_OP_CALL = 1 << 16,
+    TYPE_FUNCTION_CALL = 1 << 17,
 };
 
 /* What an event's time counts as in its step. On CPUs and GPUs the later class wins where events overlap. */
@@ -108,6 +132,23 @@ typedef struct {
     const char *type;
 } OpName;
 
+/* What one event of an op does. */
+typedef struct {
+    double flops, model_flops, bytes;
+    double path_bytes[MEMORY_PATHS];
+} OpWork;
+
+/* What is known of an XLA instruction besides its names. */
+typedef struct {
+    const char *deduplicated_name;
+    const char *source; /* "path/file.py:12" */
+    const char *stack;  /* A line for each frame, innermost first. */
+    bool has_work;      /* The rest is set. Only TPUs record it. */
+    OpWork work;
+    double dma_stall_ps; /* Of one event. */
+    double time_scale;   /* Turns its time into that at the device's usual clock rate. */
+} OpDetails;
+
 typedef struct {
     const char *name;
     const char *display_name; /* A shorter label, when the source has one. */
@@ -128,9 +169,10 @@ typedef struct {
     const char *source_line; /* "file.py:12" */
     const char *kernel_details;
     const char *equation;
-    const char *step_prefix; /* What to call a step that it starts or contains: "train". */
-    int64_t root_level;      /* Above 0, it starts a step. Higher levels are grouped first. */
-    int64_t repeats;         /* Above 0, each event is a total over this many occurrences. */
+    const char *step_prefix;  /* What to call a step that it starts or contains: "train". */
+    int64_t root_level;       /* Above 0, it starts a step. Higher levels are grouped first. */
+    int64_t repeats;          /* Above 0, each event is a total over this many occurrences. */
+    const OpDetails *details; /* May be NULL. */
 
     const char *value_name; /* A counter's unit. Kept in the index. */
 } EventType;

@@ -40,6 +40,7 @@ typedef struct {
 
 typedef struct {
     TraceBuilder *builder;
+    _Atomic int64_t *odd_ps;
     Pieces pieces;
     ARRAY(ChunkPlace) chunks;
     struct {
@@ -47,6 +48,13 @@ typedef struct {
         PieceList pieces;
     } workers[PARALLEL_MAX_THREADS];
 } Pass;
+
+/* GPU tracers count in nanoseconds, so threads seldom meet here. */
+static void add_odd_picoseconds(const Chunk *chunk, _Atomic int64_t *odd_ps) {
+    for (size_t at = 0; at < chunk->count; at++)
+        if (UNLIKELY(chunk->dur[at] % 1000))
+            atomic_fetch_add(&odd_ps[chunk->type[at]], chunk->dur[at] % 1000);
+}
 
 static bool finish_chunk(void *context, size_t task, int worker, Error *err) {
     Pass *pass = context;
@@ -60,6 +68,8 @@ static bool finish_chunk(void *context, size_t task, int worker, Error *err) {
     uint32_t columns = PIECE_COLUMNS | ZOOM_COLUMNS | (track->role == TRACK_OPS ? COLUMN_BIT(COLUMN_OP_COVERED) : 0);
     if (!buffer || !builder_load_chunk(pass->builder, place.track, place.number, columns, buffer, err))
         return false;
+    if (track->role == TRACK_STREAM)
+        add_odd_picoseconds(&buffer->chunk, pass->odd_ps);
     if (buffer->chunk.present & COLUMN_BIT(COLUMN_STEP) &&
         !chunk_store(&buffer->chunk, COLUMN_BIT(COLUMN_STEP), &buffer->bytes, trace->blobs,
                      &nodes[place.number].step_blob, err))
@@ -96,8 +106,11 @@ static bool lay_out_nodes(Pass *pass, Error *err) {
     return true;
 }
 
-static bool finish_chunks(TraceBuilder *builder, Steps *steps, WholeTrace *whole, Error *err) {
-    Pass pass = {.builder = builder};
+static bool finish_chunks(TraceBuilder *builder, Analysis *analysis, WholeTrace *whole, Error *err) {
+    analysis->odd_ps = calloc(builder->trace.types.count + 1, sizeof *analysis->odd_ps);
+    if (!analysis->odd_ps)
+        return error_memory(err);
+    Pass pass = {.builder = builder, .odd_ps = analysis->odd_ps};
     bool ok = pieces_init(&pass.pieces, builder, err) && lay_out_nodes(&pass, err) &&
               parallel_for(pass.chunks.count, finish_chunk, &pass, err);
     for (size_t i = 0; i < COUNT_OF(pass.workers); i++) {
@@ -105,7 +118,7 @@ static bool finish_chunks(TraceBuilder *builder, Steps *steps, WholeTrace *whole
         array_free(&pass.workers[i].pieces);
     }
     ok = ok && parallel_for(builder->trace.tracks.count, finish_track, &builder->trace, err) &&
-         steps_break_down(builder, &pass.pieces, steps, whole, err);
+         steps_break_down(builder, &pass.pieces, &analysis->steps, whole, err);
     array_free(&pass.chunks);
     pieces_free(&pass.pieces);
     return ok;
@@ -133,8 +146,7 @@ bool analysis_run(TraceBuilder *builder, Analysis *analysis, Error *err) {
     WholeTrace whole = {.gpu_busy_ps = calloc(process_count + 1, sizeof(int64_t))};
     analysis->activity = calloc(process_count + 1, sizeof *analysis->activity);
     bool ok = ((whole.gpu_busy_ps && analysis->activity) || error_memory(err)) && find_steps(builder, err) &&
-              (builder->grouped || derive_tracks(builder, err)) &&
-              finish_chunks(builder, &analysis->steps, &whole, err) &&
+              (builder->grouped || derive_tracks(builder, err)) && finish_chunks(builder, analysis, &whole, err) &&
               builder_totals(builder, &analysis->totals, err) && report_types(builder, &analysis->totals, err);
     if (ok)
         ops_measure_activity(builder, &analysis->totals, whole.gpu_busy_ps, analysis->activity);
@@ -147,4 +159,5 @@ void analysis_free(Analysis *analysis) {
     array_free(&analysis->totals);
     array_free(&analysis->steps);
     free(analysis->activity);
+    free((void *)analysis->odd_ps);
 }

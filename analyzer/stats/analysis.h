@@ -8,6 +8,8 @@ typedef struct {
     Totals totals;
     Steps steps;
     Activity *activity; /* By process. */
+    /* By type, for work on a GPU: what its events' durations have beyond whole nanoseconds, added up. */
+    _Atomic int64_t *odd_ps;
 } Analysis;
 
 /* Completes the builder's trace with links, steps, derived tracks and zoom summaries. `analysis` is zeroed. */

@@ -5,6 +5,7 @@
 
 #include "analyzer/base/buffer.h"
 #include "analyzer/base/sort.h"
+#include "analyzer/stats/eager.h"
 #include "analyzer/stats/roots.h"
 #include "analyzer/stats/tpu_tracks.h"
 
@@ -235,26 +236,77 @@ static bool number_tpu_steps(Grouping *grouping, Error *err) {
 
 /* ---- From anchors to rows ---- */
 
-static bool write_runs(Grouping *grouping, size_t track, Error *err) {
-    TrackData *data = &grouping->builder->data.items[track];
+/* Turns the labels in `steps` into runs of a track's rows. */
+static bool write_runs(Grouping *grouping, size_t track, StepRuns *runs, Error *err) {
+    const TrackData *data = &grouping->builder->data.items[track];
     const Anchor *anchors = data->anchors.items;
     uint32_t first = grouping->graph->first_anchor.items[track];
     const int32_t *steps = grouping->steps.items;
-    data->steps.count = 0;
+    runs->count = 0;
     for (uint32_t i = 0; i <= data->anchors.count; i++) {
         uint32_t row = i < data->anchors.count ? anchors[i].row : UINT32_MAX;
         while (grouping->stack.count && anchors[*array_last(&grouping->stack)].end_row <= row) {
             uint32_t end_row = anchors[grouping->stack.items[--grouping->stack.count]].end_row;
             int32_t outer = grouping->stack.count ? steps[first + *array_last(&grouping->stack)] : NO_STEP;
-            if (!step_runs_set(&data->steps, end_row, outer, err))
+            if (!step_runs_set(runs, end_row, outer, err))
                 return false;
         }
         if (i < data->anchors.count &&
-            (!step_runs_set(&data->steps, row, steps[first + i], err) || !array_push(&grouping->stack, i, err)))
+            (!step_runs_set(runs, row, steps[first + i], err) || !array_push(&grouping->stack, i, err)))
             return false;
     }
     return true;
 }
+
+/* ---- Eager execution ---- */
+
+static bool calls_ops(const Trace *trace) {
+    for (size_t i = 0; i < trace->types.count; i++)
+        if (trace->types.items[i].flags & TYPE_OP_CALL)
+            return true;
+    return false;
+}
+
+/* Labels each anchor by its nearest call, breadth first from all the calls at once. */
+static bool spread_calls(Grouping *grouping, Error *err) {
+    int32_t *labels = grouping->steps.items;
+    for (size_t anchor = 0; anchor < grouping->steps.count; anchor++)
+        labels[anchor] = NO_STEP;
+    for (const Mark *mark = grouping->marks.items; mark <= array_last(&grouping->marks); mark++) {
+        uint32_t flags = type_of(grouping, mark)->flags;
+        if (!(flags & (TYPE_OP_CALL | TYPE_FUNCTION_CALL)))
+            continue;
+        labels[mark->anchor] = flags & TYPE_OP_CALL ? UNDER_OP_CALL : UNDER_FUNCTION_CALL;
+        if (!array_push(&grouping->stack, mark->anchor, err))
+            return false;
+    }
+    for (size_t next = 0; next < grouping->stack.count; next++) {
+        uint32_t anchor = grouping->stack.items[next];
+        const uint32_t *first = &grouping->children.first.items[anchor];
+        for (uint32_t edge = first[0]; edge < first[1]; edge++) {
+            uint32_t child = grouping->children.others.items[edge];
+            if (labels[child] != NO_STEP)
+                continue;
+            labels[child] = labels[anchor];
+            if (!array_push(&grouping->stack, child, err))
+                return false;
+        }
+    }
+    grouping->stack.count = 0;
+    return true;
+}
+
+/* The steps have been written, so their array is free for a second label. */
+static bool find_eager_ops(Grouping *grouping, Error *err) {
+    StepRuns runs = {0};
+    bool ok = spread_calls(grouping, err);
+    for (uint32_t track = 0; ok && track < grouping->builder->data.count; track++)
+        ok = write_runs(grouping, track, &runs, err) && eager_mark_types(grouping->builder, track, &runs, err);
+    array_free(&runs);
+    return ok;
+}
+
+/* ---- Steps that are found here ---- */
 
 static bool group_anchors(Grouping *grouping, Error *err) {
     TraceBuilder *builder = grouping->builder;
@@ -274,8 +326,8 @@ static bool group_anchors(Grouping *grouping, Error *err) {
         ok = try_root(grouping, &grouping->roots.list.items[i], err);
     ok = ok && (host_reached_tpu(grouping) || number_tpu_steps(grouping, err));
     for (size_t track = 0; ok && builder->groups.count && track < builder->data.count; track++)
-        ok = write_runs(grouping, track, err);
-    return ok;
+        ok = write_runs(grouping, track, &builder->data.items[track].steps, err);
+    return ok && (!calls_ops(&builder->trace) || find_eager_ops(grouping, err));
 }
 
 /* ---- Steps that came with the trace ---- */

@@ -218,7 +218,7 @@ static bool select_with_totals(Index *index, const char *sql, const Totals *tota
 
 bool index_read_table(Index *index, const IndexTable *table, const StepRange *steps, IndexRowVisitor *visit,
                       void *context, Error *err) {
-    char range[256] = "", sql[2048];
+    char range[256] = "", sql[4096];
     Totals totals = {0};
     bool recount = steps && text_contains(table->select, "FROM totals"),
          narrow = steps && text_equal(table->name, "steps");

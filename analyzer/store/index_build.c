@@ -7,6 +7,7 @@
 #include "analyzer/stats/kernels.h"
 #include "analyzer/store/index.h"
 #include "analyzer/store/index_db.h"
+#include "analyzer/store/index_details.h"
 #include "analyzer/store/index_seal.h"
 
 // clang-format off
@@ -24,10 +25,12 @@ static const char schema[] =
     "  process_id INTEGER, side TEXT, kind TEXT, flags INTEGER, metadata_offset INTEGER);"
     "CREATE TABLE " TOTALS_TABLE ";"
     "CREATE TABLE type_ops(type_id INTEGER, side TEXT, program_id, type TEXT, name TEXT, framework_op TEXT,"
-    "  source TEXT, weight INTEGER, has_self INTEGER);"
+    "  source TEXT, weight INTEGER, has_self INTEGER, origin TEXT, framework_type TEXT, is_xla INTEGER,"
+    "  is_eager INTEGER);"
+    DETAILS_SCHEMA
     "CREATE TABLE type_kernels(type_id INTEGER PRIMARY KEY, name TEXT, op_name TEXT, grid TEXT, block TEXT,"
     "  registers INTEGER, static_shared_bytes INTEGER, dynamic_shared_bytes INTEGER, occupancy_pct REAL,"
-    "  uses_tensor_core INTEGER, op_tensor_core_eligible INTEGER);"
+    "  uses_tensor_core INTEGER, op_tensor_core_eligible INTEGER, odd_ps INTEGER);"
     "CREATE TABLE step_groups(step_id INTEGER PRIMARY KEY, step_num INTEGER, name TEXT, user_numbered INTEGER,"
     "  root_id INTEGER, start_ps INTEGER, dur_ps INTEGER, device_dur_ps INTEGER, input_ps INTEGER,"
     "  compute_ps INTEGER, collective_ps INTEGER, copy_ps INTEGER, output_ps INTEGER, host_ps INTEGER,"
@@ -114,17 +117,19 @@ static DbValue program_of(TraceBuilder *builder, const EventType *type) {
                                          : DB_TEXT(builder_printf(builder, "%" PRIu64, type->program_id));
 }
 
-static bool add_op(Inserter *rows, TraceBuilder *builder, size_t index, bool inner, const char *framework_op,
-                   Error *err) {
+static bool add_op(Inserter *rows, TraceBuilder *builder, size_t index, bool inner, OpName framework_op, Error *err) {
     const Trace *trace = &builder->trace;
     const EventType *type = &trace->types.items[index];
     const OpName *op = inner ? &type->op : &type->outer_op;
+    /* Of two ops, only the one that the event is named after can be eager. */
+    bool is_eager = type->flags & TYPE_EAGER && !(inner && *type->outer_op.name);
     DbValue program = program_of(builder, type);
     if (program.type == SQLITE_TEXT && !program.text)
         return error_memory(err);
     return inserter_add(rows, err, DB_INT(index), DB_TEXT(side_of(trace, type->process)), program, DB_TEXT(op->type),
-                        DB_TEXT(op->name), DB_TEXT(framework_op), DB_TEXT(type->source_line),
-                        DB_INT(max_i64(type->repeats, 1)), DB_INT(inner));
+                        DB_TEXT(op->name), DB_TEXT(framework_op.name), DB_TEXT(type->source_line),
+                        DB_INT(max_i64(type->repeats, 1)), DB_INT(inner), DB_TEXT(inner ? type->framework_op : ""),
+                        DB_TEXT(framework_op.type), DB_INT((type->flags & TYPE_XLA_OP) != 0), DB_INT(is_eager));
 }
 
 static bool write_ops(Build *build, Error *err) {
@@ -136,8 +141,8 @@ static bool write_ops(Build *build, Error *err) {
         ParsedOp origin;
         if (type->flags & TYPE_OP)
             ok = op_name_parse(&build->builder.text, type->framework_op, &origin, err) &&
-                 add_op(&rows, &build->builder, i, true, origin.op.name, err) &&
-                 (!*type->outer_op.name || add_op(&rows, &build->builder, i, false, type->outer_op.name, err));
+                 add_op(&rows, &build->builder, i, true, origin.op, err) &&
+                 (!*type->outer_op.name || add_op(&rows, &build->builder, i, false, type->outer_op, err));
     }
     return inserter_finish(&rows, ok, err);
 }
@@ -156,7 +161,8 @@ static bool add_kernel(Build *build, Inserter *rows, size_t index, Error *err) {
                         known_text(launch->grid), known_text(launch->block), known_count(launch->registers),
                         known_count(launch->static_shared_bytes), known_count(launch->dynamic_shared_bytes),
                         launch->occupancy_pct < 0 ? DB_NULL : DB_REAL(launch->occupancy_pct),
-                        DB_INT(launch->uses_tensor_core), DB_INT(launch->op_tensor_core_eligible));
+                        DB_INT(launch->uses_tensor_core), DB_INT(launch->op_tensor_core_eligible),
+                        DB_INT(atomic_load(&build->analysis.odd_ps[index])));
 }
 
 static bool write_kernels(Build *build, Error *err) {
@@ -239,7 +245,8 @@ bool index_build(const File *source, const char *path, Progress progress, Error 
     ok = ok && create_tables(&build.db, source->size, err) && index_db_size(&build.db, &blobs_begin, err) &&
          xspace_read(source, &build.builder, progress, err) && analysis_run(&build.builder, &build.analysis, err) &&
          index_db_size(&build.db, &blobs_end, err) && write_processes(&build, err) && write_tracks(&build, err) &&
-         write_types(&build, err) && write_ops(&build, err) && write_kernels(&build, err) && write_steps(&build, err) &&
+         write_types(&build, err) && write_ops(&build, err) && write_kernels(&build, err) &&
+         index_write_details(&build.db, &build.builder.trace, err) && write_steps(&build, err) &&
          write_issues(&build, err) && write_info(&build, err) && index_db_run(&build.db, "COMMIT", err);
     analysis_free(&build.analysis);
     builder_free(&build.builder);

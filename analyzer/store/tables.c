@@ -2,8 +2,7 @@
  * stored table, or one for a range of steps. Each is also a view in the file, for stock sqlite3. */
 #include "analyzer/store/index.h"
 
-/* sum() fails at 2^63. This adds the two halves apart, and stops there instead. */
-#define CAPPED(column) " CAST(sum((" column ") >> 32) * 4294967296 + sum((" column ") & 4294967295) AS INTEGER)"
+#include "analyzer/store/index_details.h"
 
 // clang-format off
 const IndexTable index_tables[] = {
@@ -39,6 +38,20 @@ const IndexTable index_tables[] = {
      " max(occupancy_pct) AS occupancy_pct, uses_tensor_core, op_tensor_core_eligible"
      " FROM totals JOIN type_kernels USING (type_id) GROUP BY name, op_name, grid, block, registers,"
      " static_shared_bytes, dynamic_shared_bytes, uses_tensor_core, op_tensor_core_eligible"},
+
+    /* XLA's instructions among the ops. Only a TPU's have an expression and costs, which are over all occurrences. */
+    {"hlo_ops",
+     "side TEXT, program_id, type TEXT, name TEXT, framework_op TEXT, expression TEXT, deduplicated_name TEXT,"
+     " source TEXT, occurrences INTEGER, total_ps INTEGER, self_ps INTEGER, normalized_ps REAL, dma_stall_ps REAL,"
+     " flops REAL, model_flops REAL, bytes REAL, hbm_bytes REAL, cmem_read_bytes REAL, cmem_write_bytes REAL,"
+     " vmem_read_bytes REAL, vmem_write_bytes REAL",
+     "SELECT o.side, program_id, max(type) AS type, o.name, max(framework_op) AS framework_op,"
+     " max(" OP_EXPRESSION ") AS expression, max(deduplicated_name) AS deduplicated_name, max(o.source) AS source,"
+     " sum(count * weight) AS occurrences," CAPPED("op_total_ps") " AS total_ps," CAPPED("op_self_ps") " AS self_ps,"
+     " sum(op_total_ps * time_scale) AS normalized_ps," OP_COST_SUMS
+     " FROM totals " JOIN_OP_DETAILS " WHERE is_xla GROUP BY o.side, program_id, o.name"},
+
+    {"devices", DEVICE_COLUMNS, "SELECT * FROM device_peaks"},
 
     /* A row per device, and one for the host's threads, whose spans are added up. op_ps is the ops' self time, idle_ps
      * the rest of span_ps, and busy_ps the time in which a device ran anything, op or not (on the host, op_ps). */

@@ -1,0 +1,148 @@
+#include "analyzer/ingest/xspace_costs.h"
+
+#include <math.h>
+
+#include "analyzer/base/text.h"
+#include "analyzer/base/unpack.h"
+#include "proto/hlo.pb-c.h"
+
+/* ---- Devices ---- */
+
+static double plane_number(const PlaneTables *tables, const char *name) {
+    const Stat *stat = tables_plane_stat(tables, name);
+    return stat ? fmax(stat_number(stat), 0) : 0;
+}
+
+static bool plane_text_has(const PlaneTables *tables, const char *name, const char *part) {
+    const Stat *stat = tables_plane_stat(tables, name);
+    Bytes text = stat ? tables_stat_text(tables, stat) : (Bytes){0};
+    return text.size && memmem(text.data, text.size, part, strlen(part));
+}
+
+/* What one core of a GPU does in a cycle. `version` is ten times the compute capability, or 0. */
+typedef struct {
+    const char *name;
+    int version, flops, shared_bytes;
+} GpuCore;
+
+static GpuCore nvidia_core(double version) {
+    static const GpuCore cores[] = {{"", 100, 8192, 256}, {"", 90, 4096, 256}, {"", 86, 1024, 256}, {"", 80, 2048, 256},
+                                    {"", 70, 1024, 256},  {"", 50, 256, 256},  {"", 30, 384, 256},  {"", 20, 64, 64}};
+    size_t at = 0;
+    while (at + 1 < COUNT_OF(cores) && cores[at].version > version)
+        at++;
+    return cores[at];
+}
+
+static GpuCore amd_core(const PlaneTables *tables, double version) {
+    static const GpuCore cores[] = {
+        {"gfx908", 0, 1024, 128}, {"gfx90a", 0, 1024, 128}, {"gfx942", 94, 2048, 128}, {"gfx950", 95, 4096, 256}};
+    for (size_t i = 0; i < COUNT_OF(cores); i++)
+        if (plane_text_has(tables, "gpu_device_name", cores[i].name))
+            return cores[i];
+    for (size_t i = 0; i < COUNT_OF(cores); i++)
+        if (cores[i].version && cores[i].version == version)
+            return cores[i];
+    return (GpuCore){0};
+}
+
+/* A GPU's plane seldom states its peaks, but they follow from its cores and its clock. */
+static void derive_gpu_peaks(const PlaneTables *tables, DevicePeaks *peaks) {
+    double version = 10 * plane_number(tables, "compute_cap_major") + plane_number(tables, "compute_cap_minor");
+    double core_ghz = plane_number(tables, "core_count") * plane_number(tables, "clock_rate") / 1e6;
+    GpuCore core = plane_text_has(tables, "device_vendor", "Nvidia") ? nvidia_core(version)
+                   : plane_text_has(tables, "device_vendor", "AMD")  ? amd_core(tables, version)
+                                                                     : (GpuCore){0};
+    if (peaks->gflop_per_s == 0)
+        peaks->gflop_per_s = core_ghz * core.flops;
+    peaks->gb_per_s[MEMORY_HBM] = plane_number(tables, "memory_bandwidth") / 1e9;
+    for (MemoryPath path = MEMORY_SRAM_READ; path <= MEMORY_SRAM_WRITE; path++)
+        if (peaks->gb_per_s[path] == 0)
+            peaks->gb_per_s[path] = core_ghz * core.shared_bytes;
+}
+
+DevicePeaks xspace_device_peaks(const PlaneTables *tables) {
+    static const char *const names[MEMORY_PATHS] = {
+        [MEMORY_HBM] = "peak_hbm_bw_gigabytes_per_second",
+        [MEMORY_SRAM_READ] = "peak_sram_rd_bw_gigabytes_per_second",
+        [MEMORY_SRAM_WRITE] = "peak_sram_wr_bw_gigabytes_per_second",
+        [MEMORY_CMEM_READ] = "peak_cmem_rd_bw_gigabytes_per_second",
+        [MEMORY_CMEM_WRITE] = "peak_cmem_wr_bw_gigabytes_per_second",
+        [MEMORY_VMEM_READ] = "peak_vmem_rd_bw_gigabytes_per_second",
+        [MEMORY_VMEM_WRITE] = "peak_vmem_wr_bw_gigabytes_per_second",
+    };
+    if (tables->process != PROCESS_GPU && tables->process != PROCESS_TPU)
+        return (DevicePeaks){0};
+    DevicePeaks peaks = {.gflop_per_s = plane_number(tables, "peak_teraflops_per_second") * 1e3,
+                         .has_megacore = plane_number(tables, "has_megacore") > 0,
+                         .has_merged_vmem = plane_number(tables, "has_merged_vmem") > 0};
+    for (MemoryPath path = MEMORY_HBM; path < MEMORY_PATHS; path++)
+        peaks.gb_per_s[path] = plane_number(tables, names[path]);
+    if (tables->process == PROCESS_GPU)
+        derive_gpu_peaks(tables, &peaks);
+    return peaks;
+}
+
+/* ---- Ops ---- */
+
+static double stats_number(const StatSet *stats, StatKind kind) {
+    return stats_have(stats, kind) ? fmax(stat_number(&stats->by_kind[kind]), 0) : 0;
+}
+
+static void add_work(const StatSet *stats, double times, OpWork *work) {
+    double flops = stats_number(stats, STAT_FLOPS), model_flops = stats_number(stats, STAT_MODEL_FLOPS);
+    work->flops += flops * times;
+    work->model_flops += (model_flops > 0 ? model_flops : flops) * times;
+    work->bytes += stats_number(stats, STAT_BYTES_ACCESSED) * times;
+}
+
+static void add_access(const Contrail__HloMemoryAccess *access, double times, OpWork *work) {
+    enum { READ = 1, WRITE = 2, HBM = 1, CMEM = 2, VMEM = 3 };
+    bool read = access->operation == READ, directed = read || access->operation == WRITE;
+    double bytes = (double)access->bytes * times;
+    if (access->space == HBM)
+        work->path_bytes[MEMORY_HBM] += bytes;
+    else if (access->space == CMEM && directed)
+        work->path_bytes[read ? MEMORY_CMEM_READ : MEMORY_CMEM_WRITE] += bytes;
+    else if (access->space == VMEM && directed)
+        work->path_bytes[read ? MEMORY_VMEM_READ : MEMORY_VMEM_WRITE] += bytes;
+}
+
+/* Without a breakdown that parses, all the bytes count as HBM's. */
+static bool split_bytes(const StatSet *shared, double times, Arena *scratch, OpWork *work) {
+    const Stat *stat = &shared->by_kind[STAT_MEMORY_BREAKDOWN];
+    const Contrail__HloMemoryAccesses *list = NULL;
+    Error err;
+    if (stats_have(shared, STAT_MEMORY_BREAKDOWN) && stat->form == FORM_BYTES && stat->bits) {
+        list = unpack_message(scratch, &contrail__hlo_memory_accesses__descriptor, (Bytes){stat->data, stat->bits}, 0,
+                              &err);
+        if (!list && err.kind == ERROR_MEMORY)
+            return false;
+    }
+    work->path_bytes[MEMORY_HBM] = list && list->n_accesses ? 0 : work->bytes;
+    for (size_t i = 0; list && i < list->n_accesses; i++)
+        add_access(list->accesses[i], times, work);
+    return true;
+}
+
+bool xspace_op_costs(const PlaneTables *tables, const Contrail__XEventMetadata *metadata, const TypeKey *key,
+                     const char *category, Arena *scratch, OpDetails *details) {
+    StatSet shared = {0};
+    for (size_t i = 0; i < metadata->n_stats; i++) {
+        Stat stat = stat_from_message(metadata->stats[i]);
+        StatKind kind = tables_stat_kind(tables, stat.name_id);
+        shared.by_kind[kind] = stat;
+        shared.present |= STAT_BIT(kind);
+    }
+    const StatSet *own = key->stats;
+    double times = (double)max_i64(key->repeats, 1);
+    OpWork *work = &details->work;
+    add_work(&shared, times, work);
+    /* The work of a custom call can depend on its data, so each event has its own. */
+    if (text_equal(category, "custom-call"))
+        add_work(own, 1, work);
+    details->has_work = true;
+    details->dma_stall_ps = stats_number(own, STAT_DMA_STALL);
+    details->time_scale = stats_have(own, STAT_TIME_SCALE) ? stats_number(own, STAT_TIME_SCALE) : 1;
+    return split_bytes(&shared, times, scratch, work);
+}
