@@ -1,5 +1,6 @@
 #include "http/plugin/plugin.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "http/plugin/tools.h"
@@ -70,16 +71,25 @@ bool plugin_run_tools(const Request *request, Reply *reply, Error *err) {
     return true;
 }
 
+static void write_host(Buffer *out, const char *name, bool first) {
+    buffer_puts(out, first ? "{\"hostname\":" : ",{\"hostname\":");
+    buffer_json_string(out, name);
+    buffer_putc(out, '}');
+}
+
 bool plugin_hosts(const Request *request, Reply *reply, Error *err) {
     RunInfo run;
     if (!find_run(request, &run, err))
         return false;
+    Error unknown;
+    const Tool *tool = tools_find(request_text(request, "tag"), &unknown);
+    bool all_is_due = tool && tool->offers_all_hosts && run.host_count > 1;
     Buffer *out = reply_body(reply);
     buffer_putc(out, '[');
-    for (size_t i = 0; i < run.host_count; i++) {
-        buffer_puts(out, i ? ",{\"hostname\":" : "{\"hostname\":");
-        buffer_json_string(out, run.hosts[i].name);
-        buffer_putc(out, '}');
+    for (size_t next = 0, written = 0; next < run.host_count || all_is_due; written++) {
+        bool all = all_is_due && (next == run.host_count || strcmp("ALL_HOSTS", run.hosts[next].name) < 0);
+        write_host(out, all ? "ALL_HOSTS" : run.hosts[next++].name, !written);
+        all_is_due &= !all;
     }
     buffer_putc(out, ']');
     return true;
@@ -88,5 +98,34 @@ bool plugin_hosts(const Request *request, Reply *reply, Error *err) {
 bool plugin_data(const Request *request, Reply *reply, Error *err) {
     const Tool *tool = tools_find(request_text(request, "tag"), err);
     Selection selection;
-    return tool && selection_read(request, &selection, err) && tool->answer(request, &selection, reply, err);
+    if (!tool || !selection_read(request, &selection, err))
+        return false;
+    return tool->tables ? tool->tables(request, &selection, &(DataTable){.reply = reply}, err)
+                        : tool->answer(request, &selection, reply, err);
+}
+
+/* "hlo_stats_run_0.csv", for the host "worker-0". */
+static const char *csv_filename(const Request *request, const Tool *tool, const RunInfo *run) {
+    const char *host = request_text(request, "host"), *hyphen = strrchr(host, '-');
+    const char *suffix = hyphen ? hyphen + 1 : host;
+    char *name = arena_printf(request->arena, "%s_%.100s%s%.50s", tool->tag, run->name, *suffix ? "_" : "", suffix);
+    for (char *c = name; c && *c; c++)
+        if (!isalnum((uint8_t)*c) && *c != '-')
+            *c = '_';
+    return name ? arena_printf(request->arena, "%s.csv", name) : NULL;
+}
+
+bool plugin_data_csv(const Request *request, Reply *reply, Error *err) {
+    const Tool *tool = tools_find(request_text(request, "tag"), err);
+    Selection selection;
+    if (!tool || !selection_read(request, &selection, err))
+        return false;
+    if (!tool->tables)
+        return error_set(err, ERROR_USAGE, "%s is no table, so it has no CSV; the route `data` answers it", tool->tag);
+    const char *filename = csv_filename(request, tool, selection.run);
+    if (!filename)
+        return error_memory(err);
+    reply_set_type(reply, "text/csv");
+    reply_set_filename(reply, filename);
+    return tool->tables(request, &selection, &(DataTable){.reply = reply, .is_csv = true}, err);
 }

@@ -3,4 +3,4 @@
 
 #include "http/server/request.h"
 
-Handler plugin_runs, plugin_run_tools, plugin_hosts, plugin_data;
+Handler plugin_runs, plugin_run_tools, plugin_hosts, plugin_data, plugin_data_csv;

@@ -8,9 +8,14 @@ static bool always(const TraceInfo *info) {
     return true;
 }
 
+static bool has_gpu(const TraceInfo *info) { return info->device_type == DEVICE_GPU; }
+
 const Tool tools[] = {
-    {"trace_viewer@", trace_streaming_answer, always},
-    {"trace_viewer", trace_whole_answer, NULL},
+    {"trace_viewer@", .answer = trace_streaming_answer, .is_listed = always},
+    {"kernel_stats", .tables = kernel_stats_tables, .is_listed = has_gpu, .offers_all_hosts = true},
+    {"framework_op_stats", .tables = framework_op_stats_tables, .is_listed = always, .offers_all_hosts = true},
+    {"hlo_stats", .tables = hlo_stats_tables, .is_listed = always},
+    {"trace_viewer", .answer = trace_whole_answer},
     {0},
 };
 

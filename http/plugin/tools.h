@@ -1,16 +1,22 @@
 /* tools.h: the tools that the `data` route answers. */
 #pragma once
 
+#include "http/plugin/data_table.h"
 #include "http/plugin/selection.h"
 
 /* As a Handler, once the run and its hosts are known. */
 typedef bool ToolAnswer(const Request *request, const Selection *selection, Reply *reply, Error *err);
 
+/* Writes a tool's tables, or only its first if `table` is in CSV. */
+typedef bool ToolTables(const Request *request, const Selection *selection, DataTable *table, Error *err);
+
 typedef struct {
     const char *tag;
-    ToolAnswer *answer;
+    ToolAnswer *answer; /* NULL if it has `tables`. */
     /* Whether `run_tools` offers it, judged by the run's first readable host. NULL for never. */
     bool (*is_listed)(const TraceInfo *info);
+    ToolTables *tables;
+    bool offers_all_hosts; /* In the list of a run with several hosts. */
 } Tool;
 
 /* In the order of `run_tools`; then one whose tag is NULL. */
@@ -20,3 +26,4 @@ extern const Tool tools[];
 const Tool *tools_find(const char *tag, Error *err);
 
 ToolAnswer trace_streaming_answer, trace_whole_answer;
+ToolTables kernel_stats_tables, hlo_stats_tables, framework_op_stats_tables;

@@ -19,6 +19,7 @@ static const Route routes[] = {
     {"/hosts", plugin_hosts, ROUTE_PLUGIN},
     {"/run_tools", plugin_run_tools, ROUTE_PLUGIN},
     {"/data", plugin_data, ROUTE_PLUGIN},
+    {"/data_csv", plugin_data_csv, ROUTE_PLUGIN},
     {"/config", service_config, ROUTE_PLUGIN},
     {"/version", service_version, ROUTE_PLUGIN},
     {"/generate_cache", service_generate_cache, ROUTE_PLUGIN | ROUTE_ACTION},

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import wire
 from tests.support.client import Client
 from tests.support.contrail import Contrail
 from tests.support.layouts import LAYOUTS
@@ -27,6 +28,12 @@ SHARED = [
     "xprof-tpu-v6e-inference",
 ]
 CASES = [*LAYOUTS, *CAPTURED, *SHARED]
+
+
+def name_level_0(data):
+    """An XSpace in which the stat `level 0` has its later name, without which XProf finds no GPU op."""
+    # The padding is an unknown field, which keeps every length as it was.
+    return data.replace(wire.delimited(2, "level 0"), wire.delimited(2, "tf_op") + wire.integer(15, 0))
 
 
 @dataclass
@@ -60,7 +67,7 @@ class Peers:
 
 @dataclass
 class Case:
-    """One run. XProf is asked about one host at a time: see tests/support/xprof_loopback.py."""
+    """One run. XProf is asked about one host at a time; fresh.py has it merge several."""
 
     peers: Peers
     run: str

@@ -1,11 +1,12 @@
 """The SQL tables `ops`, `kernels` and `steps`, against XProf's tools."""
 
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 
+from tests.peers.cases import name_level_0
 from tests.peers.timeline import slices, tracks
-from tests.support import wire
 from tests.support.xspace import US, XSpace, host_file
 
 XPROF_OP_ROWS, XPROF_KERNEL_ROWS = 500, 1000
@@ -52,18 +53,11 @@ def xprof_times(row):
 @pytest.fixture(scope="session")
 def modern(peers, case):
     """The case, but XProf's copy calls the stat `level 0` by its later name, without which XProf finds no GPU op."""
-    old_name = wire.delimited(2, "level 0")
-    if not any(old_name in path.read_bytes() for path in case.files.values()):
+    if all(name_level_0(data) == data for data in map(Path.read_bytes, case.files.values())):
         return case
     renamed = peers.add_files(f"{case.run}-renamed", case.files[case.hosts[0]].parent)
     for host, path in case.files.items():
-        # The padding is an unknown field, which keeps every length as it was.
-        new_name = wire.delimited(2, "tf_op") + wire.integer(15, 0)
-        planes = [
-            wire.field(number, kind, value.replace(old_name, new_name) if number == 1 else value)
-            for number, kind, value in wire.fields(path.read_bytes())
-        ]
-        host_file(peers.xprof_logdir, host, renamed.run).write_bytes(b"".join(planes))
+        host_file(peers.xprof_logdir, host, renamed.run).write_bytes(name_level_0(path.read_bytes()))
     return renamed
 
 

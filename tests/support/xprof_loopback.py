@@ -1,7 +1,8 @@
 """Real XProf's web server, on loopback.  usage (with XProf's interpreter): xprof_loopback.py LOGDIR PORT
 
 The `xprof` command has no flag for its address, and it also opens a gRPC worker on every interface. This starts the
-same application without that worker. Only a request that names several hosts needs it.
+same application without that worker. Only a request that names several hosts needs it, and tests/peers/fresh.py
+does without.
 """
 
 import importlib

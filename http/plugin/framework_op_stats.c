@@ -1,0 +1,161 @@
+/* The tool framework_op_stats: time by TensorFlow or JAX op, on the devices and then on the hosts. It has two tables,
+ * with idle time and without. */
+#include "analyzer/base/text.h"
+#include "analyzer/model/op_name.h"
+#include "analyzer/stats/roofline.h"
+#include "http/plugin/tools.h"
+#include "http/plugin/xprof_ops.h"
+
+static const DataColumn all_columns[] = {
+    {"rank", DATA_NUMBER, "Rank"},
+    {"host_or_device", DATA_STRING, "Host/device"},
+    {"type", DATA_STRING, "Operation Type"},
+    {"operation", DATA_STRING, "Operation Name"},
+    {"occurrences", DATA_NUMBER, "#Occurrences"},
+    {"total_time", DATA_NUMBER, "Total time (us)"},
+    {"avg_time", DATA_NUMBER, "Avg. time (us)"},
+    {"total_self_time", DATA_NUMBER, "Total self-time (us)"},
+    {"avg_self_time", DATA_NUMBER, "Avg. self-time (us)"},
+    {"device_total_self_time_percent", DATA_NUMBER, "Total self-time on Device (%)"},
+    {"device_cumulative_total_self_time_percent", DATA_NUMBER, "Cumulative total-self time on Device (%)"},
+    {"host_total_self_time_percent", DATA_NUMBER, "Total self-time on Host (%)"},
+    {"Host_cumulative_total_self_time_percent", DATA_NUMBER, "Cumulative total-self time on Host (%)"},
+    {"measured_flop_rate", DATA_NUMBER, "Normalized FLOP Rate (FLOPs/s)"},
+    {"model_flop_rate", DATA_NUMBER, "Model FLOP Rate (GFLOP/s)"},
+    {"measured_memory_bw", DATA_NUMBER, "Measured Memory BW (GBytes/Sec)"},
+    {"operational_intensity", DATA_NUMBER, "Operational Intensity (FLOPs/Byte)"},
+    {"gpu_tensorcore_utilization", DATA_NUMBER, "GPU TensorCore utilization"},
+    {"bound_by", DATA_STRING, "Bound by"},
+    {"eager", DATA_STRING, "Execution mode"},
+    {0},
+};
+
+/* A host's own ops stay as they are. The others are rolled up by the op that they came from, whose count is that of
+ * its most frequent part. Idle time competes for a side's 500 rows even where it is not shown. */
+// clang-format off
+static const char ranking[] =
+    "CREATE TABLE ranked AS WITH"
+    " parts AS (SELECT side, iif(side = 'host' AND NOT is_xla, program_id, NULL) AS own_id,"
+    "  iif(max(origin) = '' OR (side = 'host' AND NOT is_xla), name, max(framework_op)) AS operation,"
+    "  iif(side = 'host' AND NOT is_xla, max(type), ifnull(nullif(max(framework_type), ''), 'Unknown')) AS type,"
+    "  max(is_eager) AS is_eager, sum(occurrences) AS occurrences, total(total_ps) AS total_ps,"
+    "  total(self_ps) AS self_ps, total(flops) AS flops, total(model_flops) AS model_flops, total(bytes) AS bytes"
+    "  FROM ops GROUP BY side, program_id, name, is_xla),"
+    " rolled AS (SELECT side, 0 AS is_idle, max(type), operation, max(is_eager), max(occurrences), " OP_SUMS
+    "  FROM parts GROUP BY side, own_id, operation UNION ALL"
+    "  SELECT side, 1, 'IDLE', 'IDLE', 0, 0, total(span_ps - op_ps), total(span_ps - op_ps), 0, 0, 0"
+    "  FROM activity GROUP BY side),"
+    " shares AS (SELECT 'device' AS side, op_name AS operation,"
+    "  total(total_ns * uses_tensor_core) / total(total_ns) AS tensor_core_share"
+    "  FROM " RANKED_KERNELS " GROUP BY op_name)"
+    " SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY side ORDER BY self DESC, operation) AS place"
+    "  FROM rolled) LEFT JOIN shares USING (side, operation) WHERE place <= 500 ORDER BY side, place";
+// clang-format on
+
+typedef struct {
+    DataTable *table;
+    Arena *arena;
+    bool on_gpu, with_idle, is_training;
+    DevicePeaks peaks;
+    SideTime time[2]; /* By Side. */
+    double cumulative_share[2];
+} Writing;
+
+static bool has_part(const char *name, const char *prefix, bool before_last) {
+    for (const char *part = name;; part++) {
+        const char *slash = strchr(part, '/');
+        if (text_starts(part, prefix) && (slash || !before_last))
+            return true;
+        if (!slash)
+            return false;
+        part = slash;
+    }
+}
+
+/* A job trains if it has an op in the scope of a gradient. */
+static bool note_gradients(Writing *writing, const char *name, const char *type, Error *err) {
+    bool by_tensorflow = has_part(name, "gradient_tape/", true) || has_part(name, "gradients", true);
+    bool by_jax = has_part(name, "transpose(", false);
+    if (writing->is_training || (!by_tensorflow && !by_jax))
+        return true;
+    const char *full_name = arena_printf(writing->arena, "%s:%s", name, type), *slash = strrchr(name, '/');
+    ParsedOp parsed;
+    if (!(full_name || error_memory(err)) || !op_name_parse(writing->arena, full_name, &parsed, err))
+        return false;
+    if (*type && parsed.family == OP_TENSORFLOW)
+        writing->is_training = by_tensorflow;
+    else if (!*type || parsed.family == OP_JAX)
+        writing->is_training = by_jax && text_contains(slash ? slash : name, type);
+    return true;
+}
+
+/* Four cells, of which the other side's two are 0. */
+static void write_shares(Writing *writing, Side side, double self_ps) {
+    const SideTime *time = &writing->time[side];
+    double share = ratio(self_ps / 1e6, (writing->with_idle ? time->span_ps : time->op_ps) / 1e6);
+    writing->cumulative_share[side] += share;
+    static const Side order[] = {SIDE_DEVICE, SIDE_HOST};
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        data_table_number(writing->table, order[i] == side ? share : 0);
+        data_table_number(writing->table, order[i] == side ? writing->cumulative_share[side] : 0);
+    }
+}
+
+static bool write_row(void *context, sqlite3_stmt *row, Error *err) {
+    Writing *writing = context;
+    DataTable *table = writing->table;
+    Cells cells = {row, 0};
+    Side side = text_equal(cells_text(&cells), "host") ? SIDE_HOST : SIDE_DEVICE;
+    if (cells_number(&cells) > 0 && !writing->with_idle)
+        return true;
+    const char *type = cells_text(&cells), *name = cells_text(&cells);
+    bool is_eager = cells_number(&cells) > 0;
+    OpSums sums = xprof_read_sums(&cells);
+    sums.work.path_bytes[MEMORY_HBM] = sums.work.bytes; /* This tool does not tell memories apart. */
+    Roofline rates = roofline_measure(&sums.work, sums.total_ps, &writing->peaks);
+
+    data_table_number(table, (double)table->row_count + 1);
+    data_table_string(table, side == SIDE_HOST ? "Host" : "Device");
+    data_table_string(table, type);
+    data_table_string(table, name);
+    xprof_write_times(table, &sums);
+    write_shares(writing, side, sums.self_ps);
+    data_table_number(table, rates.gflop_per_s);
+    data_table_number(table, rates.model_gflop_per_s);
+    data_table_number(table, rates.gib_per_s);
+    data_table_number(table, rates.flops_per_byte);
+    if (writing->on_gpu)
+        data_table_number(table, sqlite3_column_double(row, sqlite3_column_count(row) - 1));
+    data_table_string(table, rates.bound_by);
+    data_table_string(table, is_eager ? "Eager" : "Function");
+    return note_gradients(writing, name, type, err) && data_table_end_row(table, err);
+}
+
+static bool write_table(Gathered *gathered, Writing writing, bool with_idle, Error *err) {
+    DataColumn columns[COUNT_OF(all_columns)];
+    for (size_t i = 0, kept = 0; i < COUNT_OF(all_columns); i++)
+        if (writing.on_gpu || !all_columns[i].id || !text_starts(all_columns[i].id, "gpu_"))
+            columns[kept++] = all_columns[i];
+    writing.with_idle = with_idle;
+    data_table_punctuate(writing.table, with_idle ? '[' : ',');
+    data_table_begin(writing.table, columns);
+    bool ok = index_db_select(&gathered->db, "SELECT * FROM ranked ORDER BY rowid", write_row, &writing, err);
+    DataProperty properties[] = {
+        {"architecture_type", "Unknown"}, {"task_type", writing.is_training ? "Training" : "Inference"}, {0}};
+    data_table_end(writing.table, properties, buffer_text(&gathered->warnings));
+    return ok;
+}
+
+bool framework_op_stats_tables(const Request *request, const Selection *selection, DataTable *table, Error *err) {
+    static const IndexTable *const wanted[] = {&xprof_ops, &xprof_kernels, &xprof_activity, &xprof_devices, NULL};
+    Gathered gathered;
+    bool ok = gather_open(&gathered, request, selection, reply_progress(table->reply), wanted, err);
+    Writing writing = {.table = table, .arena = request->arena, .on_gpu = gathered.device_type == DEVICE_GPU};
+    ok = ok && index_db_run(&gathered.db, ranking, err) && xprof_read_peaks(&gathered, &writing.peaks, err) &&
+         xprof_read_time(&gathered, SIDE_HOST, &writing.time[SIDE_HOST], err) &&
+         xprof_read_time(&gathered, SIDE_DEVICE, &writing.time[SIDE_DEVICE], err) &&
+         write_table(&gathered, writing, true, err) && (table->is_csv || write_table(&gathered, writing, false, err));
+    data_table_punctuate(table, ']');
+    gather_close(&gathered);
+    return ok;
+}

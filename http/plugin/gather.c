@@ -1,0 +1,91 @@
+#include "http/plugin/gather.h"
+
+#include "http/plugin/trace_json.h"
+
+typedef struct {
+    IndexDb *db;
+    const char *table;
+    sqlite3_stmt *insert;
+} Copy;
+
+static bool prepare_insert(Copy *copy, int width, Error *err) {
+    Buffer sql = {0};
+    buffer_printf(&sql, "INSERT INTO %s VALUES (?", copy->table);
+    for (int i = 1; i < width; i++)
+        buffer_puts(&sql, ",?");
+    buffer_putc(&sql, ')');
+    const char *text = buffer_text(&sql);
+    bool ok = sql.failed ? error_memory(err)
+                         : sqlite3_prepare_v2(copy->db->sqlite, text, -1, &copy->insert, NULL) == SQLITE_OK ||
+                               index_db_error(copy->db, err);
+    buffer_free(&sql);
+    return ok;
+}
+
+static bool copy_row(void *context, sqlite3_stmt *row, Error *err) {
+    Copy *copy = context;
+    int width = sqlite3_column_count(row);
+    if (!copy->insert && !prepare_insert(copy, width, err))
+        return false;
+    bool ok = true;
+    for (int i = 0; ok && i < width; i++)
+        ok = sqlite3_bind_value(copy->insert, i + 1, sqlite3_column_value(row, i)) == SQLITE_OK;
+    ok = (ok && sqlite3_step(copy->insert) == SQLITE_DONE) || index_db_error(copy->db, err);
+    sqlite3_reset(copy->insert);
+    return ok;
+}
+
+static bool copy_host(Gathered *gathered, Index *index, const IndexTable *const *tables, Error *err) {
+    bool ok = true;
+    for (; ok && *tables; tables++) {
+        Copy copy = {.db = &gathered->db, .table = (*tables)->name};
+        ok = index_read_table(index, *tables, NULL, copy_row, &copy, err);
+        sqlite3_finalize(copy.insert);
+    }
+    if (index_info(index)->device_type > gathered->device_type)
+        gathered->device_type = index_info(index)->device_type;
+    gathered->host_count++;
+    return ok;
+}
+
+static bool create_tables(IndexDb *db, const IndexTable *const *tables, Error *err) {
+    Buffer sql = {0};
+    buffer_puts(&sql, "PRAGMA journal_mode = OFF; PRAGMA cache_size = -32768; BEGIN;");
+    for (; *tables; tables++)
+        buffer_printf(&sql, "CREATE TABLE %s (%s);", (*tables)->name, (*tables)->columns);
+    const char *text = buffer_text(&sql);
+    bool ok = sql.failed ? error_memory(err) : index_db_run(db, text, err);
+    buffer_free(&sql);
+    return ok;
+}
+
+bool gather_open(Gathered *gathered, const Request *request, const Selection *selection, Progress progress,
+                 const IndexTable *const *tables, Error *err) {
+    *gathered = (Gathered){0};
+    /* SQLite keeps a database without a name in memory, and in an unlinked file once it outgrows its cache. */
+    if (!index_db_open(&gathered->db, "", true, err) || !create_tables(&gathered->db, tables, err) ||
+        !selection_index(selection, request->cache, progress, err))
+        return false;
+    for (size_t i = 0; i < selection->count; i++) {
+        Lease *lease = cache_acquire(request->cache, selection->hosts[i], progress, err);
+        if (!lease && (err->kind == ERROR_CHANGED || err->kind == ERROR_MEMORY))
+            return false;
+        if (!lease) {
+            trace_json_warning(&gathered->warnings, selection->hosts[i]->name, err->message);
+            continue;
+        }
+        bool ok = copy_host(gathered, lease->index, tables, err);
+        if (!ok && err->kind == ERROR_BAD_INDEX)
+            cache_discard(request->cache, lease);
+        cache_release(request->cache, lease);
+        if (!ok)
+            return false;
+    }
+    buffer_text(&gathered->warnings);
+    return gathered->host_count && (!gathered->warnings.failed || error_memory(err));
+}
+
+void gather_close(Gathered *gathered) {
+    index_db_close(&gathered->db);
+    buffer_free(&gathered->warnings);
+}
