@@ -58,6 +58,8 @@ static const char *cell_shown(Writer *writer, Cell cell, const char *unit) {
         return "";
     if (!*unit)
         writer_put_number(text, cell);
+    else if (text_equal(unit, "_per_s"))
+        buffer_printf(text, "%.1f", cell_number(cell));
     else if (text_equal(unit, "_pct"))
         buffer_printf(text, "%.1f%%", cell_number(cell));
     else
@@ -67,13 +69,14 @@ static const char *cell_shown(Writer *writer, Cell cell, const char *unit) {
 
 static const char *title_shown(Writer *writer, const Table *table, const ShownColumn *shown) {
     escaped(writer, "", table->columns.texts.items[shown->column]);
-    writer->scratch.size -= min_size(writer->scratch.size, strlen(shown->unit));
+    if (!text_equal(shown->unit, "_per_s")) /* A rate's cells do not carry their unit. */
+        writer->scratch.size -= min_size(writer->scratch.size, strlen(shown->unit));
     return buffer_text(&writer->scratch);
 }
 
 /* Returns false for a column that has nothing to show. */
 static bool measure_column(Writer *writer, const Table *table, ShownColumn *shown) {
-    static const char *const units[] = {"_ps", "_pct", "_bytes"};
+    static const char *const units[] = {"_ps", "_pct", "_bytes", "_per_s"};
     bool is_blank = true;
     for (size_t i = 0; table->shown && i < COUNT_OF(units); i++)
         if (text_ends(table->columns.texts.items[shown->column], units[i]))

@@ -4,10 +4,11 @@
 
 #include "analyzer/base/suggest.h"
 #include "analyzer/base/text.h"
+#include "analyzer/report/view_memory.h"
 
 enum { ROWS_FOR_PEOPLE = 25 };
 
-static const View *const views[] = {&view_summary, &view_ops, &view_steps, &view_kernels, &view_hlo};
+static const View *const views[] = {&view_summary, &view_ops, &view_steps, &view_kernels, &view_hlo, &view_memory};
 
 const char why_none_in_range[] =
     "Nothing falls in the steps that --steps asks for. '--view steps' without it lists the "

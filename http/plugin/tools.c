@@ -2,6 +2,7 @@
 
 #include "analyzer/base/suggest.h"
 #include "analyzer/base/text.h"
+#include "http/plugin/memory_profile.h"
 
 static bool always(const TraceInfo *info) {
     (void)info;
@@ -13,6 +14,7 @@ static bool has_gpu(const TraceInfo *info) { return info->device_type == DEVICE_
 const Tool tools[] = {
     {"trace_viewer@", .answer = trace_streaming_answer, .is_listed = always},
     {"kernel_stats", .tables = kernel_stats_tables, .is_listed = has_gpu, .offers_all_hosts = true},
+    {"memory_profile", .answer = memory_profile_answer, .is_listed = always},
     {"framework_op_stats", .tables = framework_op_stats_tables, .is_listed = always, .offers_all_hosts = true},
     {"hlo_stats", .tables = hlo_stats_tables, .is_listed = always},
     {"trace_viewer", .answer = trace_whole_answer},

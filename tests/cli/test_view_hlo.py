@@ -17,6 +17,7 @@ def test_costs_add_up_over_occurrences_and_hosts(contrail, logdir):
     assert dot["expression"] == "%dot.1 = f32[8]{0} dot(f32[8]{0} %x)"
     assert rows["custom-call.9"]["flops"] == 3 * 100 + 2 * 1000
     assert rows["copy.6"]["hbm_gb_per_s"] == 2e6 / 15_000
+    assert " 133.3  " in contrail("report", logdir, "--view", "hlo").stdout
 
 
 def test_the_table_has_what_the_view_leaves_out(contrail, logdir):
