@@ -11,7 +11,7 @@ MAKEFLAGS += --no-print-directory --no-builtin-rules
 .PHONY: all help install uninstall run clean
 all: $(BUILD)/contrail ## Build build/contrail
 
-include mk/build.mk mk/python.mk mk/test.mk mk/lint.mk
+include mk/build.mk mk/python.mk mk/test.mk mk/package.mk mk/lint.mk
 
 run: ## Install what is missing, build, and serve the sample or LOGDIR=...; ARGS=... go to `contrail serve`
 	@scripts/packages.sh install build

@@ -1,4 +1,4 @@
-# Python serves only the tests. $(VENVS)/NAME is a virtual environment that holds requirements/NAME.txt.
+# $(VENVS)/NAME is a virtual environment that holds requirements/NAME.txt, for the tests or for building the wheel.
 PYTHON ?= python3
 VENVS ?= $(BUILD)/venv
 export CONTRAIL_VENVS := $(abspath $(VENVS))

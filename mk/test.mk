@@ -54,7 +54,7 @@ run-web: $(NODE_MODULES)
 	cd web && npm test
 
 run-pytest: $(OUT)/contrail $(DEV_VENV)
-	CONTRAIL_BINARY=$(abspath $<) $(PYTEST) tests/cli tests/http tests/browser
+	CONTRAIL_BINARY=$(abspath $<) $(PYTEST) tests/cli tests/http tests/plugin tests/browser
 
 run-sanitized: $(OUT)/contrail $(DEV_VENV)
 	CONTRAIL_BINARY=$(abspath $<) scripts/sanitized.sh $(PYTEST) tests/cli tests/http

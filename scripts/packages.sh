@@ -45,6 +45,9 @@ probe() {
         need shellcheck program shellcheck
         [ "$(uname -m)" = aarch64 ] || need libc6-dev-arm64-cross test -e /usr/aarch64-linux-gnu/include/stdio.h
         ;;
+    bare)
+        need debootstrap program debootstrap
+        ;;
     arm64)
         need gcc-aarch64-linux-gnu program aarch64-linux-gnu-gcc
         need libc6-dev-arm64-cross compiles aarch64-linux-gnu-gcc stdio.h

@@ -1,0 +1,47 @@
+"""What TensorBoard loads. No other module of this package imports TensorBoard."""
+
+from __future__ import annotations
+
+from importlib import metadata
+from typing import TYPE_CHECKING
+
+from tensorboard.plugins import base_plugin
+
+from contrail.backend import Backend
+from contrail.proxy import Proxy, respond
+from contrail.run_watch import RunWatch
+
+if TYPE_CHECKING:
+    from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+XPROF_PACKAGES = frozenset({"xprof", "tensorboard_plugin_profile"})
+# TensorBoard's frame imports this and calls render(), which turns the frame into our page.
+ENTRY_MODULE = 'export function render() { location.replace(new URL("index.html", import.meta.url)); }\n'
+
+
+def choose_name() -> str:
+    """TensorBoard refuses to start if two plugins share a name, so XProf keeps its own."""
+    packages = {entry.module.partition(".")[0] for entry in metadata.entry_points(group="tensorboard_plugins")}
+    return "contrail" if packages & XPROF_PACKAGES else "profile"
+
+
+def serve_entry_module(_environ: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
+    return respond(start_response, "200 OK", "text/javascript", ENTRY_MODULE)
+
+
+class ContrailPlugin(base_plugin.TBPlugin):
+    def __init__(self, context: base_plugin.TBContext) -> None:
+        self.plugin_name = choose_name()
+        self._backend = Backend(context.logdir or "")
+        self._runs = RunWatch(self._backend)
+        self._runs.start()
+
+    def get_plugin_apps(self) -> dict[str, WSGIApplication]:
+        return {"/index.js": serve_entry_module, "/*": Proxy(self._backend, f"/data/plugin/{self.plugin_name}")}
+
+    def is_active(self) -> bool:
+        return self._runs.has_runs()
+
+    def frontend_metadata(self) -> base_plugin.FrontendMetadata:
+        # The page has a button of its own that looks for new runs.
+        return base_plugin.FrontendMetadata(es_module_path="/index.js", disable_reload=True)
