@@ -286,7 +286,7 @@ static bool list_runs(Walk *walk, const char *path, RunList *list, Error *err) {
                                                          path);
     if (!list->runs || !list->why_empty)
         return error_memory(err);
-    for (size_t i = 0; i < list->count; i++)
+    for (size_t i = 0; i < walk->runs.count; i++)
         list->runs[i] = walk->runs.items[i];
     Map taken = {0};
     bool ok = true;
