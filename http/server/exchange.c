@@ -13,9 +13,10 @@ typedef struct {
     Arena arena;
     Request request;
     Reply *reply;
+    Memo memo;
     pthread_t writer;
     bool writer_started;
-    Gzip *gzip;  /* NULL if the client does not take it. */
+    Gzip *gzip;  /* NULL if there is nothing to compress. */
     Bytes piece; /* What is left to send of the current one. */
     bool last;
 } Exchange;
@@ -40,6 +41,7 @@ static void exchange_free(void *context) {
         pthread_join(exchange->writer, NULL);
     }
     gzip_free(exchange->gzip);
+    buffer_free(&exchange->memo.bytes);
     reply_free(exchange->reply);
     arena_free(&exchange->arena);
     free(exchange);
@@ -73,7 +75,8 @@ static bool read_request(Exchange *exchange, struct MHD_Connection *connection, 
                                   .cache = exchange->site->cache,
                                   .arena = &exchange->arena,
                                   .parameters = list.items,
-                                  .parameter_count = count};
+                                  .parameter_count = count,
+                                  .memo = &exchange->memo};
     return (exchange->request.path && list.count == count) || error_memory(err);
 }
 
@@ -85,8 +88,12 @@ static bool start_writer(Exchange *exchange, Error *err) {
     return exchange->writer_started || error_set(err, ERROR_MEMORY, "cannot start a thread for the request");
 }
 
-static bool choose_encoding(Exchange *exchange, struct MHD_Connection *connection, Error *err) {
-    if (!gzip_accepted(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_ACCEPT_ENCODING)))
+/* After the first piece. A recalled answer is compressed already. */
+static bool choose_encoding(Exchange *exchange, Error *err) {
+    const Memo *memo = &exchange->memo;
+    if (memo->is_recalled)
+        exchange->piece = (Bytes){(const uint8_t *)memo->bytes.data, memo->bytes.size};
+    if (!memo->is_usable || memo->is_recalled)
         return true;
     exchange->gzip = gzip_new(err);
     return exchange->gzip != NULL;
@@ -124,6 +131,7 @@ static ssize_t read_content(void *context, uint64_t position, char *out, size_t 
                 exchange->site->warn(err.message);
             return MHD_CONTENT_READER_END_WITH_ERROR;
         }
+        memo_record(&exchange->memo, out, size, all_sent(exchange));
         if (size)
             return (ssize_t)size;
     }
@@ -138,7 +146,7 @@ static struct MHD_Response *make_response(Exchange *exchange, Error *err) {
     if (response && MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply_type(exchange->reply)) &&
         MHD_add_response_header(response, MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ACCEPT_ENCODING) &&
         (!*disposition || MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_DISPOSITION, disposition)) &&
-        (!exchange->gzip || MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip")))
+        (!exchange->memo.is_usable || MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip")))
         return response;
     if (response)
         MHD_destroy_response(response);
@@ -155,10 +163,10 @@ struct MHD_Response *exchange_start(const Site *site, struct MHD_Connection *con
         (void)error_memory(err);
         return NULL;
     }
-    *exchange = (Exchange){.site = site, .handler = handler};
+    const char *encodings = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_ACCEPT_ENCODING);
+    *exchange = (Exchange){.site = site, .handler = handler, .memo.is_usable = gzip_accepted(encodings)};
     if (read_request(exchange, connection, path, err) && start_writer(exchange, err) &&
-        choose_encoding(exchange, connection, err) &&
-        reply_take(exchange->reply, &exchange->piece, &exchange->last, err))
+        reply_take(exchange->reply, &exchange->piece, &exchange->last, err) && choose_encoding(exchange, err))
         return make_response(exchange, err);
     exchange_free(exchange);
     return NULL;

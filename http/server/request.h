@@ -1,6 +1,7 @@
 /* request.h: what a route is asked, and what it answers from. */
 #pragma once
 
+#include "http/server/memo.h"
 #include "http/server/reply.h"
 #include "http/server/site.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     Arena *arena; /* Lives as long as the request. */
     const Parameter *parameters;
     size_t parameter_count;
+    Memo *memo; /* NULL if the answer goes to no client. */
 } Request;
 
 /* Writes one answer. It runs on a thread of its own and may block. A failure becomes an HTTP error, or breaks the
