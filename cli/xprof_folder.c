@@ -1,5 +1,6 @@
 #include "cli/xprof_folder.h"
 
+#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,12 +13,20 @@ bool xprof_folder_is_frontend(const char *folder) {
     return (size_t)snprintf(page, sizeof page, "%s/index.html", folder) < sizeof page && access(page, R_OK) == 0;
 }
 
-/* Where pip installed this program, it puts XProf too, whether or not that environment is on PATH. */
+/* pip installs this program as ROOT/bin/contrail, and XProf under the same ROOT, which need not be on PATH. */
 static const char *beside_program(Arena *arena) {
-    static const char packages[] = "-packages/";
     char program[PATH_MAX];
-    const char *found = realpath("/proc/self/exe", program) ? strstr(program, packages) : NULL;
-    return found ? arena_printf(arena, "%.*s%sxprof/static", (int)(found - program), program, packages) : NULL;
+    const char *name = realpath("/proc/self/exe", program) ? strrchr(program, '/') : NULL;
+    const char *pattern =
+        name && text_ends(program, "/bin/contrail")
+            ? arena_printf(arena, "%.*s/../lib/python3*/*-packages/xprof/static", (int)(name - program), program)
+            : NULL;
+    glob_t found;
+    if (!pattern || glob(pattern, 0, NULL, &found) != 0)
+        return NULL;
+    const char *folder = arena_copy(arena, found.gl_pathv[0]);
+    globfree(&found);
+    return folder;
 }
 
 /* The package is located but not imported, and the working folder is not searched. */

@@ -23,7 +23,7 @@ def content(name):
 
 @pytest.fixture(scope="module")
 def frontend(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("ui") / "site-packages/xprof/static"
+    folder = tmp_path_factory.mktemp("ui") / "lib/python3.11/site-packages/xprof/static"
     folder.mkdir(parents=True)
     for name in [*FILES, "unlisted.js", "../__init__.py"]:
         (folder / name).write_bytes(content(name))
@@ -83,7 +83,9 @@ def test_the_installed_package_is_found_and_not_imported(contrail, logdir, front
 
 
 def test_the_package_beside_the_program_is_found_without_python(contrail, frontend):
-    contrail.binary = shutil.copy(contrail.binary, frontend.parents[1])
+    programs = frontend.parents[4] / "bin"
+    programs.mkdir()
+    contrail.binary = shutil.copy(contrail.binary, programs / "contrail")
     assert contrail.serve("--xprof_ui", env={"PATH": os.devnull}).get("/bundle.js").body == content("bundle.js")
 
 
