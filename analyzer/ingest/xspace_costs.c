@@ -109,7 +109,8 @@ static void add_access(const Contrail__HloMemoryAccess *access, double times, Op
 }
 
 /* Without a breakdown that parses, all the bytes count as HBM's. */
-static bool split_bytes(const StatSet *shared, double times, Arena *scratch, OpWork *work) {
+static bool split_bytes(const StatSet *shared, double times, Arena *scratch, OpDetails *details) {
+    OpWork *work = &details->work;
     const Stat *stat = &shared->by_kind[STAT_MEMORY_BREAKDOWN];
     const Contrail__HloMemoryAccesses *list = NULL;
     Error err;
@@ -119,7 +120,8 @@ static bool split_bytes(const StatSet *shared, double times, Arena *scratch, OpW
         if (!list && err.kind == ERROR_MEMORY)
             return false;
     }
-    work->path_bytes[MEMORY_HBM] = list && list->n_accesses ? 0 : work->bytes;
+    details->has_breakdown = list && list->n_accesses;
+    work->path_bytes[MEMORY_HBM] = details->has_breakdown ? 0 : work->bytes;
     for (size_t i = 0; list && i < list->n_accesses; i++)
         add_access(list->accesses[i], times, work);
     return true;
@@ -144,5 +146,5 @@ bool xspace_op_costs(const PlaneTables *tables, const Contrail__XEventMetadata *
     details->has_work = true;
     details->dma_stall_ps = stats_number(own, STAT_DMA_STALL);
     details->time_scale = stats_have(own, STAT_TIME_SCALE) ? stats_number(own, STAT_TIME_SCALE) : 1;
-    return split_bytes(&shared, times, scratch, work);
+    return split_bytes(&shared, times, scratch, details);
 }

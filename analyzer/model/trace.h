@@ -144,6 +144,7 @@ typedef struct {
     const char *source; /* "path/file.py:12" */
     const char *stack;  /* A line for each frame, innermost first. */
     bool has_work;      /* The rest is set. Only TPUs record it. */
+    bool has_breakdown; /* Without one, all the bytes count as HBM's. */
     OpWork work;
     double dma_stall_ps; /* Of one event. */
     double time_scale;   /* Turns its time into that at the device's usual clock rate. */

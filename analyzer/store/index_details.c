@@ -21,7 +21,8 @@ static bool add_details(Inserter *rows, size_t type, const OpDetails *op, uint32
                         cost(op, op->time_scale), cost(op, op->dma_stall_ps), cost(op, op->work.flops),
                         cost(op, op->work.model_flops), cost(op, op->work.bytes), cost(op, bytes[MEMORY_HBM]),
                         cost(op, bytes[MEMORY_CMEM_READ]), cost(op, bytes[MEMORY_CMEM_WRITE]),
-                        cost(op, bytes[MEMORY_VMEM_READ]), cost(op, bytes[MEMORY_VMEM_WRITE]));
+                        cost(op, bytes[MEMORY_VMEM_READ]), cost(op, bytes[MEMORY_VMEM_WRITE]),
+                        DB_INT(op->has_breakdown));
 }
 
 static bool write_ops(IndexDb *db, const Trace *trace, Error *err) {

@@ -10,11 +10,12 @@
     " has_megacore INTEGER, has_merged_vmem INTEGER"
 
 /* The costs are of one event, and NULL where the trace has none. Many instructions share a stack. */
-#define DETAILS_SCHEMA                                                                                             \
-    "CREATE TABLE type_details(type_id INTEGER PRIMARY KEY, deduplicated_name TEXT, source_path TEXT,"             \
-    "  stack_id INTEGER, time_scale REAL, dma_stall_ps REAL, flops REAL, model_flops REAL, bytes REAL,"            \
-    "  hbm_bytes REAL, cmem_read_bytes REAL, cmem_write_bytes REAL, vmem_read_bytes REAL, vmem_write_bytes REAL);" \
-    "CREATE TABLE stacks(stack_id INTEGER PRIMARY KEY, stack TEXT);"                                               \
+#define DETAILS_SCHEMA                                                                                            \
+    "CREATE TABLE type_details(type_id INTEGER PRIMARY KEY, deduplicated_name TEXT, source_path TEXT,"            \
+    "  stack_id INTEGER, time_scale REAL, dma_stall_ps REAL, flops REAL, model_flops REAL, bytes REAL,"           \
+    "  hbm_bytes REAL, cmem_read_bytes REAL, cmem_write_bytes REAL, vmem_read_bytes REAL, vmem_write_bytes REAL," \
+    "  has_breakdown INTEGER);"                                                                                   \
+    "CREATE TABLE stacks(stack_id INTEGER PRIMARY KEY, stack TEXT);"                                              \
     "CREATE TABLE device_peaks(" DEVICE_COLUMNS ");"
 
 /* Parts of a statement over `totals`. A TPU names an op's events by the instruction's text. */

@@ -21,7 +21,7 @@ def host_of(path):
     return path.name.removesuffix(".xplane.pb")
 
 
-def ask_xprof(peers, files, tag, route="data"):
+def ask_xprof(peers, files, tag, route="data", **query):
     """XProf's response about one file, or about several as ALL_HOSTS.
 
     It merges hosts without its worker, which listens on every interface, if it finds each host's statistics saved. So
@@ -34,6 +34,7 @@ def ask_xprof(peers, files, tag, route="data"):
         shutil.copyfile(saved / f"ALL_HOSTS.{STATISTICS}", folder / f"{host_of(path)}.{STATISTICS}")
         shutil.copyfile(saved / VERSION, folder / VERSION)
         shutil.rmtree(saved)
-    response = peers.xprof.plugin(route, run=run, tag=tag, host="ALL_HOSTS" if len(files) > 1 else host_of(files[0]))
+    host = "ALL_HOSTS" if len(files) > 1 else host_of(files[0])
+    response = peers.xprof.plugin(route, run=run, tag=tag, host=host, **query)
     shutil.rmtree(folder)
     return response
