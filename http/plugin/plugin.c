@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "analyzer/base/hash.h"
 #include "http/plugin/tools.h"
 
 static int compare_descending(const void *a, const void *b) {
@@ -95,12 +96,38 @@ bool plugin_hosts(const Request *request, Reply *reply, Error *err) {
     return true;
 }
 
+static uint64_t hash_text(uint64_t hash, const char *text) { return hash_mix(hash, hash_bytes(text, strlen(text))); }
+
+/* Tables follow from the parameters and the hosts' files. An answer that lacks a host is not kept. */
+static bool recall_tables(const Request *request, const Selection *selection, const DataTable *table) {
+    Progress progress = reply_progress(table->reply);
+    Error ignored; /* The tool meets the same failure, and reports it. */
+    uint64_t key = table->is_csv;
+    if (!selection_index(selection, request->cache, progress, &ignored))
+        return false;
+    for (size_t i = 0; i < request->parameter_count; i++)
+        key = hash_text(hash_text(key, request->parameters[i].name), request->parameters[i].value);
+    for (size_t i = 0; i < selection->count; i++) {
+        Lease *lease = cache_acquire(request->cache, selection->hosts[i], progress, &ignored);
+        if (!lease)
+            return false;
+        key = hash_mix(hash_text(key, selection->hosts[i]->path), lease->fingerprint);
+        cache_release(request->cache, lease);
+    }
+    return memo_recall(request->memo, key);
+}
+
+static bool answer_tables(const Tool *tool, const Request *request, const Selection *selection, DataTable table,
+                          Error *err) {
+    return recall_tables(request, selection, &table) || tool->tables(request, selection, &table, err);
+}
+
 bool plugin_data(const Request *request, Reply *reply, Error *err) {
     const Tool *tool = tools_find(request_text(request, "tag"), err);
     Selection selection;
     if (!tool || !selection_read(request, &selection, err))
         return false;
-    return tool->tables ? tool->tables(request, &selection, &(DataTable){.reply = reply}, err)
+    return tool->tables ? answer_tables(tool, request, &selection, (DataTable){.reply = reply}, err)
                         : tool->answer(request, &selection, reply, err);
 }
 
@@ -127,5 +154,5 @@ bool plugin_data_csv(const Request *request, Reply *reply, Error *err) {
         return error_memory(err);
     reply_set_type(reply, "text/csv");
     reply_set_filename(reply, filename);
-    return tool->tables(request, &selection, &(DataTable){.reply = reply, .is_csv = true}, err);
+    return answer_tables(tool, request, &selection, (DataTable){.reply = reply, .is_csv = true}, err);
 }

@@ -106,6 +106,19 @@ def test_a_damaged_host_is_left_out_and_named(server, logdir, run, tag):
     assert "b.xplane.pb" in alone.text
 
 
+def test_a_repeated_request_is_answered_alike_until_a_trace_changes(server, logdir, run):
+    def ask(route):
+        response = server.plugin(route, run=run, tag="kernel_stats")
+        return response.text, response.headers["Content-Type"], response.headers["Content-Disposition"]
+
+    write_run(logdir, layouts.jax_gpu("a"), layouts.jax_gpu("b"), run=run)
+    first = ask("data"), ask("data_csv")
+    assert first[0][0] != first[1][0]
+    assert (ask("data"), ask("data_csv")) == first
+    write_run(logdir, layouts.jax_gpu("b", steps=7), run=run)
+    assert {row["occurrences"] for row in rows(server, run, "kernel_stats")} == {5, 7}
+
+
 def test_absurd_costs_stay_numbers(server, logdir, run):
     write_run(logdir, table_layouts.tpu_costs(flops=1.7e308, bytes_accessed=float("nan"), model_flops=-5), run=run)
     for tag in TOOLS:
