@@ -7,18 +7,18 @@
 enum { COUNT = 3 * CHUNK_ROWS + 77 };
 
 /* The latest earlier event that contains it and is not closed: one closes at the first later event it does not contain.
- * Only events with `flags` take part, and none with `unwanted`. */
-static int64_t *find_parents(const RawEvent *events, uint32_t flags, uint32_t unwanted) {
+ * Only events with `flags` take part, and no asynchronous ones. */
+static int64_t *find_parents(const RawEvent *events, uint32_t flags) {
     int64_t *parents = calloc(COUNT, sizeof *parents);
     if (!parents)
         abort();
     for (size_t i = 0; i < COUNT; i++)
         parents[i] = -1;
     for (size_t i = 0; i < COUNT; i++) {
-        if ((events[i].flags & flags) != flags || events[i].flags & unwanted || !events[i].dur_ps)
+        if ((events[i].flags & flags) != flags || events[i].flags & RAW_ASYNC || !events[i].dur_ps)
             continue;
         for (size_t k = i + 1; k < COUNT; k++) {
-            if ((events[k].flags & flags) != flags || events[k].flags & unwanted)
+            if ((events[k].flags & flags) != flags || events[k].flags & RAW_ASYNC)
                 continue;
             if (!span_contains(raw_span(&events[i]), raw_span(&events[k])))
                 break;
@@ -43,7 +43,7 @@ static int64_t self_time(const RawEvent *events, const int64_t *parents, size_t 
 static void check_events(const MemoryTrace *trace, const RawEvent *events) {
     static int64_t row_ends[MOST_DEPTH];
     static int32_t depths[COUNT];
-    int64_t *parents = find_parents(events, 0, RAW_ASYNC);
+    int64_t *parents = find_parents(events, 0);
     Error err;
     Scan *scan = scan_new(&err);
     const Event *event;
@@ -85,7 +85,7 @@ static void only_ops_take_self_time_from_ops(void **state) {
     (void)state;
     RawEvent *events = random_thread(COUNT);
     MemoryTrace *trace = memory_trace_of_thread(events, COUNT);
-    int64_t *parents = find_parents(events, RAW_OP, 0), total_ps = 0, self_ps = 0;
+    int64_t *parents = find_parents(events, RAW_OP), total_ps = 0, self_ps = 0;
     for (size_t i = 0; i < COUNT; i++) {
         total_ps += events[i].dur_ps;
         self_ps += self_time(events, parents, i);
