@@ -58,8 +58,9 @@ static bool extend_or_add(Slices *slices, Slice slice, Error *err) {
 }
 
 static bool add_to_steps(Gpus *gpus, Gpu *gpu, const Place *place, Error *err) {
-    Slice *last = gpu->steps.count ? array_last(&gpu->steps) : NULL;
-    Slice slice = {.span = place->span, .step = place_step(place) == NO_STEP && last ? last->step : place_step(place)};
+    Slice slice = {.span = place->span, .step = place_step(place)};
+    if (slice.step == NO_STEP && gpu->steps.count)
+        slice.step = array_last(&gpu->steps)->step;
     StepRuns *runs = &gpus->new_runs[place->track];
     if (slice.step == NO_STEP)
         return true;
