@@ -13,8 +13,10 @@ static bool has_gpu(const TraceInfo *info) { return info->device_type == DEVICE_
 
 const Tool tools[] = {
     {"trace_viewer@", .answer = trace_streaming_answer, .is_listed = always},
+    {"op_profile", .answer = op_profile_answer, .is_listed = always},
     {"kernel_stats", .tables = kernel_stats_tables, .is_listed = has_gpu, .offers_all_hosts = true},
     {"memory_profile", .answer = memory_profile_answer, .is_listed = always},
+    {"roofline_model", .tables = roofline_model_tables, .is_listed = always},
     {"framework_op_stats", .tables = framework_op_stats_tables, .is_listed = always, .offers_all_hosts = true},
     {"hlo_stats", .tables = hlo_stats_tables, .is_listed = always},
     {"trace_viewer", .answer = trace_whole_answer},

@@ -1,0 +1,277 @@
+/* The tool roofline_model: how near the whole profile, and each of its longest ops, came to the device's peaks.
+ * All the rows come twice, with and without infeed and outfeed; the page shows one half. */
+#include <math.h>
+#include <stdio.h>
+
+#include "analyzer/base/text.h"
+#include "analyzer/stats/roofline.h"
+#include "http/plugin/device_ops.h"
+#include "http/plugin/tools.h"
+
+enum { MOST_OPS = 1000 };
+
+// clang-format off
+#define TIME_COLUMNS                                                    \
+    {"step", DATA_STRING, "Step"},                                      \
+    {"rank", DATA_NUMBER, "Rank"},                                      \
+    {"category", DATA_STRING, "Category"},                              \
+    {"operation", DATA_STRING, "Operation"},                            \
+    {"occurrences", DATA_NUMBER, "# Occurrences"},                      \
+    {"total_time", DATA_NUMBER, "Total Time (us)"},                     \
+    {"avg_time", DATA_NUMBER, "Avg. time (us)"},                        \
+    {"total_self_time", DATA_NUMBER, "Total self time (us)"},           \
+    {"avg_self_time", DATA_NUMBER, "Avg. self time (us)"},              \
+    {"total_self_time_percent", DATA_NUMBER, "Total self time (%)"},    \
+    {"cumulative_total_self_time_percent", DATA_NUMBER, "Cumulative total self time (%)"}
+#define RATE_COLUMNS                                                        \
+    {"measured_flop_rate", DATA_NUMBER, "Normalized FLOP Rate (GFLOP/s)"},  \
+    {"model_flop_rate", DATA_NUMBER, "Model FLOP Rate (GFLOP/s)"},          \
+    {"measured_memory_bw", DATA_NUMBER, "Memory BW (GiB/s)"}
+#define BANDWIDTH(id, label) {id "_bw", DATA_NUMBER, label " BW (GiB/s)"}
+#define INTENSITY(id, label) {id "operational_intensity", DATA_NUMBER, label "Operational Intensity (FLOP/Byte)"}
+#define LIMIT_COLUMNS                                                                                       \
+    INTENSITY("bottleneck_", "Bottleneck "),                                                                \
+    {"bound_by", DATA_STRING, "Bound by"},                                                                  \
+    {"total_time_per_core", DATA_NUMBER, "Total Time per core (us)"},                                       \
+    {"total_time_in_percentage", DATA_NUMBER, "Total Time (%)"},                                            \
+    {"optimal_flop_rate", DATA_NUMBER, "Optimal FLOP Rate (GFLOP/s)"},                                      \
+    {"roofline_efficiency", DATA_NUMBER, "Roofline efficiency (%)"},                                        \
+    {"compute_efficiency", DATA_NUMBER, "FLOP Rate / Peak (%)"},                                            \
+    {"max_mem_bw_utilization", DATA_NUMBER, "Max memory BW utilization (among supported memories) (%)"},    \
+    {"include_infeed_outfeed", DATA_BOOLEAN, "Include Infeed/Outfeed"},                                     \
+    {"hlo_module_id", DATA_STRING, "Program ID"},                                                           \
+    {"source_info", DATA_STRING, "Source Info"}
+
+static const DataColumn tpu_columns[] = {
+    TIME_COLUMNS, {"dma_stall_percent", DATA_NUMBER, "%time stalled by DMA"}, RATE_COLUMNS,
+    BANDWIDTH("hbm", "HBM"), BANDWIDTH("cmem_read", "CMEM Read"), BANDWIDTH("cmem_write", "CMEM Write"),
+    BANDWIDTH("vmem_read", "VMEM Read"), BANDWIDTH("vmem_write", "VMEM Write"),
+    INTENSITY("", ""), INTENSITY("hbm_", "HBM "),
+    INTENSITY("cmem_read_", "CMEM Read "), INTENSITY("cmem_write_", "CMEM Write "),
+    INTENSITY("vmem_read_", "VMEM Read "), INTENSITY("vmem_write_", "VMEM Write "),
+    LIMIT_COLUMNS, {0}};
+
+static const DataColumn gpu_columns[] = {
+    TIME_COLUMNS, RATE_COLUMNS, BANDWIDTH("hbm", "HBM"), BANDWIDTH("vmem_write", "SHM/L1"),
+    INTENSITY("", ""), INTENSITY("hbm_", "HBM "), INTENSITY("vmem_write_", "SHM/L1 "),
+    LIMIT_COLUMNS, {0}};
+// clang-format on
+
+typedef struct {
+    MemoryPath path;
+    const char *bound_by, *peak_property, *ridge_property;
+} Memory;
+
+/* In the order of the columns. A GPU has the first and the last, which stands for its shared memory. */
+static const Memory memories[] = {
+    {MEMORY_HBM, "HBM", "peak_hbm_bw", "hbm_ridge_point"},
+    {MEMORY_CMEM_READ, "CMEM Read", "peak_cmem_read_bw", "cmem_read_ridge_point"},
+    {MEMORY_CMEM_WRITE, "CMEM Write", "peak_cmem_write_bw", "cmem_write_ridge_point"},
+    {MEMORY_VMEM_READ, "VMEM Read", "peak_vmem_read_bw", "vmem_read_ridge_point"},
+    {MEMORY_VMEM_WRITE, "VMEM Write", "peak_vmem_write_bw", "vmem_write_ridge_point"},
+};
+
+typedef struct {
+    DataTable *table;
+    const DeviceOps *all;
+    bool is_gpu, has_cmem;
+    size_t memory_stride;         /* Through `memories`. */
+    double roof_gb[MEMORY_PATHS]; /* Per second; 0 for a memory that the chart leaves out. */
+    Buffer markup;
+    /* Of the half being written. */
+    bool with_feeds;
+    double span_ps, rank, cumulative_share;
+} Writing;
+
+static double gib(double gb) { return gb / ((1 << 30) / 1e9); }
+
+static void choose_roofs(Writing *writing) {
+    const DevicePeaks *peaks = &writing->all->peaks;
+    writing->is_gpu = writing->all->gathered.device_type == DEVICE_GPU;
+    writing->memory_stride = writing->is_gpu ? COUNT_OF(memories) - 1 : 1;
+    writing->has_cmem = peaks->gb_per_s[MEMORY_CMEM_READ] > 0 || peaks->gb_per_s[MEMORY_CMEM_WRITE] > 0;
+    memcpy(writing->roof_gb, peaks->gb_per_s, sizeof writing->roof_gb);
+    if (writing->has_cmem || !peaks->has_merged_vmem)
+        writing->roof_gb[MEMORY_VMEM_READ] = writing->roof_gb[MEMORY_VMEM_WRITE] = 0;
+    if (writing->is_gpu)
+        writing->roof_gb[MEMORY_VMEM_WRITE] = peaks->gb_per_s[MEMORY_SRAM_WRITE];
+}
+
+/* ---- Rows ---- */
+
+static void write_rates(const Writing *writing, const OpWork *work, const Roofline *rates) {
+    DataTable *table = writing->table;
+    data_table_number(table, rates->gflop_per_s);
+    data_table_number(table, rates->model_gflop_per_s);
+    data_table_number(table, rates->gib_per_s);
+    for (size_t i = 0; i < COUNT_OF(memories); i += writing->memory_stride)
+        data_table_number(table, rates->path_gib_per_s[memories[i].path]);
+    data_table_number(table, rates->flops_per_byte);
+    double at_bottleneck = text_equal(rates->bound_by, "Compute") ? rates->flops_per_byte : 0;
+    for (size_t i = 0; i < COUNT_OF(memories); i += writing->memory_stride) {
+        double intensity = ratio(work->flops, work->path_bytes[memories[i].path]);
+        data_table_number(table, intensity);
+        if (text_equal(rates->bound_by, memories[i].bound_by))
+            at_bottleneck = intensity;
+    }
+    data_table_number(table, at_bottleneck);
+    data_table_string(table, rates->bound_by);
+}
+
+static void write_efficiency(const Writing *writing, const Roofline *rates) {
+    double of_compute = ratio(rates->gflop_per_s, writing->all->peaks.gflop_per_s), of_memory = 0;
+    for (MemoryPath path = MEMORY_HBM; path < MEMORY_PATHS; path++)
+        of_memory = fmax(of_memory, ratio(rates->path_gib_per_s[path], gib(writing->roof_gb[path])));
+    double of_roof = fmax(of_compute, of_memory);
+    data_table_number(writing->table, ratio(rates->gflop_per_s, of_roof));
+    data_table_number(writing->table, of_roof);
+    data_table_number(writing->table, of_compute);
+    data_table_number(writing->table, of_memory);
+}
+
+static bool write_row(Writing *writing, const DeviceOp *op, Error *err) {
+    DataTable *table = writing->table;
+    const OpSums *sums = &op->sums;
+    Roofline rates = roofline_measure(&sums->work, sums->total_ps, &writing->all->peaks);
+    double share = ratio(sums->self_ps / 1e6, writing->span_ps / 1e6);
+    writing->cumulative_share += share;
+    data_table_string(table, "Total");
+    data_table_number(table, writing->rank++);
+    data_table_string(table, op->category);
+    data_table_string(table, op->name);
+    xprof_write_times(table, sums);
+    data_table_number(table, share);
+    data_table_number(table, writing->cumulative_share);
+    if (!writing->is_gpu)
+        data_table_number(table, ratio(op->dma_stall_ps, sums->total_ps));
+    write_rates(writing, &sums->work, &rates);
+    data_table_number(table, ratio(sums->total_ps / 1e6, writing->all->device_count));
+    data_table_number(table, ratio(sums->total_ps, writing->span_ps));
+    write_efficiency(writing, &rates);
+    data_table_boolean(table, writing->with_feeds);
+    data_table_string(table, op->program_id);
+    data_table_string(table, xprof_source_markup(&writing->markup, op->source, op->stack));
+    return (!writing->markup.failed || error_memory(err)) && data_table_end_row(table, err);
+}
+
+static bool is_left_out(const Writing *writing, const DeviceOp *op) {
+    return !writing->with_feeds && (text_contains(op->category, "infeed") || text_contains(op->category, "outfeed"));
+}
+
+/* The whole profile as one op. The costs of a loop or a call repeat those of the ops inside. */
+static DeviceOp whole_program(const Writing *writing) {
+    static const char *const holders[] = {"call", "conditional", "while", "megacore fusion", NULL};
+    DeviceOp program = {.program_id = "0", .category = "Program", .name = "Program", .source = "", .stack = ""};
+    program.sums = (OpSums){.occurrences = 1, .total_ps = writing->all->time.span_ps};
+    for (size_t i = 0; i < writing->all->ops.count; i++) {
+        const DeviceOp *op = &writing->all->ops.items[i];
+        if (is_left_out(writing, op)) {
+            program.sums.total_ps = fmax(program.sums.total_ps - op->sums.total_ps, 0);
+        } else if (!text_any(op->category, text_equal, holders)) {
+            device_op_add_work(op, &program.sums.work);
+            program.has_breakdown |= op->has_breakdown;
+        }
+    }
+    if (!program.has_breakdown)
+        program.sums.work.path_bytes[MEMORY_HBM] = program.sums.work.bytes;
+    return program;
+}
+
+static bool write_half(Writing *writing, bool with_feeds, Error *err) {
+    const DeviceOps *all = writing->all;
+    writing->with_feeds = with_feeds;
+    DeviceOp program = whole_program(writing);
+    writing->span_ps = program.sums.total_ps;
+    writing->rank = writing->cumulative_share = 0;
+    /* Idle time has no row, but takes one of the places if it is long enough. */
+    size_t count = all->ops.count < MOST_OPS ? all->ops.count : MOST_OPS;
+    if (count == MOST_OPS && all->time.span_ps - all->time.op_ps > all->ops.items[count - 1].sums.self_ps)
+        count--;
+    bool ok = write_row(writing, &program, err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = is_left_out(writing, &all->ops.items[i]) || write_row(writing, &all->ops.items[i], err);
+    return ok;
+}
+
+/* ---- The device ---- */
+
+enum { MOST_PROPERTIES = 16 };
+
+typedef struct {
+    DataProperty items[MOST_PROPERTIES + 1];
+    char digits[MOST_PROPERTIES][16], model[128];
+    size_t count;
+} Properties;
+
+static void add_number(Properties *properties, const char *name, double value) {
+    char *digits = properties->digits[properties->count];
+    snprintf(digits, sizeof *properties->digits, "%.6g", isfinite(value) ? value : 0);
+    properties->items[properties->count++] = (DataProperty){name, digits};
+}
+
+static void describe_device(const Writing *writing, Properties *properties) {
+    const DeviceOps *all = writing->all;
+    /* The page tells the two kinds of table apart by the word GPU. */
+    const char *model = all->model;
+    if (writing->is_gpu && !text_contains(model, "GPU")) {
+        snprintf(properties->model, sizeof properties->model, "%s%sGPU", strlen(model) < 100 ? model : "",
+                 *model ? " " : "");
+        model = properties->model;
+    }
+    properties->items[properties->count++] = (DataProperty){"device_type", model};
+    add_number(properties, "peak_flop_rate", all->peaks.gflop_per_s);
+    for (size_t i = 0; i < COUNT_OF(memories); i += writing->memory_stride) {
+        double roof_gb = writing->roof_gb[memories[i].path];
+        add_number(properties, memories[i].peak_property, gib(roof_gb));
+        add_number(properties, memories[i].ridge_property, ratio(all->peaks.gflop_per_s, roof_gb));
+    }
+    if (writing->is_gpu)
+        return;
+    add_number(properties, "megacore", all->peaks.has_megacore);
+    add_number(properties, "has_cmem", writing->has_cmem);
+    add_number(properties, "has_merged_vmem", all->peaks.has_merged_vmem);
+    add_number(properties, "time_scale_multiplier", device_ops_time_scale(all));
+}
+
+static bool write_diagnostics(DataTable *table, DeviceType device, Error *err) {
+    static const DataColumn columns[] = {
+        {"severity", DATA_STRING, "Severity"}, {"message", DATA_STRING, "Message"}, {0}};
+    static const char *const messages[] = {
+        [DEVICE_CPU] = "The trace has no GPU or TPU, so there is no roofline.",
+        [DEVICE_GPU] = "A GPU trace does not record FLOPs or bytes, and Contrail does not estimate them. The times are "
+                       "measured; a rate of 0 means that it is unknown.",
+        [DEVICE_TPU] = "The rows cover the whole profile. For some steps only, run 'contrail report --view roofline' "
+                       "with --steps.",
+    };
+    data_table_begin(table, columns);
+    data_table_string(table, device == DEVICE_TPU ? "INFO" : "WARNING");
+    data_table_string(table, messages[device]);
+    bool ok = data_table_end_row(table, err);
+    data_table_end(table, NULL, "");
+    return ok;
+}
+
+static bool write_tables(DeviceOps *all, DataTable *table, Error *err) {
+    DeviceType device = all->gathered.device_type;
+    Writing writing = {.table = table, .all = all};
+    Properties properties = {0};
+    choose_roofs(&writing);
+    describe_device(&writing, &properties);
+    data_table_punctuate(table, '[');
+    data_table_begin(table, writing.is_gpu ? gpu_columns : tpu_columns);
+    bool ok = device == DEVICE_CPU || (write_half(&writing, true, err) && write_half(&writing, false, err));
+    buffer_free(&writing.markup);
+    data_table_end(table, properties.items, buffer_text(&all->gathered.warnings));
+    data_table_punctuate(table, ',');
+    ok = ok && (table->is_csv || write_diagnostics(table, device, err));
+    data_table_punctuate(table, ']');
+    return ok;
+}
+
+bool roofline_model_tables(const Request *request, const Selection *selection, DataTable *table, Error *err) {
+    DeviceOps all;
+    bool ok =
+        device_ops_open(&all, request, selection, reply_progress(table->reply), err) && write_tables(&all, table, err);
+    device_ops_close(&all);
+    return ok;
+}
