@@ -65,6 +65,11 @@ static bool name_device(TraceBuilder *builder, const PlaneTables *tables, Error 
     return name || error_memory(err);
 }
 
+static double plane_number(const PlaneTables *tables, const char *name) {
+    const Stat *stat = tables_plane_stat(tables, name);
+    return stat ? stat_number(stat) : 0;
+}
+
 static bool read_scope_tree(TraceBuilder *builder, const PlaneTables *tables, Error *err) {
     for (size_t i = 0; i < tables->stats.count; i++) {
         ScopeParent scope = {(int64_t)tables->stats.items[i].name_id, (int64_t)stat_integer(&tables->stats.items[i])};
@@ -80,6 +85,10 @@ static bool survey_plane(TraceBuilder *builder, const OutlinePlane *plane, const
         text_equal(plane->name, "Task Environment") ? tables_plane_stat(tables, "profile_start_time") : NULL;
     if (start)
         info->clock_origin_ns = max_i64((int64_t)stat_integer(start), 0);
+    if (tables->process == PROCESS_HOST) {
+        builder->facts.matrix_unit_pct = plane_number(tables, "matrix_unit_utilization_percent");
+        builder->facts.hbm_pct = plane_number(tables, "hbm_utilization_percent");
+    }
     if (xspace_plane_is_grouped_with_others(plane->name) && !names_group_id(tables))
         builder->grouped = false;
     if (text_equal(plane->name, "/host:__ScopeRangeCallStack__"))
@@ -108,6 +117,22 @@ static int64_t earliest_absolute_ns(const Space *space) {
     return earliest;
 }
 
+/* From the message CoreDetails. */
+static CorePlace core_place(const PlaneTables *tables) {
+    const Stat *stat = tables_plane_stat(tables, "core_details");
+    CorePlace place = {.is_known = true};
+    if (!stat || stat->form != FORM_BYTES)
+        return (CorePlace){0};
+    for (Bytes bytes = {stat->data, stat->bits}; bytes.size;) {
+        WireField field;
+        if (!wire_next(&bytes, &field))
+            return (CorePlace){0};
+        place.ordinal = field.tag == WIRE_TAG(2, WIRE_VARINT) ? (uint32_t)field.value : place.ordinal;
+        place.chip = field.tag == WIRE_TAG(4, WIRE_VARINT) ? (uint32_t)field.value : place.chip;
+    }
+    return place;
+}
+
 static bool add_process(Space *space, size_t index, LineContext *context, Error *err) {
     const OutlinePlane *plane = &space->outline.planes.items[index];
     const PlaneTables *tables = space->tables[index];
@@ -118,7 +143,8 @@ static bool add_process(Space *space, size_t index, LineContext *context, Error 
                        .view_id = xspace_plane_view_id(&space->outline, plane),
                        .tables_offset = plane->tables.begin,
                        .tables_size = plane->tables.end - plane->tables.begin,
-                       .peaks = xspace_device_peaks(tables)};
+                       .peaks = xspace_device_peaks(tables),
+                       .core = core_place(tables)};
     *context = (LineContext){
         .builder = space->builder, .tables = tables, .pid_class = pid ? xspace_pid_class(stat_integer(pid)) : 0};
     if (process.kind == PROCESS_TPU)
@@ -143,6 +169,8 @@ static bool lay_out(Space *space, Error *err) {
     builder->info.format = "xspace";
     builder->grouped = true;
     space->jobs.count = 0;
+    if (space->outline.hostname && !(builder->facts.hostname = arena_copy(&builder->text, space->outline.hostname)))
+        return error_memory(err);
     for (size_t index = 0, first_line = 0; index < space->outline.planes.count; index++) {
         const OutlinePlane *plane = &space->outline.planes.items[index];
         LineContext context;

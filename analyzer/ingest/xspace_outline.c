@@ -94,10 +94,12 @@ static bool read_space_field(WireFile *reader, const FileField *field, Outline *
     Diagnostic diagnostic = {.is_error = field->tag == WIRE_TAG(2, WIRE_BYTES)};
     if (field->tag == WIRE_TAG(1, WIRE_BYTES))
         return read_plane(reader, field->payload, false, outline, err);
+    if (field->tag == WIRE_TAG(4, WIRE_BYTES))
+        return outline->hostname || read_text(reader, field, &outline->text, &outline->hostname, err);
     if (diagnostic.is_error || field->tag == WIRE_TAG(3, WIRE_BYTES))
         return read_text(reader, field, &outline->text, &diagnostic.text, err) &&
                array_push(&outline->diagnostics, diagnostic, err);
-    return field->tag >> 3 > 4 || field->tag == WIRE_TAG(4, WIRE_BYTES) || wrong_type(field, "the file", err);
+    return field->tag >> 3 > 4 || wrong_type(field, "the file", err);
 }
 
 bool outline_read(const File *file, Outline *outline, Error *err) {

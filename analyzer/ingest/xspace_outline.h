@@ -36,6 +36,7 @@ typedef struct {
 
 typedef struct {
     Arena text;
+    const char *hostname; /* The first, or NULL. */
     ARRAY(OutlinePlane) planes;
     ARRAY(OutlineLine) lines;
     ARRAY(Diagnostic) diagnostics;

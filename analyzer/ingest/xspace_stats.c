@@ -32,6 +32,7 @@ static const struct {
     [STAT_SOURCE] = {NAME("source"), TPU},
     [STAT_KERNEL_DETAILS] = {NAME("kernel_details"), GPU},
     [STAT_EQUATION] = {NAME("equation"), GPU},
+    [STAT_SHAPES] = {NAME("shape"), GPU},
     [STAT_STAGE_ID] = {NAME("_ipl_stage_id"), HOST},
     [STAT_STAGE_NAME] = {NAME("_ipl_stage_name"), HOST},
     [STAT_STAGE_CATEGORY] = {NAME("_ipl_stage_cat"), HOST},

@@ -208,6 +208,12 @@ static StepClass stream_class(const char *name) {
     return text_starts_any_case(name, "nccl") ? CLASS_COLLECTIVE : CLASS_COMPUTE;
 }
 
+/* By the types of its operands where they were recorded, and otherwise by its name. */
+static bool is_16_bit(Draft *draft) {
+    const char *shapes = stat_text(draft, STAT_SHAPES);
+    return *shapes ? text_contains(shapes, "half") : text_any(draft->type.name, text_contains, LIST("half", "fp16"));
+}
+
 static void describe_stream(Draft *draft) {
     EventType *type = &draft->type;
     const char *hlo_op = stat_text(draft, STAT_HLO_OP), *jax_op = stat_text(draft, STAT_JAX_OP);
@@ -234,6 +240,7 @@ static void describe_stream(Draft *draft) {
     bool copy = stats_have(&draft->stats, STAT_COPY_DETAILS) || text_starts_any_case(type->name, "Memset") ||
                 (step_class != CLASS_COMPUTE && step_class != CLASS_COLLECTIVE);
     type->kind = kernel || graph || !copy ? KIND_KERNEL : KIND_COPY;
+    step_class = step_class == CLASS_COMPUTE && is_16_bit(draft) ? CLASS_COMPUTE_16 : step_class;
     type->step_class = stats_have(&draft->stats, STAT_CORRELATION_ID) ? step_class : CLASS_NONE;
     type->flags |= (*type->op.name ? TYPE_OP : 0) | (kernel || graph ? TYPE_GPU_WORK : 0) |
                    (kernel && !draft->key->instant ? TYPE_KERNEL_RUN : 0);
@@ -242,17 +249,34 @@ static void describe_stream(Draft *draft) {
 /* ---- TPUs ---- */
 
 static StepClass tpu_class(const char *category, bool all_reduce) {
-    if (text_equal(category, "infeed"))
-        return CLASS_INPUT_WAIT;
-    if (text_equal(category, "outfeed"))
-        return CLASS_FROM_DEVICE;
-    if (text_any(category, text_equal, LIST("host send", "host recv", "host send-done", "host recv-done")))
-        return CLASS_DEVICE_COPY;
-    if (text_equal(category, "sparsecorev0 infeed"))
-        return CLASS_SPARSE_IN;
-    if (text_equal(category, "sparsecorev0 outfeed"))
-        return CLASS_SPARSE_OUT;
-    return all_reduce ? CLASS_COLLECTIVE : CLASS_COMPUTE;
+    static const struct {
+        const char *category;
+        StepClass step_class;
+    } classes[] = {
+        {"infeed", CLASS_INPUT_WAIT},
+        {"outfeed", CLASS_FROM_DEVICE},
+        {"host send", CLASS_HOST_SEND},
+        {"host send-done", CLASS_HOST_SEND},
+        {"host recv", CLASS_HOST_RECV},
+        {"host recv-done", CLASS_HOST_RECV},
+        {"send", CLASS_DEVICE_COPY},
+        {"send-done", CLASS_DEVICE_COPY},
+        {"recv", CLASS_DEVICE_COPY},
+        {"recv-done", CLASS_DEVICE_COPY},
+        {"megacore fusion", CLASS_PEER_WAIT},
+        {"async-done", CLASS_PEER_WAIT},
+        {"sparsecorev0 infeed", CLASS_SPARSE_IN},
+        {"sparsecorev0 outfeed", CLASS_SPARSE_OUT},
+        {"all-reduce", CLASS_COLLECTIVE},
+        {"all-reduce fusion", CLASS_COLLECTIVE},
+        {"all-to-all", CLASS_COLLECTIVE},
+    };
+    for (size_t i = 0; i < COUNT_OF(classes); i++)
+        if (text_equal(category, classes[i].category))
+            return classes[i].step_class;
+    bool collective =
+        text_any(category, text_starts, LIST("all-reduce", "all-gather", "reduce-scatter", "collective-"));
+    return all_reduce || collective ? CLASS_OTHER_COLLECTIVE : CLASS_COMPUTE;
 }
 
 static void describe_tpu_op(Draft *draft, const Contrail__XEventMetadata *metadata) {
@@ -278,12 +302,14 @@ static void describe_tpu(Draft *draft, const EventName *name) {
         return;
     type->kind = KIND_OP;
     draft->info.flags |= RAW_OP;
+    if (!stats_have(&draft->stats, STAT_PROGRAM_ID) || !stats_integer(&draft->stats, STAT_SYMBOL_ID))
+        return;
+    type->step_class = tpu_class(stat_text(draft, STAT_HLO_CATEGORY), stats_have(&draft->stats, STAT_ALL_REDUCE_ID));
     /* A SparseCore's ops run inside a TensorCore op, which has their time already. */
-    if (!tensor_core || !stats_have(&draft->stats, STAT_PROGRAM_ID) || !stats_integer(&draft->stats, STAT_SYMBOL_ID))
+    if (!tensor_core)
         return;
     set_program(draft, STAT_PROGRAM_ID);
     type->op = (OpName){*type->display_name ? type->display_name : type->name, stat_text(draft, STAT_HLO_CATEGORY)};
-    type->step_class = tpu_class(type->op.type, stats_have(&draft->stats, STAT_ALL_REDUCE_ID));
     type->repeats = draft->key->repeats;
     type->flags |= TYPE_OP | TYPE_XLA_OP;
     if (name)

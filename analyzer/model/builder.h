@@ -110,9 +110,16 @@ typedef struct Packer {
     Totals totals;
 } Packer;
 
+/* What a source says about its host. */
+typedef struct {
+    const char *hostname;            /* NULL if it says none. */
+    double matrix_unit_pct, hbm_pct; /* Utilization, from the devices' counters. */
+} HostFacts;
+
 typedef struct {
     Trace trace;
     TraceInfo info;
+    HostFacts facts;
     ARRAY(TrackData) data; /* By track. */
     ARRAY(Group) groups;   /* Ascending by id. */
     ARRAY(Issue) issues;

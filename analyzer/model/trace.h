@@ -44,13 +44,20 @@ typedef struct {
     bool has_megacore, has_merged_vmem;
 } DevicePeaks;
 
+/* Where a TPU core is on its host. */
+typedef struct {
+    bool is_known;
+    uint32_t ordinal, chip;
+} CorePlace;
+
 typedef struct {
     const char *name;
     ProcessKind kind;
     int64_t id;                          /* The source's own; for a device, its number. */
     uint32_t view_id;                    /* Its pid on a timeline, below 1000; 0 if timelines leave it out. */
     uint64_t tables_offset, tables_size; /* The bytes of the source that name its arguments. */
-    DevicePeaks peaks;                   /* Left empty when a trace is loaded from its index. */
+    DevicePeaks peaks;                   /* Left empty when a trace is loaded from its index, like `core`. */
+    CorePlace core;
 } Process;
 
 static inline Side process_side(const Process *process) {
@@ -122,8 +129,16 @@ typedef enum {
     CLASS_DEVICE_COPY,
     CLASS_FROM_DEVICE,
     CLASS_COMPUTE,
-    CLASS_SPARSE_IN, /* A TPU's ops that wait for SparseCore v0, and that feed it. */
+    CLASS_COMPUTE_16, /* A GPU kernel on 16-bit numbers. */
+    CLASS_LAST_SWEPT = CLASS_COMPUTE_16,
+
+    /* Only on a TPU, where CLASS_COLLECTIVE is all-reduce and all-to-all. */
+    CLASS_SPARSE_IN, /* Ops that wait for SparseCore v0, and that feed it. */
     CLASS_SPARSE_OUT,
+    CLASS_HOST_SEND,
+    CLASS_HOST_RECV,
+    CLASS_PEER_WAIT, /* For another core, or for work that runs elsewhere. */
+    CLASS_OTHER_COLLECTIVE,
     CLASS_COUNT,
 } StepClass;
 

@@ -147,7 +147,8 @@ bool analysis_run(TraceBuilder *builder, Analysis *analysis, Error *err) {
     analysis->activity = calloc(process_count + 1, sizeof *analysis->activity);
     bool ok = ((whole.gpu_busy_ps && analysis->activity) || error_memory(err)) && find_steps(builder, err) &&
               (builder->grouped || derive_tracks(builder, err)) && finish_chunks(builder, analysis, &whole, err) &&
-              builder_totals(builder, &analysis->totals, err) && report_types(builder, &analysis->totals, err);
+              builder_totals(builder, &analysis->totals, err) && report_types(builder, &analysis->totals, err) &&
+              duty_measure(builder, &analysis->duty, err) && enqueues_measure(builder, &analysis->enqueues, err);
     if (ok)
         ops_measure_activity(builder, &analysis->totals, whole.gpu_busy_ps, analysis->activity);
     builder->info.input_ps = whole.input_ps;
@@ -157,7 +158,8 @@ bool analysis_run(TraceBuilder *builder, Analysis *analysis, Error *err) {
 
 void analysis_free(Analysis *analysis) {
     array_free(&analysis->totals);
-    array_free(&analysis->steps);
+    array_free(&analysis->steps.list);
+    array_free(&analysis->steps.by_core);
     free(analysis->activity);
     free((void *)analysis->odd_ps);
 }

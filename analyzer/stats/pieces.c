@@ -118,7 +118,7 @@ bool pieces_add_chunk(Pieces *pieces, uint32_t track, uint64_t first_row, const 
     bool stream = about->role == TRACK_STREAM;
     if (about->role == TRACK_THREAD && pieces->can_wait && !add_waits(pieces, chunk, err))
         return false;
-    if (about->hidden || kind == PROCESS_SPARSE_CORE || (!stream && !(chunk->present & COLUMN_BIT(COLUMN_STEP))))
+    if (about->hidden || (!stream && !(chunk->present & COLUMN_BIT(COLUMN_STEP))))
         return true;
     if (!array_reserve(scratch, chunk->count, err))
         return false;

@@ -4,19 +4,8 @@
 
 #include "analyzer/base/parallel.h"
 #include "analyzer/base/sort.h"
+#include "analyzer/stats/sweep.h"
 #include "analyzer/stats/tpu_steps.h"
-
-/* A stretch in which some GPU computed, for whichever step. */
-typedef struct {
-    Span span;
-    int64_t before_ps; /* The length of all the earlier ones. */
-} Busy;
-typedef ARRAY(Busy) BusyList;
-
-/* One step's pieces, in order of start. */
-typedef struct {
-    const Piece *next, *end;
-} PieceRange;
 
 typedef struct {
     const TraceBuilder *builder;
@@ -33,13 +22,8 @@ static bool step_before(const Piece *a, const Piece *b) {
 DEFINE_SORT(sort_by_time, Piece, time_before)
 DEFINE_SORT(sort_by_step, Piece, step_before)
 
-static bool add_busy(BusyList *busy, Span span, Error *err) {
-    Busy *last = busy->count ? array_last(busy) : NULL;
-    Busy added = {span, last ? last->before_ps + span_length(last->span) : 0};
-    if (!last || span.start_ps > last->span.end_ps)
-        return array_push(busy, added, err);
-    last->span = span_join(last->span, span);
-    return true;
+static bool is_compute(const Piece *piece) {
+    return piece->step_class == CLASS_COMPUTE || piece->step_class == CLASS_COMPUTE_16;
 }
 
 /* Measures when the GPUs were busy, and then keeps only the pieces that are in a step. */
@@ -57,8 +41,8 @@ static bool prepare_streams(Breakdown *breakdown, Error *err) {
         breakdown->busy_ps[piece.process] += busy_to[piece.process] - from_ps;
         if (piece.step != NO_STEP)
             streams->items[kept++] = piece;
-        breakdown->on_gpu |= piece.step != NO_STEP && piece.step_class == CLASS_COMPUTE;
-        ok = piece.step_class != CLASS_COMPUTE || add_busy(&breakdown->busy, piece.span, err);
+        breakdown->on_gpu |= piece.step != NO_STEP && is_compute(&piece);
+        ok = !is_compute(&piece) || busy_add(&breakdown->busy, piece.span, err);
     }
     free(busy_to);
     streams->count = kept;
@@ -70,19 +54,6 @@ static bool prepare(void *context, size_t task, int worker, Error *err) {
     (void)worker;
     return task ? sort_by_step(breakdown->pieces->others.items, breakdown->pieces->others.count, err)
                 : prepare_streams(breakdown, err);
-}
-
-/* The busy time before `time_ps`. `*hint` is where the last search, for an earlier time, ended. */
-static int64_t busy_before(const BusyList *busy, int64_t time_ps, size_t *hint) {
-    size_t low = *hint, stride = 1;
-    for (; low + stride <= busy->count && busy->items[low + stride - 1].span.start_ps < time_ps; stride *= 2)
-        low += stride;
-    while (stride /= 2)
-        if (low + stride <= busy->count && busy->items[low + stride - 1].span.start_ps < time_ps)
-            low += stride;
-    *hint = low;
-    const Busy *last = low ? &busy->items[low - 1] : NULL;
-    return last ? last->before_ps + min_i64(time_ps, last->span.end_ps) - last->span.start_ps : 0;
 }
 
 static bool measure_input(const Breakdown *breakdown, int64_t *input_ps, Error *err) {
@@ -100,80 +71,77 @@ static bool measure_input(const Breakdown *breakdown, int64_t *input_ps, Error *
     return true;
 }
 
+/* What a step's pieces come to. */
 typedef struct {
-    const BusyList *busy; /* NULL without a GPU. */
-    size_t hint;
-    int64_t now_ps;
-    int64_t until_ps[CLASS_COMPUTE + 1]; /* By class: where its pieces so far end. */
-    Step *step;
-} Sweep;
+    Span host_marker, device_marker; /* The longest of each. */
+    Span device_work;
+    bool has_host_work, has_compute;
+} Outline;
 
-/* Gives the time up to `to_ps` to the highest class that is active at each moment. */
-static void sweep_to(Sweep *sweep, int64_t to_ps) {
-    static const StepPart parts[] = {
+static Outline outline_step(PieceRange others, PieceRange streams) {
+    Outline outline = {SPAN_NONE, SPAN_NONE, SPAN_NONE, false, false};
+    uint32_t marked_by = 0;
+    for (const Piece *piece = others.next; piece != others.end; piece++) {
+        int64_t length_ps = span_length(piece->span), longest_ps = span_length(outline.device_marker);
+        if (piece->step_class == PIECE_HOST_MARKER && length_ps > span_length(outline.host_marker))
+            outline.host_marker = piece->span;
+        if (piece->step_class == PIECE_DEVICE_MARKER &&
+            (length_ps > longest_ps || (length_ps == longest_ps && piece->process < marked_by))) {
+            outline.device_marker = piece->span;
+            marked_by = piece->process;
+        }
+        outline.has_host_work |= piece->step_class < CLASS_COUNT;
+    }
+    for (const Piece *piece = streams.next; piece != streams.end; piece++) {
+        outline.device_work = span_join(outline.device_work, piece->span);
+        outline.has_compute |= is_compute(piece);
+    }
+    return outline;
+}
+
+/* The step as the GPUs saw it, whatever the host did meanwhile. */
+static bool measure_gpus(const Outline *outline, PieceRange streams, int32_t id, Steps *steps, Error *err) {
+    CoreStep inside = {.step = id, .span = outline->device_marker};
+    int64_t outside_ps[CLASS_COUNT] = {0};
+    Sweep sweep = sweep_begin(streams, (PieceRange){0}, NULL, span_join(outline->device_work, inside.span).start_ps);
+    if (span_exists(inside.span)) {
+        sweep_until(&sweep, inside.span.start_ps, outside_ps);
+        sweep_until(&sweep, inside.span.end_ps, inside.class_ps);
+    }
+    sweep_until(&sweep, outline->device_work.end_ps, outside_ps);
+    steps->compute_16_ps += (double)(inside.class_ps[CLASS_COMPUTE_16] + outside_ps[CLASS_COMPUTE_16]);
+    steps->compute_32_ps += (double)(inside.class_ps[CLASS_COMPUTE] + outside_ps[CLASS_COMPUTE]);
+    return !span_length(inside.span) || array_push(&steps->by_core, inside, err);
+}
+
+/* A step spans its longest host marker and, on a GPU, the work that it launched. It is left at 0 if it has no work. */
+static bool measure_step(const Breakdown *breakdown, PieceRange others, PieceRange streams, Step *step, Steps *steps,
+                         Error *err) {
+    static const StepPart parts[CLASS_LAST_SWEPT + 1] = {
         [CLASS_NONE] = PART_OTHER,         [CLASS_HOST] = PART_HOST,
         [CLASS_TO_DEVICE] = PART_INPUT,    [CLASS_COLLECTIVE] = PART_COLLECTIVE,
         [CLASS_INPUT_WAIT] = PART_INPUT,   [CLASS_DEVICE_COPY] = PART_COPY,
         [CLASS_FROM_DEVICE] = PART_OUTPUT, [CLASS_COMPUTE] = PART_COMPUTE,
+        [CLASS_COMPUTE_16] = PART_COMPUTE,
     };
-    for (int step_class = CLASS_COMPUTE; sweep->now_ps < to_ps; step_class--) {
-        int64_t end_ps = min_i64(to_ps, sweep->until_ps[step_class]), wait_ps = 0;
-        if (end_ps <= sweep->now_ps)
-            continue;
-        /* What the host does while the GPU computes for another step holds nothing up. */
-        if (sweep->busy && (step_class <= CLASS_HOST || step_class == CLASS_INPUT_WAIT)) {
-            int64_t before_ps = busy_before(sweep->busy, sweep->now_ps, &sweep->hint);
-            wait_ps = busy_before(sweep->busy, end_ps, &sweep->hint) - before_ps;
-        }
-        sweep->step->parts_ps[PART_WAIT] += wait_ps;
-        sweep->step->parts_ps[parts[step_class]] += end_ps - sweep->now_ps - wait_ps;
-        sweep->now_ps = end_ps;
-    }
-}
-
-static void sweep_step(const Breakdown *breakdown, PieceRange a, PieceRange b, Step *step) {
-    Sweep sweep = {.busy = breakdown->on_gpu ? &breakdown->busy : NULL,
-                   .now_ps = step->start_ps,
-                   .until_ps[CLASS_NONE] = INT64_MAX,
-                   .step = step};
-    int64_t end_ps = step->start_ps + step->dur_ps;
-    for (int step_class = CLASS_HOST; step_class <= CLASS_COMPUTE; step_class++)
-        sweep.until_ps[step_class] = INT64_MIN;
-    while (a.next != a.end || b.next != b.end) {
-        const Piece *piece = b.next == b.end || (a.next != a.end && time_before(a.next, b.next)) ? a.next++ : b.next++;
-        if (piece->step_class > CLASS_COMPUTE)
-            continue;
-        sweep_to(&sweep, min_i64(piece->span.start_ps, end_ps));
-        sweep.until_ps[piece->step_class] = max_i64(sweep.until_ps[piece->step_class], piece->span.end_ps);
-    }
-    sweep_to(&sweep, end_ps);
-}
-
-/* A step spans its longest host marker and, on a GPU, the work that it launched. It is left at 0 if it has no work. */
-static void measure_step(const Breakdown *breakdown, PieceRange others, PieceRange streams, Step *step) {
-    Span marker = SPAN_NONE, device = SPAN_NONE;
-    bool host_work = false, device_work = false;
-    for (const Piece *piece = others.next; piece != others.end; piece++) {
-        if (piece->step_class == PIECE_HOST_MARKER && span_length(piece->span) > span_length(marker))
-            marker = piece->span;
-        if (piece->step_class == PIECE_DEVICE_MARKER)
-            step->device_dur_ps = max_i64(step->device_dur_ps, span_length(piece->span));
-        host_work |= piece->step_class < CLASS_COUNT;
-    }
-    for (const Piece *piece = streams.next; piece != streams.end; piece++) {
-        device = span_join(device, piece->span);
-        device_work |= piece->step_class == CLASS_COMPUTE;
-    }
+    Outline outline = outline_step(others, streams);
     const Group *group = builder_find_group(breakdown->builder, step->id);
-    Span span = span_join(marker, !breakdown->on_gpu             ? SPAN_NONE
-                                  : group && group->has_launched ? group->launched
-                                                                 : device);
-    if (!(breakdown->on_gpu ? device_work : host_work) || !span_exists(span))
-        return;
-    step->start_ps = span.start_ps;
-    step->dur_ps = span_length(span);
-    step->device_dur_ps = step->device_dur_ps ? step->device_dur_ps : span_length(device);
-    sweep_step(breakdown, others, streams, step);
+    Span launched = group && group->has_launched ? group->launched : outline.device_work;
+    CoreStep whole = {.step = step->id,
+                      .span = span_join(outline.host_marker, breakdown->on_gpu ? launched : SPAN_NONE)};
+    if (!(breakdown->on_gpu ? outline.has_compute : outline.has_host_work) || !span_length(whole.span))
+        return true;
+    Sweep sweep = sweep_begin(others, streams, breakdown->on_gpu ? &breakdown->busy : NULL, whole.span.start_ps);
+    sweep_until(&sweep, whole.span.end_ps, whole.class_ps);
+    step->start_ps = whole.span.start_ps;
+    step->dur_ps = span_length(whole.span);
+    step->device_dur_ps = span_length(span_length(outline.device_marker) ? outline.device_marker : outline.device_work);
+    step->parts_ps[PART_WAIT] = sweep.wait_ps;
+    for (int step_class = 0; step_class <= CLASS_LAST_SWEPT; step_class++)
+        step->parts_ps[parts[step_class]] += whole.class_ps[step_class];
+    if (breakdown->on_gpu)
+        return measure_gpus(&outline, streams, step->id, steps, err);
+    return breakdown->builder->info.device_type != DEVICE_CPU || array_push(&steps->by_core, whole, err);
 }
 
 static PieceRange take_step(const PieceList *list, size_t *next, int32_t step) {
@@ -186,7 +154,7 @@ static PieceRange take_step(const PieceList *list, size_t *next, int32_t step) {
 static bool report_overlap(TraceBuilder *builder, const Steps *steps, Error *err) {
     double wait_ps = 0, total_ps = 0;
     Span ends = SPAN_NONE;
-    for (const Step *step = steps->items; step <= array_last(steps); step++) {
+    for (const Step *step = steps->list.items; step <= array_last(&steps->list); step++) {
         wait_ps += (double)step->parts_ps[PART_WAIT];
         total_ps += (double)step->dur_ps;
         ends = span_join(ends, (Span){step->start_ps + step->dur_ps, step->start_ps + step->dur_ps});
@@ -197,7 +165,7 @@ static bool report_overlap(TraceBuilder *builder, const Steps *steps, Error *err
         builder_printf(builder,
                        "Steps overlap, because the host runs ahead of the GPU: a step's time includes its wait "
                        "behind earlier ones, and one ends every %.4g ms.",
-                       (double)span_length(ends) / (double)(steps->count - 1) / 1e9);
+                       (double)span_length(ends) / (double)(steps->list.count - 1) / 1e9);
     return builder_report(builder, ISSUE_OVERLAPPING_STEPS, 1, message, err);
 }
 
@@ -214,12 +182,12 @@ bool steps_break_down(TraceBuilder *builder, Pieces *pieces, Steps *steps, Whole
         PieceRange others = take_step(&pieces->others, &other, step.id),
                    streams = take_step(&pieces->streams, &stream, step.id);
         if (!on_tpu)
-            measure_step(&breakdown, others, streams, &step);
+            ok = measure_step(&breakdown, others, streams, &step, steps, err);
         else if (others.next)
-            tpu_steps_measure(&tpu, others.next, (size_t)(others.end - others.next), &step);
-        ok = !step.dur_ps || array_push(steps, step, err);
+            ok = tpu_steps_measure(&tpu, others.next, (size_t)(others.end - others.next), &step, &steps->by_core, err);
+        ok = ok && (!step.dur_ps || array_push(&steps->list, step, err));
     }
-    ok = ok && (!breakdown.on_gpu || steps->count < 2 || report_overlap(builder, steps, err));
+    ok = ok && (!breakdown.on_gpu || steps->list.count < 2 || report_overlap(builder, steps, err));
     tpu_steps_free(&tpu);
     array_free(&breakdown.busy);
     array_free(&pieces->streams);

@@ -1,6 +1,7 @@
 /* steps.h: how long each step took, and where that time went. docs/analysis.md has the rules. */
 #pragma once
 
+#include "analyzer/model/core_step.h"
 #include "analyzer/model/step_part.h"
 #include "analyzer/stats/pieces.h"
 
@@ -9,7 +10,12 @@ typedef struct {
     int64_t start_ps, dur_ps, device_dur_ps;
     int64_t parts_ps[PART_COUNT]; /* They add up to dur_ps. */
 } Step;
-typedef ARRAY(Step) Steps;
+
+typedef struct {
+    ARRAY(Step) list; /* Those that have a length and some work, ascending by id. */
+    CoreSteps by_core;
+    double compute_16_ps, compute_32_ps; /* Of the GPUs, in all steps. A moment with both counts as 16-bit. */
+} Steps;
 
 /* What the same pieces say of the trace as a whole. */
 typedef struct {
@@ -17,5 +23,5 @@ typedef struct {
     int64_t input_ps;     /* The time for which some thread waited for input and no GPU computed; 0 with TPUs. */
 } WholeTrace;
 
-/* Lists the steps that have a length and some work, ascending by id. Uses up the pieces. */
+/* `steps` is zeroed. Uses up the pieces. */
 bool steps_break_down(TraceBuilder *builder, Pieces *pieces, Steps *steps, WholeTrace *whole, Error *err);

@@ -10,7 +10,7 @@
 #include "analyzer/model/event.h"
 
 /* Part of the cache key: raise it whenever an index would come out differently. */
-enum { INDEX_VERSION = 3 };
+enum { INDEX_VERSION = 4 };
 
 typedef struct Index Index;
 
@@ -35,7 +35,7 @@ typedef struct {
     const char *columns; /* As in CREATE TABLE. */
     const char *select;  /* For index.c. */
 } IndexTable;
-/* event_names, steps, ops, kernels, hlo_ops, devices, activity and import_issues; then one whose name is NULL. */
+/* The statistics of docs/sql.md, but for `hosts`; then one whose name is NULL. */
 extern const IndexTable index_tables[];
 
 /* For a `select`. SQLite's sum() fails at 2^63; this adds the two halves apart, and stops there instead. */
@@ -49,7 +49,7 @@ typedef struct {
 /* Called with the index locked, so it must not use the index. */
 typedef bool IndexRowVisitor(void *context, sqlite3_stmt *row, Error *err);
 
-/* With `steps` not NULL, `steps`, `event_names`, `ops`, `kernels` and `hlo_ops` cover only those steps; all but the
- * first then cost a pass over the events. */
+/* With `steps` not NULL, `steps` and the tables of totals cover only those steps. Totals then cost a pass over the
+ * events. */
 bool index_read_table(Index *index, const IndexTable *table, const StepRange *steps, IndexRowVisitor *visit,
                       void *context, Error *err);

@@ -8,6 +8,7 @@
 #include "analyzer/store/index.h"
 #include "analyzer/store/index_db.h"
 #include "analyzer/store/index_details.h"
+#include "analyzer/store/index_overview.h"
 #include "analyzer/store/index_seal.h"
 
 // clang-format off
@@ -35,6 +36,7 @@ static const char schema[] =
     "  root_id INTEGER, start_ps INTEGER, dur_ps INTEGER, device_dur_ps INTEGER, input_ps INTEGER,"
     "  compute_ps INTEGER, collective_ps INTEGER, copy_ps INTEGER, output_ps INTEGER, host_ps INTEGER,"
     "  wait_ps INTEGER, other_ps INTEGER);"
+    OVERVIEW_SCHEMA
     "CREATE TABLE process_activity(side TEXT, process TEXT, span_ps INTEGER, op_ps INTEGER, busy_ps INTEGER);"
     "CREATE TABLE issues(kind TEXT, count INTEGER, message TEXT);";
 // clang-format on
@@ -191,13 +193,13 @@ static bool write_steps(Build *build, Error *err) {
     Inserter rows = {.db = &build->db, .table = "step_groups"};
     bool ok = true;
     for (size_t next_group = 0, next_step = 0;
-         ok && (next_group < builder->groups.count || next_step < steps->count);) {
+         ok && (next_group < builder->groups.count || next_step < steps->list.count);) {
         int32_t group_id = next_group < builder->groups.count ? builder->groups.items[next_group].id : INT32_MAX;
-        int32_t step_id = next_step < steps->count ? steps->items[next_step].id : INT32_MAX;
+        int32_t step_id = next_step < steps->list.count ? steps->list.items[next_step].id : INT32_MAX;
         Group group = group_id <= step_id
                           ? builder->groups.items[next_group++]
                           : (Group){.name = builder_printf(builder, "%d", step_id), .id = step_id, .number = step_id};
-        const Step *step = step_id <= group_id ? &steps->items[next_step++] : &no_step;
+        const Step *step = step_id <= group_id ? &steps->list.items[next_step++] : &no_step;
         ok = group.name ? add_step(&rows, &builder->trace, &group, step, err) : error_memory(err);
     }
     return inserter_finish(&rows, ok, err);
@@ -247,7 +249,8 @@ bool index_build(const File *source, const char *path, Progress progress, Error 
          index_db_size(&build.db, &blobs_end, err) && write_processes(&build, err) && write_tracks(&build, err) &&
          write_types(&build, err) && write_ops(&build, err) && write_kernels(&build, err) &&
          index_write_details(&build.db, &build.builder.trace, err) && write_steps(&build, err) &&
-         write_issues(&build, err) && write_info(&build, err) && index_db_run(&build.db, "COMMIT", err);
+         index_write_overview(&build.db, &build.builder, &build.analysis, err) && write_issues(&build, err) &&
+         write_info(&build, err) && index_db_run(&build.db, "COMMIT", err);
     analysis_free(&build.analysis);
     builder_free(&build.builder);
     index_db_close(&build.db);

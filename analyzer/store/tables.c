@@ -4,6 +4,10 @@
 
 #include "analyzer/store/index_details.h"
 
+/* Of the name of a tf.data stage, which lists the stages above it: "Iterator::Prefetch::Map::TFRecord". */
+#define ENDS(stage) "name GLOB '*::" stage "'"
+#define UNDER(stage) "name GLOB '*::" stage "*'"
+
 // clang-format off
 const IndexTable index_tables[] = {
     {"event_names", "side TEXT, kind TEXT, name TEXT, occurrences INTEGER, total_ps INTEGER, self_ps INTEGER",
@@ -50,6 +54,19 @@ const IndexTable index_tables[] = {
      " sum(count * weight) AS occurrences," CAPPED("op_total_ps") " AS total_ps," CAPPED("op_self_ps") " AS self_ps,"
      " sum(op_total_ps * time_scale) AS normalized_ps," OP_COST_SUMS
      " FROM totals " JOIN_OP_DETAILS " WHERE is_xla GROUP BY o.side, program_id, o.name"},
+
+    /* The host's ops that read, prepare or hand over input. A read is in advance if a stage above it buffers. */
+    {"input_ops", "category TEXT, stage_id, name TEXT, occurrences INTEGER, total_ps INTEGER, self_ps INTEGER",
+     "SELECT CASE WHEN type GLOB 'InfeedEnqueue*' OR type = 'MemcpyHToD' THEN 'enqueue'"
+     " WHEN lower(type) = 'read' THEN 'read_on_demand' WHEN type != 'Dataset' THEN lower(type)"
+     " WHEN NOT (" ENDS("TFRecord") " OR " ENDS("TextLine") " OR " ENDS("FixedLengthRecord") " OR " ENDS("SSTable")
+     " OR " ENDS("RecordIO") " OR " ENDS("ArrayRecord") ") THEN 'preprocessing'"
+     " WHEN " UNDER("MemoryReader") " OR " UNDER("MemoryWriter") " OR " UNDER("Interleave") " OR " UNDER("Prefetch")
+     " OR " UNDER("ParallelMap") " THEN 'read_in_advance' ELSE 'read_on_demand' END AS category,"
+     " program_id AS stage_id, name, sum(count * weight) AS occurrences," CAPPED("op_total_ps") " AS total_ps,"
+     CAPPED("op_self_ps * has_self") " AS self_ps FROM totals JOIN type_ops USING (type_id)"
+     " WHERE side = 'host' AND NOT is_xla AND (type IN ('Dataset', 'MemcpyHToD') OR type GLOB 'InfeedEnqueue*'"
+     "  OR lower(type) IN ('enqueue', 'read', 'preprocessing', 'unknown')) GROUP BY program_id, name"},
 
     {"devices", DEVICE_COLUMNS, "SELECT * FROM device_peaks"},
 
