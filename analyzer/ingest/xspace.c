@@ -118,7 +118,10 @@ static bool add_process(Space *space, size_t index, LineContext *context, Error 
                        .view_id = xspace_plane_view_id(&space->outline, plane),
                        .tables_offset = plane->tables.begin,
                        .tables_size = plane->tables.end - plane->tables.begin,
-                       .peaks = xspace_device_peaks(tables)};
+                       .peaks = xspace_device_peaks(tables),
+                       .family = xspace_device_family(tables, &space->builder->text)};
+    if (!process.family)
+        return error_memory(err);
     *context = (LineContext){
         .builder = space->builder, .tables = tables, .pid_class = pid ? xspace_pid_class(stat_integer(pid)) : 0};
     if (process.kind == PROCESS_TPU)

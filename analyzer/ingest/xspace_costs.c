@@ -1,5 +1,6 @@
 #include "analyzer/ingest/xspace_costs.h"
 
+#include <ctype.h>
 #include <math.h>
 
 #include "analyzer/base/text.h"
@@ -13,10 +14,63 @@ static double plane_number(const PlaneTables *tables, const char *name) {
     return stat ? fmax(stat_number(stat), 0) : 0;
 }
 
-static bool plane_text_has(const PlaneTables *tables, const char *name, const char *part) {
+static Bytes plane_text(const PlaneTables *tables, const char *name) {
     const Stat *stat = tables_plane_stat(tables, name);
-    Bytes text = stat ? tables_stat_text(tables, stat) : (Bytes){0};
-    return text.size && memmem(text.data, text.size, part, strlen(part));
+    return stat ? tables_stat_text(tables, stat) : (Bytes){0};
+}
+
+static bool is_text(Bytes bytes, const char *text) {
+    return bytes.size == strlen(text) && bytes.size && memcmp(bytes.data, text, bytes.size) == 0;
+}
+
+static bool is_made_by(const PlaneTables *tables, const char *vendor) {
+    return is_text(plane_text(tables, "device_vendor"), vendor);
+}
+
+/* "gfx942". Older ROCm profilers give only a compute capability, which does not always tell. */
+static Bytes amd_architecture(const PlaneTables *tables) {
+    Bytes name = plane_text(tables, "gpu_device_name");
+    bool is_valid = name.size >= strlen("gfx000") && memcmp(name.data, "gfx", 3) == 0;
+    for (size_t i = 3; is_valid && i < name.size; i++)
+        is_valid = isxdigit(name.data[i]);
+    if (is_valid)
+        return name;
+    double major = plane_number(tables, "compute_cap_major"), minor = plane_number(tables, "compute_cap_minor");
+    const char *known = major != 9 ? "" : minor == 4 ? "gfx942" : minor == 5 ? "gfx950" : "";
+    return (Bytes){(const uint8_t *)known, strlen(known)};
+}
+
+static const char *nvidia_family(double major, double minor) {
+    static const struct {
+        int major, least_minor;
+        const char *name;
+    } families[] = {{10, 0, "Nvidia GPU (Blackwell)"},   {9, 0, "Nvidia GPU (Hopper)"},
+                    {8, 9, "Nvidia GPU (Ada Lovelace)"}, {8, 0, "Nvidia GPU (Ampere)"},
+                    {7, 5, "Nvidia GPU (Turing)"},       {7, 0, "Nvidia GPU (Volta)"},
+                    {6, 0, "Nvidia GPU (Pascal)"},       {5, 0, "Nvidia GPU (Maxwell)"},
+                    {3, 0, "Nvidia GPU (Kepler)"},       {2, 0, "Nvidia GPU (Fermi)"}};
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (families[i].major == major && families[i].least_minor <= minor)
+            return families[i].name;
+    return "Nvidia GPU";
+}
+
+static const char *amd_family(const PlaneTables *tables, double major, Arena *arena) {
+    Bytes architecture = amd_architecture(tables);
+    if (architecture.size)
+        return arena_printf(arena, "AMD GPU - %.*s", (int)architecture.size, (const char *)architecture.data);
+    return major >= 9 && major <= 11 ? arena_printf(arena, "AMD GPU - gfx-%dXX series", (int)major) : "AMD GPU";
+}
+
+const char *xspace_device_family(const PlaneTables *tables, Arena *arena) {
+    if (tables->process == PROCESS_TPU)
+        return text_clean_copy(arena, plane_text(tables, "device_type_string"));
+    if (tables->process != PROCESS_GPU)
+        return "";
+    double major = plane_number(tables, "compute_cap_major");
+    return is_made_by(tables, "Nvidia") ? nvidia_family(major, plane_number(tables, "compute_cap_minor"))
+           : is_made_by(tables, "AMD")  ? amd_family(tables, major, arena)
+                                        : "GPU";
 }
 
 /* What one core of a GPU does in a cycle. `version` is ten times the compute capability, or 0. */
@@ -34,14 +88,11 @@ static GpuCore nvidia_core(double version) {
     return cores[at];
 }
 
-static GpuCore amd_core(const PlaneTables *tables, double version) {
+static GpuCore amd_core(Bytes architecture) {
     static const GpuCore cores[] = {
-        {"gfx908", 0, 1024, 128}, {"gfx90a", 0, 1024, 128}, {"gfx942", 94, 2048, 128}, {"gfx950", 95, 4096, 256}};
+        {"gfx908", 0, 1024, 128}, {"gfx90a", 0, 1024, 128}, {"gfx942", 0, 2048, 128}, {"gfx950", 0, 4096, 256}};
     for (size_t i = 0; i < COUNT_OF(cores); i++)
-        if (plane_text_has(tables, "gpu_device_name", cores[i].name))
-            return cores[i];
-    for (size_t i = 0; i < COUNT_OF(cores); i++)
-        if (cores[i].version && cores[i].version == version)
+        if (is_text(architecture, cores[i].name))
             return cores[i];
     return (GpuCore){0};
 }
@@ -50,9 +101,9 @@ static GpuCore amd_core(const PlaneTables *tables, double version) {
 static void derive_gpu_peaks(const PlaneTables *tables, DevicePeaks *peaks) {
     double version = 10 * plane_number(tables, "compute_cap_major") + plane_number(tables, "compute_cap_minor");
     double core_ghz = plane_number(tables, "core_count") * plane_number(tables, "clock_rate") / 1e6;
-    GpuCore core = plane_text_has(tables, "device_vendor", "Nvidia") ? nvidia_core(version)
-                   : plane_text_has(tables, "device_vendor", "AMD")  ? amd_core(tables, version)
-                                                                     : (GpuCore){0};
+    GpuCore core = is_made_by(tables, "Nvidia") ? nvidia_core(version)
+                   : is_made_by(tables, "AMD")  ? amd_core(amd_architecture(tables))
+                                                : (GpuCore){0};
     if (peaks->gflop_per_s == 0)
         peaks->gflop_per_s = core_ghz * core.flops;
     peaks->gb_per_s[MEMORY_HBM] = plane_number(tables, "memory_bandwidth") / 1e9;

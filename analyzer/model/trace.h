@@ -51,6 +51,7 @@ typedef struct {
     uint32_t view_id;                    /* Its pid on a timeline, below 1000; 0 if timelines leave it out. */
     uint64_t tables_offset, tables_size; /* The bytes of the source that name its arguments. */
     DevicePeaks peaks;                   /* Left empty when a trace is loaded from its index. */
+    const char *family;                  /* Of a device: "Nvidia GPU (Hopper)". NULL in a loaded trace. */
 } Process;
 
 static inline Side process_side(const Process *process) {

@@ -41,19 +41,21 @@ static bool write_ops(IndexDb *db, const Trace *trace, Error *err) {
 }
 
 static bool write_devices(IndexDb *db, const Trace *trace, Error *err) {
-    Inserter rows = {.db = db, .table = "device_peaks"};
+    Inserter rows = {.db = db, .table = "device_peaks"}, families = {.db = db, .table = "device_families"};
     bool ok = true;
     for (size_t i = 0; ok && i < trace->processes.count; i++) {
         const Process *process = &trace->processes.items[i];
         const double *rates = process->peaks.gb_per_s;
         if (process->kind == PROCESS_GPU || process->kind == PROCESS_TPU)
-            ok = inserter_add(
-                &rows, err, DB_TEXT(process->name), DB_REAL(process->peaks.gflop_per_s), DB_REAL(rates[MEMORY_HBM]),
-                DB_REAL(rates[MEMORY_SRAM_READ]), DB_REAL(rates[MEMORY_SRAM_WRITE]), DB_REAL(rates[MEMORY_CMEM_READ]),
-                DB_REAL(rates[MEMORY_CMEM_WRITE]), DB_REAL(rates[MEMORY_VMEM_READ]), DB_REAL(rates[MEMORY_VMEM_WRITE]),
-                DB_INT(process->peaks.has_megacore), DB_INT(process->peaks.has_merged_vmem));
+            ok = inserter_add(&families, err, DB_TEXT(process->family)) &&
+                 inserter_add(&rows, err, DB_TEXT(process->name), DB_REAL(process->peaks.gflop_per_s),
+                              DB_REAL(rates[MEMORY_HBM]), DB_REAL(rates[MEMORY_SRAM_READ]),
+                              DB_REAL(rates[MEMORY_SRAM_WRITE]), DB_REAL(rates[MEMORY_CMEM_READ]),
+                              DB_REAL(rates[MEMORY_CMEM_WRITE]), DB_REAL(rates[MEMORY_VMEM_READ]),
+                              DB_REAL(rates[MEMORY_VMEM_WRITE]), DB_INT(process->peaks.has_megacore),
+                              DB_INT(process->peaks.has_merged_vmem));
     }
-    return inserter_finish(&rows, ok, err);
+    return inserter_finish(&families, inserter_finish(&rows, ok, err), err);
 }
 
 bool index_write_details(IndexDb *db, const Trace *trace, Error *err) {

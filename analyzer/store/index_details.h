@@ -16,6 +16,7 @@
     "  hbm_bytes REAL, cmem_read_bytes REAL, cmem_write_bytes REAL, vmem_read_bytes REAL, vmem_write_bytes REAL," \
     "  has_breakdown INTEGER);"                                                                                   \
     "CREATE TABLE stacks(stack_id INTEGER PRIMARY KEY, stack TEXT);"                                              \
+    "CREATE TABLE device_families(family TEXT);"                                                                  \
     "CREATE TABLE device_peaks(" DEVICE_COLUMNS ");"
 
 /* Parts of a statement over `totals`. A TPU names an op's events by the instruction's text. */

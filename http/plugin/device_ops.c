@@ -15,9 +15,6 @@ static const IndexTable programs = {
     "SELECT DISTINCT rtrim(substr(name, length(rtrim(name, '0123456789)')) + 1), ')'), name FROM types"
     " WHERE side = 'device' AND kind = 'summary' AND name GLOB '*([0-9]*)'"};
 
-static const IndexTable models = {"models", "type, model, count",
-                                  "SELECT device_type, device_name, device_count FROM info"};
-
 static const char ops_statement[] =
     "SELECT program_id, max(type), name, ifnull(max(expression), iif(max(is_xla), name, '')), max(origin), max(source),"
     " max(stack), max(program), max(deduplicated_name), total(dma_stall_ps), max(normalized_ps),"
@@ -29,9 +26,6 @@ static const char ops_statement[] =
     " USING (program_id, name)"
     " LEFT JOIN (SELECT id, min(program) AS program FROM programs GROUP BY id) ON id = program_id || ''"
     " WHERE side = 'device' GROUP BY program_id, name ORDER BY self DESC, name, program_id";
-
-static const char model_statement[] =
-    "SELECT max(model), total(count) FROM models WHERE type = (SELECT max(type) FROM models)";
 // clang-format on
 
 typedef struct {
@@ -60,24 +54,16 @@ static bool take_op(void *context, sqlite3_stmt *row, Error *err) {
     return array_push(&reading->all->ops, op, err);
 }
 
-static bool take_model(void *context, sqlite3_stmt *row, Error *err) {
-    Reading *reading = context;
-    Cells cells = {row, 0};
-    reading->all->model = arena_copy(reading->arena, cells_text(&cells));
-    reading->all->device_count = cells_number(&cells);
-    return reading->all->model || error_memory(err);
-}
-
 bool device_ops_open(DeviceOps *all, const Request *request, const Selection *selection, Progress progress,
                      Error *err) {
     static const IndexTable *const wanted[] = {
-        &xprof_ops, &xprof_activity, &xprof_devices, &details, &programs, &models, NULL};
-    *all = (DeviceOps){.model = ""};
+        &xprof_ops, &xprof_activity, &xprof_devices, &details, &programs, &xprof_models, NULL};
+    *all = (DeviceOps){0};
     Gathered *gathered = &all->gathered;
     Reading reading = {all, request->arena};
     return gather_open(gathered, request, selection, progress, wanted, err) &&
            xprof_read_peaks(gathered, &all->peaks, err) && xprof_read_time(gathered, SIDE_DEVICE, &all->time, err) &&
-           index_db_select(&gathered->db, model_statement, take_model, &reading, err) &&
+           xprof_read_model(gathered, request->arena, &all->model, err) &&
            index_db_select(&gathered->db, ops_statement, take_op, &reading, err);
 }
 

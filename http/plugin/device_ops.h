@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "http/plugin/xprof_model.h"
 #include "http/plugin/xprof_ops.h"
 
 typedef struct {
@@ -19,8 +20,7 @@ typedef struct {
     ARRAY(DeviceOp) ops; /* By self time, the longest first. */
     DevicePeaks peaks;
     SideTime time;
-    const char *model; /* "TPU v4"; "" if the trace does not say. */
-    double device_count;
+    DeviceModel model;
 } DeviceOps;
 
 /* The text lives in the request's arena. device_ops_close is due even after a failure. */

@@ -145,7 +145,7 @@ static bool write_row(Writing *writing, const DeviceOp *op, Error *err) {
     if (!writing->is_gpu)
         data_table_number(table, ratio(op->dma_stall_ps, sums->total_ps));
     write_rates(writing, &sums->work, &rates);
-    data_table_number(table, ratio(sums->total_ps / 1e6, writing->all->device_count));
+    data_table_number(table, ratio(sums->total_ps / 1e6, writing->all->model.core_count));
     data_table_number(table, ratio(sums->total_ps, writing->span_ps));
     write_efficiency(writing, &rates);
     data_table_boolean(table, writing->with_feeds);
@@ -199,7 +199,7 @@ enum { MOST_PROPERTIES = 16 };
 
 typedef struct {
     DataProperty items[MOST_PROPERTIES + 1];
-    char digits[MOST_PROPERTIES][16], model[128];
+    char digits[MOST_PROPERTIES][16];
     size_t count;
 } Properties;
 
@@ -211,14 +211,7 @@ static void add_number(Properties *properties, const char *name, double value) {
 
 static void describe_device(const Writing *writing, Properties *properties) {
     const DeviceOps *all = writing->all;
-    /* The page tells the two kinds of table apart by the word GPU. */
-    const char *model = all->model;
-    if (writing->is_gpu && !text_contains(model, "GPU")) {
-        snprintf(properties->model, sizeof properties->model, "%s%sGPU", strlen(model) < 100 ? model : "",
-                 *model ? " " : "");
-        model = properties->model;
-    }
-    properties->items[properties->count++] = (DataProperty){"device_type", model};
+    properties->items[properties->count++] = (DataProperty){"device_type", all->model.name};
     add_number(properties, "peak_flop_rate", all->peaks.gflop_per_s);
     for (size_t i = 0; i < COUNT_OF(memories); i += writing->memory_stride) {
         double roof_gb = writing->roof_gb[memories[i].path];

@@ -91,7 +91,7 @@ def test_csv_has_the_first_table(server):
 
 def test_a_gpu_has_times_and_says_that_its_costs_are_unknown(server):
     table, diagnostics = tables(server.data("gpu", "roofline_model", host="ALL_HOSTS"))
-    assert "GPU" in table["p"]["device_type"]
+    assert table["p"]["device_type"] == "Nvidia GPU (Ampere)"
     assert {(row["bound_by"], row["total_time"] > 0) for row in records(table)} == {("Unknown", True)}
     assert "unknown" in records(diagnostics)[0]["message"]
 

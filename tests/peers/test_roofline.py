@@ -70,8 +70,6 @@ def test_roofline(peers, trace):
         ours = tables(peers.ours.data(trace.run, "roofline_model", host=host))
         theirs = tables(ask_xprof(peers, files, "roofline_model").json())
         assert [table["cols"] for table in ours] == [table["cols"] for table in theirs]
-        if "GPU" in theirs[0]["p"]["device_type"]:  # We name the model as the trace does.
-            assert all("GPU" in answer[0]["p"].pop("device_type") for answer in (ours, theirs))
         # Merging hosts, XProf forgets which on-chip memory the device has.
         forgotten = len(files) > 1 and "megacore" in theirs[0]["p"]
         assert not [key for key in differences(ours[0]["p"], theirs[0]["p"]) if not (forgotten and "mem" in key)]
