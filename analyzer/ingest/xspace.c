@@ -144,7 +144,10 @@ static bool add_process(Space *space, size_t index, LineContext *context, Error 
                        .tables_offset = plane->tables.begin,
                        .tables_size = plane->tables.end - plane->tables.begin,
                        .peaks = xspace_device_peaks(tables),
-                       .core = core_place(tables)};
+                       .core = core_place(tables),
+                       .family = xspace_device_family(tables, &space->builder->text)};
+    if (!process.family)
+        return error_memory(err);
     *context = (LineContext){
         .builder = space->builder, .tables = tables, .pid_class = pid ? xspace_pid_class(stat_integer(pid)) : 0};
     if (process.kind == PROCESS_TPU)

@@ -58,6 +58,7 @@ typedef struct {
     uint64_t tables_offset, tables_size; /* The bytes of the source that name its arguments. */
     DevicePeaks peaks;                   /* Left empty when a trace is loaded from its index, like `core`. */
     CorePlace core;
+    const char *family; /* Of a device: "Nvidia GPU (Hopper)". NULL in a loaded trace. */
 } Process;
 
 static inline Side process_side(const Process *process) {
