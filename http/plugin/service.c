@@ -23,7 +23,7 @@ bool service_version(const Request *request, Reply *reply, Error *err) {
     return reply_flush(reply, err);
 }
 
-/* One index serves every tool, so the list needs only to name one that we have. */
+/* Every tool is prepared for, so the list needs only to name one that we have. */
 static bool check_tools(const Request *request, Error *err) {
     char *tags = arena_copy(request->arena, request_text(request, "tools"));
     if (!tags)

@@ -2,6 +2,7 @@
 
 #include "analyzer/base/suggest.h"
 #include "analyzer/base/text.h"
+#include "analyzer/store/memory_part.h"
 #include "http/plugin/memory_profile.h"
 
 static bool always(const TraceInfo *info) {
@@ -15,7 +16,7 @@ const Tool tools[] = {
     {"trace_viewer@", .answer = trace_streaming_answer, .is_listed = always},
     {"op_profile", .answer = op_profile_answer, .is_listed = always},
     {"kernel_stats", .tables = kernel_stats_tables, .is_listed = has_gpu, .offers_all_hosts = true},
-    {"memory_profile", .answer = memory_profile_answer, .is_listed = always},
+    {"memory_profile", .answer = memory_profile_answer, .is_listed = always, .part = &memory_part},
     {"roofline_model", .tables = roofline_model_tables, .is_listed = always},
     {"framework_op_stats", .tables = framework_op_stats_tables, .is_listed = always, .offers_all_hosts = true},
     {"hlo_stats", .tables = hlo_stats_tables, .is_listed = always},

@@ -17,6 +17,7 @@ typedef struct {
     bool (*is_listed)(const TraceInfo *info);
     ToolTables *tables;
     bool offers_all_hosts; /* In the list of a run with several hosts. */
+    const PartKind *part;  /* What it needs beyond the base, for `generate_cache` to build; or NULL. */
 } Tool;
 
 /* In the order of `run_tools`; then one whose tag is NULL. */

@@ -5,6 +5,7 @@
 
 #include "analyzer/base/parallel.h"
 #include "analyzer/base/text.h"
+#include "http/plugin/tools.h"
 
 typedef struct Job {
     struct Job *next;
@@ -52,16 +53,26 @@ static bool is_wanted(void *context, uint64_t bytes) {
     return !atomic_load(&job->site->stopping);
 }
 
+/* The base, and every part that a tool would wait for. */
+static bool index_host(Cache *cache, const HostFile *host, Progress progress, Error *err) {
+    Lease *lease = cache_acquire(cache, host, progress, err);
+    bool ok = lease != NULL;
+    for (const Tool *tool = tools; ok && tool->tag; tool++) {
+        Part *part = tool->part ? cache_open_part(cache, lease, host, tool->part, progress, err) : NULL;
+        ok = part || !tool->part;
+        part_close(part);
+    }
+    cache_release(cache, lease);
+    return ok;
+}
+
 /* A task takes host after host, so that the number of tasks bounds the files that are open. */
 static bool index_hosts(void *context, size_t task, int worker, Error *err) {
     (void)task, (void)worker;
     Job *job = context;
-    for (size_t i; is_wanted(job, 0) && (i = job->next_host++) < job->host_count;) {
-        Lease *lease = cache_acquire(job->site->cache, &job->hosts[i], (Progress){is_wanted, job}, err);
-        if (!lease && is_wanted(job, 0))
+    for (size_t i; is_wanted(job, 0) && (i = job->next_host++) < job->host_count;)
+        if (!index_host(job->site->cache, &job->hosts[i], (Progress){is_wanted, job}, err) && is_wanted(job, 0))
             job->site->warn(err->message);
-        cache_release(job->site->cache, lease);
-    }
     return true;
 }
 

@@ -7,6 +7,8 @@ from urllib.parse import quote, urlencode
 import pytest
 
 from tests.http.traces import names, ticks
+from tests.support.allocators import churn
+from tests.support.layouts import jax_gpu
 from tests.support.xspace import host_file, run_dir, write_run
 
 ROUTES = ["runs", "run_tools", "hosts", "data"]
@@ -163,6 +165,23 @@ def test_generate_cache_indexes_what_it_accepts_and_nothing_else(contrail, logdi
         assert json.loads(response.text) == {"message": "Cache generation started", "status": "ACCEPTED"}
     wait_for_warning(server, "damaged.xplane.pb")  # Runs are taken in order.
     assert (parsed_count(contrail, logdir, "wanted"), parsed_count(contrail, logdir, "refused")) == (0, 1)
+
+
+def test_after_generate_cache_no_tool_has_anything_to_build(contrail, logdir):
+    def parts():
+        return {path: path.stat().st_mtime_ns for path in contrail.cache_dir.glob("*/*.sqlite")}
+
+    write_run(logdir, churn("a"), jax_gpu("b"))
+    host_file(logdir, "damaged", "last").write_bytes(b"\xff" * 100)
+    server = contrail.serve(logdir)
+    for run in ("run", "last"):
+        assert generate(server, session_path=run_dir(logdir, run)).status == 202
+    wait_for_warning(server, "damaged.xplane.pb")
+    before = parts()
+    for tag in server.plugin("run_tools", run="run").json():
+        assert server.data("run", tag, host="a") and server.data("run", tag, host="b")
+    assert parts() == before
+    assert sum(path.name == "memory.sqlite" for path in before) == 2
 
 
 def test_stopping_during_generate_cache_leaves_a_usable_cache(contrail, large_logdir):
