@@ -1,7 +1,8 @@
 """Times Contrail beside xprof-rs and XProf, and prints Markdown tables. A missed target is shown and fails nothing.
 
-Cold is from process start to the last byte of the first trace_viewer@ answer (resolution 8000, gzip accepted), on a
-logdir that no program has seen, with the trace in the page cache. The large traces are only indexed, by Contrail.
+Cold is from process start to the last byte of the first answer (gzip accepted), on a logdir that no program has seen,
+with the trace in the page cache. The section `timeline` asks for trace_viewer@ at resolution 8000; its large traces are
+only indexed, by Contrail. The section `tables` asks Contrail and xprof-rs for each table tool, cold and then warm.
 """
 
 import argparse
@@ -12,16 +13,22 @@ import shutil
 import sys
 from pathlib import Path
 
-from tests.bench import measure, tables, traces
+from tests.bench import measure, table_tools, tables, traces
 from tests.bench.measure import CONTRAIL, SCALAR, TOOLS, XPROF, Tool
 from tests.support.paths import ROOT
+
+SECTIONS = ["timeline", "tables"]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
     names = [*traces.MEDIUM, *traces.LARGE]
     parser.add_argument("--traces", nargs="+", choices=names, default=names)
-    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
+    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
+    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS), help="for the section `timeline`")
+    parser.add_argument(
+        "--tags", nargs="+", choices=table_tools.TAGS, default=table_tools.TAGS, help="for the section `tables`"
+    )
     parser.add_argument("--repeats", type=int, default=5, help="runs of each measurement (default %(default)s)")
     parser.add_argument(
         "--slow-repeats", type=int, default=2, help="at most this many for XProf and large traces (default %(default)s)"
@@ -50,30 +57,44 @@ def measure_once(trace: traces.Trace, tool: Tool, results: tables.Results) -> No
             results.index[tool].append(measure.index(box))
 
 
-def measure_trace(trace: traces.Trace, tools: list[Tool], repeats: int, slow_repeats: int) -> tables.Results:
+def measure_timeline(
+    trace: traces.Trace, tools: list[Tool], repeats: int, slow_repeats: int, results: tables.Results
+) -> None:
     """The tools take turns, so a drift in the machine's speed touches them all."""
-    results = tables.Results(trace.name, trace.origin, trace.file.stat().st_size, trace.name in traces.LARGE)
     for turn in range(repeats):
         for tool in tools:
             if turn < slow_repeats or not (results.large or tool is XPROF):
                 print(f"{trace.name}: {tool.name}, run {turn + 1}", file=sys.stderr)
                 measure_once(trace, tool, results)
-    return results
+
+
+def measure_tables(trace: traces.Trace, tags: list[str], repeats: int, results: tables.Results) -> None:
+    tags = table_tools.answered_tags(trace, tags)
+    for turn in range(repeats):
+        print(f"{trace.name}: table tools, run {turn + 1}", file=sys.stderr)
+        for tag in tags:
+            results.by_tag[tag].append(table_tools.measure_tag(trace, tag))
 
 
 def main() -> None:
     arguments = parse_arguments()
     print(describe_machine())
+    timeline_tools = [TOOLS[tool] for tool in arguments.tools if "timeline" in arguments.sections]
     everything = []
     try:
         for name in arguments.traces:
             large = name in traces.LARGE
-            tools = [TOOLS[tool] for tool in arguments.tools if not large or TOOLS[tool] in (CONTRAIL, SCALAR)]
-            if not tools:
+            tools = [tool for tool in timeline_tools if not large or tool in (CONTRAIL, SCALAR)]
+            has_tables = "tables" in arguments.sections and not large
+            if not tools and not has_tables:
                 continue
             try:
                 trace = traces.obtain(arguments.folder.absolute(), name)
-                everything.append(measure_trace(trace, tools, arguments.repeats, arguments.slow_repeats))
+                results = tables.Results(name, trace.origin, trace.file.stat().st_size, large)
+                everything.append(results)
+                measure_timeline(trace, tools, arguments.repeats, arguments.slow_repeats, results)
+                if has_tables:
+                    measure_tables(trace, arguments.tags, arguments.repeats, results)
             finally:
                 if large and not arguments.keep_large:
                     shutil.rmtree(arguments.folder / name, ignore_errors=True)

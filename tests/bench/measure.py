@@ -72,7 +72,7 @@ class Sandbox:
 @contextmanager
 def sandbox(trace: Trace, tool: Tool) -> Iterator[Sandbox]:
     """The trace is in the page cache, and no earlier run's writes are still pending."""
-    folder = trace.logdir.parent / f"scratch-{os.getpid()}"
+    folder = trace.logdir.parent / f"scratch-{os.getpid()}-{tool.name}"
     try:
         box = Sandbox(folder, trace, tool)
         with trace.file.open("rb", buffering=0) as file:
@@ -94,32 +94,49 @@ def _cpu_ticks(pid: int) -> int:
     return int(user) + int(system)
 
 
-def _wait_until_idle(pid: int) -> None:
-    """A server may go on writing its cache after it has answered, and a restart must find that cache whole."""
-    before, now = -2, _cpu_ticks(pid)
-    while now - before > 1:
-        time.sleep(QUIET_S)
-        before, now = now, _cpu_ticks(pid)
+@dataclass(frozen=True)
+class Server:
+    pid: int
+    client: Client
+    started: float
+
+    def age_s(self) -> float:
+        """The time since just before the process started."""
+        return time.perf_counter() - self.started
+
+    def wait_until_idle(self, quiet_s: float) -> None:
+        """A server may go on writing its cache after it has answered, and what follows must find that cache whole."""
+        before, now = -2, _cpu_ticks(self.pid)
+        while now - before > 1:
+            time.sleep(quiet_s)
+            before, now = now, _cpu_ticks(self.pid)
 
 
-def first_timeline(box: Sandbox) -> Timeline:
-    """Starts the server, asks for the whole timeline and stops it. A second call on one sandbox is a restart."""
+@contextmanager
+def serve(box: Sandbox) -> Iterator[Server]:
+    """Yields as soon as the server listens. A second call on one sandbox is a restart."""
     port = peers.free_port()
     command, client = box.tool.command(box.logdir, port), Client(f"http://127.0.0.1:{port}/", TIMEOUT_S)
     with box.log.open("wb") as log:
-        start = time.perf_counter()
+        started = time.perf_counter()
         process = subprocess.Popen(command, env=box.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         try:
             peers.wait_for_port(process, port)
-            answer = client.plugin("data", run=RUN, tag="trace_viewer@", hosts=HOST, resolution=RESOLUTION)
-            seconds, peak_bytes = time.perf_counter() - start, _peak_bytes(process.pid)
-            _wait_until_idle(process.pid)
-            settled_peak_bytes = _peak_bytes(process.pid)
+            yield Server(process.pid, client, started)
         except Exception as error:
             error.add_note(box.log.read_text(errors="replace")[-2000:])
             raise
         finally:
             peers.stop(process)
+
+
+def first_timeline(box: Sandbox) -> Timeline:
+    """Starts the server, asks for the whole timeline and stops it."""
+    with serve(box) as server:
+        answer = server.client.plugin("data", run=RUN, tag="trace_viewer@", hosts=HOST, resolution=RESOLUTION)
+        seconds, peak_bytes = server.age_s(), _peak_bytes(server.pid)
+        server.wait_until_idle(QUIET_S)
+        settled_peak_bytes = _peak_bytes(server.pid)
     slices = sum(event.get("ph") in ("X", "b") for event in answer.json()["traceEvents"])
     return Timeline(seconds, peak_bytes, settled_peak_bytes, slices, len(answer.raw))
 

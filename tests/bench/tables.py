@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from tests.bench.measure import CONTRAIL, SCALAR, XPROF, XPROF_RS, Indexing, Timeline, Tool
+from tests.bench.table_tools import Answers
 
 MIB = 1 << 20
 LARGE_LIMIT_BYTES = 1024 * MIB
+COLD_TOOL_TARGET, WARM_TOOL_TARGET = 1.5, 1
 Row = list[str]
 
 
@@ -23,6 +25,7 @@ class Results:
     cold: defaultdict[Tool, list[Timeline]] = field(default_factory=lambda: defaultdict(list))
     restart: defaultdict[Tool, list[Timeline]] = field(default_factory=lambda: defaultdict(list))
     index: defaultdict[Tool, list[Indexing]] = field(default_factory=lambda: defaultdict(list))
+    by_tag: defaultdict[str, list[dict[Tool, Answers]]] = field(default_factory=lambda: defaultdict(list))
 
 
 Figures = Callable[[Results, Tool], list[float]]
@@ -88,6 +91,22 @@ def _index_rows(results: Results) -> Iterator[Row]:
         yield [results.name, tool.name, str(len(runs)), _seconds(_index_s(results, tool)), *sizes, limit]
 
 
+def _versus(ours: list[float], theirs: list[float], target: float) -> Row:
+    if not theirs:
+        return [f"{median(ours):.3f}", "refused", ""]
+    ratio = median(theirs) / median(ours)
+    return [f"{median(ours):.3f}", f"{median(theirs):.3f}", f"{ratio:.2f}, {_verdict(ratio >= target)}"]
+
+
+def _tag_rows(results: Results) -> Iterator[Row]:
+    for tag, runs in results.by_tag.items():
+        ours, theirs = ([run[tool] for run in runs if tool in run] for tool in (CONTRAIL, XPROF_RS))
+        cold = _versus([run.cold_s for run in ours], [run.cold_s for run in theirs], COLD_TOOL_TARGET)
+        warm = _versus([1e3 * run.warm_s for run in ours], [1e3 * run.warm_s for run in theirs], WARM_TOOL_TARGET)
+        sizes = [f"{side[0].answer_bytes:,}" if side else "" for side in (ours, theirs)]
+        yield [results.name, tag, str(len(runs)), *cold, *warm, *sizes]
+
+
 def _ratio_rows(everything: list[Results]) -> Iterator[Row]:
     for title, figures, other, target in RATIOS:
         cells = []
@@ -110,6 +129,8 @@ def _table(title: str, header: Row, rows: Iterable[Row]) -> str:
 def render(everything: list[Results]) -> str:
     traces = ([results.name, f"{results.size_bytes / 1e6:,.0f}", results.origin] for results in everything)
     timeline = ["Cold, s", "After a restart, s", "Peak to the answer, MiB", "Peak until idle, MiB", "Slices", "Bytes"]
+    cold = ["Cold, s", "xprof-rs", f"Ratio, target {COLD_TOOL_TARGET}"]
+    warm = ["Warm, ms", "xprof-rs", f"Ratio, target {WARM_TOOL_TARGET}"]
     return (
         _table("Traces", ["Trace", "MB", "Origin"], traces)
         + _table(
@@ -126,5 +147,10 @@ def render(everything: list[Results]) -> str:
             "The other tool's figure over Contrail's",
             ["Figure", "Other tool", "Target", *(results.name for results in everything)],
             _ratio_rows(everything),
+        )
+        + _table(
+            "Table tools",
+            ["Trace", "Tag", "Runs", *cold, *warm, "Bytes", "xprof-rs"],
+            (row for results in everything for row in _tag_rows(results)),
         )
     )
