@@ -30,7 +30,8 @@ typedef ARRAY(Folder) FolderQueue;
 typedef struct {
     Arena *arena;
     const char *root_name;
-    PathGate gate; /* If there is one. */
+    PathGate gate;       /* If there is one. */
+    bool is_one_session; /* Then no order is needed, and so no trace is opened for its capture time. */
     /* Links wait until the real folders are done, so that a folder with two names is listed under its own. */
     FolderQueue folders, links;
     Map visited;
@@ -148,7 +149,7 @@ static bool add_run(Walk *walk, const char *name, const char *folder, int64_t fo
     if (!name_hosts(walk->arena, &run, err))
         return false;
     run.written_ns = run.time_ns;
-    if (!parse_capture_time(last_part(name), &run.time_ns) && run.host_count)
+    if (!parse_capture_time(last_part(name), &run.time_ns) && run.host_count && !walk->is_one_session)
         xspace_capture_time(run.hosts[0].path, &run.time_ns);
     return array_push(&walk->runs, run, err);
 }
@@ -354,7 +355,7 @@ const RunInfo *discover_run(Arena *arena, const char *path, const char *name, Er
     RunList list = {0};
     const char *folder = name && *path ? session_folder(arena, path, name) : NULL;
     if (folder) {
-        Walk walk = {.arena = arena};
+        Walk walk = {.arena = arena, .is_one_session = true};
         bool ok =
             read_folder(&walk, (Folder){folder, name, "", PLACE_SESSION}, err) && list_runs(&walk, path, &list, err);
         walk_free(&walk);
@@ -399,7 +400,7 @@ bool discover_sessions(Arena *arena, const char *path, SessionDepth depth, PathG
         return error_memory(err);
     for (size_t size = strlen(root); size > 1 && root[size - 1] == '/'; size--)
         root[size - 1] = '\0';
-    Walk walk = {.arena = arena, .gate = gate};
+    Walk walk = {.arena = arena, .gate = gate, .is_one_session = depth == SESSIONS_ITSELF};
     bool ok = depth == SESSIONS_CHILDREN ? read_child_sessions(&walk, root, err)
                                          : read_session(&walk, root, last_part(root), err);
     walk.why_empty = why_empty;

@@ -17,7 +17,8 @@ typedef struct {
     const char *folder;
     HostFile *hosts; /* Ascending by name. */
     size_t host_count;
-    int64_t time_ns; /* When it was captured, else when it was written. */
+    int64_t
+        time_ns; /* When it was captured, else when it was written. Only discover_runs always tries for the first. */
     int64_t written_ns;
     const char *why_empty; /* With no hosts: a sentence on what the folder holds instead. Otherwise "". */
 } RunInfo;

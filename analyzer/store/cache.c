@@ -1,6 +1,7 @@
 #include "analyzer/store/cache.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
@@ -34,6 +35,7 @@ struct Cache {
     Map damaged;    /* 1 for a key whose stored index must not be opened again. */
     Map failed;     /* From a key to its place in `failures`. */
     ARRAY(Error) failures;
+    atomic_uint_fast64_t mishaps;
 };
 
 Cache *cache_open(const char *folder, CacheWarning *warn, void *context, Error *err) {
@@ -83,6 +85,21 @@ void cache_close(Cache *cache) {
 size_t cache_concurrency(const Cache *cache) { return cache->concurrency; }
 const CacheSettings *cache_settings(const Cache *cache) { return cache_disk_settings(cache->disk); }
 void cache_abandon(Cache *cache) { cache_disk_abandon(cache->disk); }
+uint64_t cache_mishaps(const Cache *cache) { return cache->mishaps; }
+
+bool cache_blames_trace(const Error *err) {
+    return err->kind == ERROR_TRUNCATED || err->kind == ERROR_MALFORMED || err->kind == ERROR_UNSUPPORTED ||
+           err->kind == ERROR_LIMIT;
+}
+
+void cache_note_failure(Cache *cache, const Error *err) { cache->mishaps += !cache_blames_trace(err); }
+
+/* Returns NULL. */
+static void *fail(Cache *cache, const HostFile *file, Error *err) {
+    cache_note_failure(cache, err);
+    error_add_context(err, "%s", file->path);
+    return NULL;
+}
 
 /* The hosts of one job can agree in size, time and every sample, so the file's own name counts too. */
 static uint64_t key_of(const HostFile *file, uint64_t fingerprint) {
@@ -112,8 +129,7 @@ static Entry *lend_open_entry(Cache *cache, uint64_t key) {
 /* With the lock held. */
 static void remember_failure(Cache *cache, uint64_t key, const Error *failure) {
     Error ignored;
-    if (failure->kind != ERROR_TRUNCATED && failure->kind != ERROR_MALFORMED && failure->kind != ERROR_UNSUPPORTED &&
-        failure->kind != ERROR_LIMIT)
+    if (!cache_blames_trace(failure))
         return;
     if (cache->failures.count == MOST_FAILURES) {
         cache->failures.count = 0;
@@ -191,8 +207,7 @@ Lease *cache_acquire(Cache *cache, const HostFile *file, Progress progress, Erro
         return &entry->lease;
     if (entry)
         cache_release(cache, &entry->lease);
-    error_add_context(err, "%s", file->path);
-    return NULL;
+    return fail(cache, file, err);
 }
 
 Lease *cache_acquire_again(Cache *cache, const HostFile *file, uint64_t fingerprint, Error *err) {
@@ -266,6 +281,5 @@ Part *cache_open_part(Cache *cache, Lease *lease, const HostFile *file, const Pa
     }
     if (err->kind == ERROR_BAD_INDEX)
         cache_discard(cache, lease);
-    error_add_context(err, "%s", file->path);
-    return NULL;
+    return fail(cache, file, err);
 }

@@ -37,6 +37,13 @@ void cache_discard(Cache *cache, Lease *lease);
 Part *cache_open_part(Cache *cache, Lease *lease, const HostFile *file, const PartKind *kind, Progress progress,
                       Error *err);
 
+/* Whether the failure lies in the trace, and so comes again until the file changes. */
+bool cache_blames_trace(const Error *err);
+/* How often a lease or a part has been refused for any other reason, such as a full disk. */
+uint64_t cache_mishaps(const Cache *cache);
+/* Counts a failure to read a leased index in the same way. For a caller that then goes on without that host. */
+void cache_note_failure(Cache *cache, const Error *err);
+
 /* How many threads can acquire and hold a lease, and one part of it, at once within the limit on open files. */
 size_t cache_concurrency(const Cache *cache);
 

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "analyzer/base/hash.h"
 #include "analyzer/store/memory_part.h"
 
 /* The columns of the statements below. Each group is in the order of its message's fields. */
@@ -222,12 +221,9 @@ bool memory_profile_answer(const Request *request, const Selection *selection, R
     Lease *lease = cache_acquire(request->cache, file, progress, err);
     if (!lease)
         return false;
-    uint64_t source = hash_mix(hash_bytes(file->path, strlen(file->path)), lease->fingerprint);
-    bool recalled =
-        memo_recall(request->memo, hash_mix(source, hash_bytes(memory_part.name, strlen(memory_part.name))));
-    Part *part = recalled ? NULL : cache_open_part(request->cache, lease, file, &memory_part, progress, err);
+    Part *part = cache_open_part(request->cache, lease, file, &memory_part, progress, err);
     cache_release(request->cache, lease);
-    bool ok = recalled || (part && write_profile(part, reply, err));
+    bool ok = part && write_profile(part, reply, err);
     part_close(part);
     return ok;
 }

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "analyzer/base/file.h"
 #include "analyzer/base/hash.h"
 #include "http/plugin/tools.h"
 
@@ -33,12 +34,6 @@ static bool find_run(const Request *request, RunInfo *run, Error *err) {
     return found || err->kind == ERROR_NOT_FOUND;
 }
 
-/* Whether the failure lies in the trace, not in the machine. */
-static bool is_unusable(const Error *err) {
-    return err->kind == ERROR_TRUNCATED || err->kind == ERROR_MALFORMED || err->kind == ERROR_UNSUPPORTED ||
-           err->kind == ERROR_LIMIT;
-}
-
 static void write_tools(Buffer *out, const TraceInfo *info) {
     const char *separator = "";
     for (const Tool *tool = tools; tool->tag; tool++) {
@@ -63,7 +58,7 @@ bool plugin_run_tools(const Request *request, Reply *reply, Error *err) {
             cache_release(request->cache, lease);
             break;
         }
-        if (!is_unusable(err) && i + 1 == run.host_count)
+        if (!cache_blames_trace(err) && i + 1 == run.host_count)
             return false;
         if (!reply_flush(reply, err))
             return false;
@@ -98,37 +93,57 @@ bool plugin_hosts(const Request *request, Reply *reply, Error *err) {
 
 static uint64_t hash_text(uint64_t hash, const char *text) { return hash_mix(hash, hash_bytes(text, strlen(text))); }
 
-/* Tables follow from the parameters and the hosts' files. An answer that lacks a host is not kept. */
-static bool recall_tables(const Request *request, const Selection *selection, const DataTable *table) {
-    Progress progress = reply_progress(table->reply);
-    Error ignored; /* The tool meets the same failure, and reports it. */
-    uint64_t key = table->is_csv;
-    if (!selection_index(selection, request->cache, progress, &ignored))
-        return false;
+typedef struct {
+    const Tool *tool;
+    Selection selection;
+} Question;
+
+/* Every tool's answer follows from the route, the parameters and the hosts' files. False if one cannot be read. */
+static bool answer_key(const Request *request, const Selection *selection, uint64_t *key) {
+    *key = hash_text(hash_text(0, request->path), selection->run->name);
     for (size_t i = 0; i < request->parameter_count; i++)
-        key = hash_text(hash_text(key, request->parameters[i].name), request->parameters[i].value);
-    for (size_t i = 0; i < selection->count; i++) {
-        Lease *lease = cache_acquire(request->cache, selection->hosts[i], progress, &ignored);
-        if (!lease)
-            return false;
-        key = hash_mix(hash_text(key, selection->hosts[i]->path), lease->fingerprint);
-        cache_release(request->cache, lease);
+        *key = hash_text(hash_text(*key, request->parameters[i].name), request->parameters[i].value);
+    bool ok = true;
+    for (size_t i = 0; ok && i < selection->count; i++) {
+        const HostFile *host = selection->hosts[i];
+        File file;
+        Error ignored; /* The tool meets the same failure, and reports it. */
+        uint64_t fingerprint = 0;
+        ok = file_open(host->path, &file, &ignored) && file_fingerprint(&file, &fingerprint, &ignored);
+        file_close(&file);
+        *key = hash_mix(hash_text(hash_text(*key, host->name), host->path), fingerprint);
     }
-    return memo_recall(request->memo, key);
+    return ok;
 }
 
-static bool answer_tables(const Tool *tool, const Request *request, const Selection *selection, DataTable table,
-                          Error *err) {
-    return recall_tables(request, selection, &table) || tool->tables(request, selection, &table, err);
+bool plugin_prepare_data(Request *request, Error *err) {
+    Question *question = arena_new(request->arena, Question, 1);
+    if (!question)
+        return error_memory(err);
+    question->tool = tools_find(request_text(request, "tag"), err);
+    if (!question->tool || !selection_read(request, &question->selection, err))
+        return false;
+    request->prepared = question;
+    uint64_t key;
+    if (answer_key(request, &question->selection, &key))
+        memo_recall(request->memo, key);
+    return true;
+}
+
+/* A tool goes on without a host that it cannot load. If the machine was to blame, such an answer must not be kept. */
+static bool answer(const Request *request, DataTable table, Error *err) {
+    const Question *question = request->prepared;
+    const Selection *selection = &question->selection;
+    uint64_t key, mishaps = cache_mishaps(request->cache);
+    bool ok = question->tool->tables ? question->tool->tables(request, selection, &table, err)
+                                     : question->tool->answer(request, selection, table.reply, err);
+    if (ok && cache_mishaps(request->cache) == mishaps && answer_key(request, selection, &key))
+        memo_approve(request->memo, key);
+    return ok;
 }
 
 bool plugin_data(const Request *request, Reply *reply, Error *err) {
-    const Tool *tool = tools_find(request_text(request, "tag"), err);
-    Selection selection;
-    if (!tool || !selection_read(request, &selection, err))
-        return false;
-    return tool->tables ? answer_tables(tool, request, &selection, (DataTable){.reply = reply}, err)
-                        : tool->answer(request, &selection, reply, err);
+    return answer(request, (DataTable){.reply = reply}, err);
 }
 
 /* "hlo_stats_run_0.csv", for the host "worker-0". */
@@ -143,16 +158,14 @@ static const char *csv_filename(const Request *request, const Tool *tool, const 
 }
 
 bool plugin_data_csv(const Request *request, Reply *reply, Error *err) {
-    const Tool *tool = tools_find(request_text(request, "tag"), err);
-    Selection selection;
-    if (!tool || !selection_read(request, &selection, err))
-        return false;
+    const Question *question = request->prepared;
+    const Tool *tool = question->tool;
     if (!tool->tables)
         return error_set(err, ERROR_USAGE, "%s is no table, so it has no CSV; the route `data` answers it", tool->tag);
-    const char *filename = csv_filename(request, tool, selection.run);
+    const char *filename = csv_filename(request, tool, question->selection.run);
     if (!filename)
         return error_memory(err);
     reply_set_type(reply, "text/csv");
     reply_set_filename(reply, filename);
-    return answer_tables(tool, request, &selection, (DataTable){.reply = reply, .is_csv = true}, err);
+    return answer(request, (DataTable){.reply = reply, .is_csv = true}, err);
 }

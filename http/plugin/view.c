@@ -23,6 +23,7 @@ bool view_open(View *view, Cache *cache, const HostFile *file, Progress progress
         if (load(view, style, first_pid, err))
             return true;
         view_close(view, err);
+        cache_note_failure(cache, err);
         if (rebuilt || err->kind != ERROR_BAD_INDEX)
             return false;
     }

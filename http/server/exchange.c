@@ -41,7 +41,7 @@ static void exchange_free(void *context) {
         pthread_join(exchange->writer, NULL);
     }
     gzip_free(exchange->gzip);
-    buffer_free(&exchange->memo.bytes);
+    memo_free(&exchange->memo);
     reply_free(exchange->reply);
     arena_free(&exchange->arena);
     free(exchange);
@@ -88,13 +88,7 @@ static bool start_writer(Exchange *exchange, Error *err) {
     return exchange->writer_started || error_set(err, ERROR_MEMORY, "cannot start a thread for the request");
 }
 
-/* After the first piece. A recalled answer is compressed already. */
-static bool choose_encoding(Exchange *exchange, Error *err) {
-    const Memo *memo = &exchange->memo;
-    if (memo->is_recalled)
-        exchange->piece = (Bytes){(const uint8_t *)memo->bytes.data, memo->bytes.size};
-    if (!memo->is_usable || memo->is_recalled)
-        return true;
+static bool start_gzip(Exchange *exchange, Error *err) {
     exchange->gzip = gzip_new(err);
     return exchange->gzip != NULL;
 }
@@ -131,22 +125,20 @@ static ssize_t read_content(void *context, uint64_t position, char *out, size_t 
                 exchange->site->warn(err.message);
             return MHD_CONTENT_READER_END_WITH_ERROR;
         }
-        memo_record(&exchange->memo, out, size, all_sent(exchange));
+        memo_record(&exchange->memo, exchange->reply, (Bytes){(const uint8_t *)out, size}, all_sent(exchange));
         if (size)
             return (ssize_t)size;
     }
     return MHD_CONTENT_READER_END_OF_STREAM;
 }
 
-/* The response owns the exchange; without one, the exchange is freed. */
-static struct MHD_Response *make_response(Exchange *exchange, Error *err) {
-    struct MHD_Response *response =
-        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, SEND_BLOCK_BYTES, read_content, exchange, exchange_free);
-    const char *disposition = reply_disposition(exchange->reply);
-    if (response && MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply_type(exchange->reply)) &&
+/* `response` owns the exchange; if it is NULL, the exchange is freed. */
+static struct MHD_Response *add_headers(Exchange *exchange, struct MHD_Response *response, const char *content_type,
+                                        const char *disposition, Error *err) {
+    if (response && MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type) &&
         MHD_add_response_header(response, MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ACCEPT_ENCODING) &&
         (!*disposition || MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_DISPOSITION, disposition)) &&
-        (!exchange->memo.is_usable || MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip")))
+        (!exchange->memo.is_gzip || MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip")))
         return response;
     if (response)
         MHD_destroy_response(response);
@@ -156,18 +148,36 @@ static struct MHD_Response *make_response(Exchange *exchange, Error *err) {
     return NULL;
 }
 
+/* Needs no further thread and no copy, and leaves with its headers in one write. */
+static struct MHD_Response *kept_response(Exchange *exchange, Error *err) {
+    const KeptAnswer *answer = exchange->memo.recalled;
+    struct MHD_Response *response = MHD_create_response_from_buffer_with_free_callback_cls(
+        answer->body.size, (void *)answer->body.data, exchange_free, exchange);
+    return add_headers(exchange, response, answer->content_type, answer->disposition, err);
+}
+
+static struct MHD_Response *streamed_response(Exchange *exchange, Error *err) {
+    if (!start_writer(exchange, err) || !reply_take(exchange->reply, &exchange->piece, &exchange->last, err) ||
+        (exchange->memo.is_gzip && !start_gzip(exchange, err))) {
+        exchange_free(exchange);
+        return NULL;
+    }
+    struct MHD_Response *response =
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, SEND_BLOCK_BYTES, read_content, exchange, exchange_free);
+    return add_headers(exchange, response, reply_type(exchange->reply), reply_disposition(exchange->reply), err);
+}
+
 struct MHD_Response *exchange_start(const Site *site, struct MHD_Connection *connection, const char *path,
-                                    Handler *handler, Error *err) {
+                                    const Route *route, Error *err) {
     Exchange *exchange = malloc(sizeof *exchange);
     if (!exchange) {
         (void)error_memory(err);
         return NULL;
     }
     const char *encodings = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_ACCEPT_ENCODING);
-    *exchange = (Exchange){.site = site, .handler = handler, .memo.is_usable = gzip_accepted(encodings)};
-    if (read_request(exchange, connection, path, err) && start_writer(exchange, err) &&
-        reply_take(exchange->reply, &exchange->piece, &exchange->last, err) && choose_encoding(exchange, err))
-        return make_response(exchange, err);
+    *exchange = (Exchange){.site = site, .handler = route->handler, .memo.is_gzip = gzip_accepted(encodings)};
+    if (read_request(exchange, connection, path, err) && (!route->prepare || route->prepare(&exchange->request, err)))
+        return exchange->memo.recalled ? kept_response(exchange, err) : streamed_response(exchange, err);
     exchange_free(exchange);
     return NULL;
 }

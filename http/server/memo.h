@@ -1,20 +1,34 @@
-/* memo.h: keeps the last few compressed answers of the process, so that asking again costs only the sending.
- * Only an answer whose handler gives it a key is kept, and only if it was sent whole and in at most 1 MiB. */
+/* memo.h: keeps the last answers of the process as they were sent, so that asking again costs only the sending.
+ * An answer is kept if its route gives it a key and then approves it, and it was sent whole in at most 4 MiB. */
 #pragma once
 
-#include "analyzer/base/buffer.h"
+#include <stdatomic.h>
 
-/* Of one request. Zero all but `is_usable`. */
+#include "http/server/reply.h"
+
+/* Immutable, and shared by those who send it. */
 typedef struct {
-    bool is_usable; /* The client takes gzip. */
-    bool is_keyed, is_recalled;
+    atomic_size_t users;
+    const char *content_type, *disposition;
+    Bytes body;
+} KeptAnswer;
+
+/* Of one request. Zero all but `is_gzip`. */
+typedef struct {
+    bool is_gzip;
     uint64_t key;
-    Buffer bytes;
+    KeptAnswer *recalled;
+    bool is_recording; /* The sender's, as is `recorded`. */
+    Buffer recorded;
+    bool is_approved; /* The handler's, until it has finished. */
 } Memo;
 
-/* For a handler, before it writes any of the body. `key` covers all that the body depends on, such as the fingerprints
- * of the sources. If this is true, the handler is done. `memo` may be NULL. */
-bool memo_recall(Memo *memo, uint64_t key);
+/* For a route's Preparer. `key` covers all that the answer depends on, such as the fingerprints of the sources. If an
+ * answer is kept under it, that one is sent and the handler does not run. */
+void memo_recall(Memo *memo, uint64_t key);
+/* For the handler, once it has written an answer that the key alone determines. `key` is the key as it is by then. */
+void memo_approve(Memo *memo, uint64_t key);
 
-/* For the sender: each stretch of compressed bytes, in order. */
-void memo_record(Memo *memo, const void *data, size_t size, bool is_last);
+/* For the sender: each stretch of bytes, in order. */
+void memo_record(Memo *memo, const Reply *reply, Bytes sent, bool is_last);
+void memo_free(Memo *memo);

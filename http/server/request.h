@@ -16,8 +16,12 @@ typedef struct {
     Arena *arena; /* Lives as long as the request. */
     const Parameter *parameters;
     size_t parameter_count;
-    Memo *memo; /* NULL if the answer goes to no client. */
+    Memo *memo;
+    const void *prepared; /* What the route's Preparer left for its handler. */
 } Request;
+
+/* Runs before the handler, on the connection's thread, and may recall a kept answer in its place. */
+typedef bool Preparer(Request *request, Error *err);
 
 /* Writes one answer. It runs on a thread of its own and may block. A failure becomes an HTTP error, or breaks the
  * answer off if some of it has left; before that point, ERROR_BAD_INDEX and ERROR_CHANGED run the handler again. */

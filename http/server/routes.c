@@ -9,20 +9,20 @@
 #include "http/server/xprof_ui.h"
 
 static const Route routes[] = {
-    {"/", assets_page, 0},
-    {"/index.html", assets_page, 0},
-    {"/contrail", assets_page, 0}, /* For when XProf's page has the other two. */
-    {"/app.js", assets_script, 0},
-    {"/app.css", assets_style, 0},
-    {"/api/runs", api_runs, 0},
-    {"/runs", plugin_runs, ROUTE_PLUGIN},
-    {"/hosts", plugin_hosts, ROUTE_PLUGIN},
-    {"/run_tools", plugin_run_tools, ROUTE_PLUGIN},
-    {"/data", plugin_data, ROUTE_PLUGIN},
-    {"/data_csv", plugin_data_csv, ROUTE_PLUGIN},
-    {"/config", service_config, ROUTE_PLUGIN},
-    {"/version", service_version, ROUTE_PLUGIN},
-    {"/generate_cache", service_generate_cache, ROUTE_PLUGIN | ROUTE_ACTION},
+    {"/", .handler = assets_page},
+    {"/index.html", .handler = assets_page},
+    {"/contrail", .handler = assets_page}, /* For when XProf's page has the other two. */
+    {"/app.js", .handler = assets_script},
+    {"/app.css", .handler = assets_style},
+    {"/api/runs", .handler = api_runs},
+    {"/runs", plugin_runs, .flags = ROUTE_PLUGIN},
+    {"/hosts", plugin_hosts, .flags = ROUTE_PLUGIN},
+    {"/run_tools", plugin_run_tools, .flags = ROUTE_PLUGIN},
+    {"/data", plugin_data, .flags = ROUTE_PLUGIN, .prepare = plugin_prepare_data},
+    {"/data_csv", plugin_data_csv, .flags = ROUTE_PLUGIN, .prepare = plugin_prepare_data},
+    {"/config", service_config, .flags = ROUTE_PLUGIN},
+    {"/version", service_version, .flags = ROUTE_PLUGIN},
+    {"/generate_cache", service_generate_cache, .flags = ROUTE_PLUGIN | ROUTE_ACTION},
 };
 
 char *routes_clean_path(Arena *arena, const char *path) {
@@ -56,7 +56,8 @@ static bool route_matches(const Route *route, const char *path) {
 
 /* The frontend puts the tool that it shows into its URL, which a reload or a shared link then asks for. */
 static const Route *find_xprof_route(const char *path) {
-    static const Route page = {"", xprof_ui_page, ROUTE_XPROF}, file = {"", xprof_ui_file, ROUTE_XPROF};
+    static const Route page = {"", xprof_ui_page, .flags = ROUTE_XPROF},
+                       file = {"", xprof_ui_file, .flags = ROUTE_XPROF};
     static const char *const page_names[] = {"", "index.html", "local", NULL};
     const char *name = past_plugin_prefix(path) + 1;
     Error ignored;

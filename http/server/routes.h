@@ -15,6 +15,7 @@ typedef struct {
     const char *path;
     Handler *handler;
     unsigned flags;
+    Preparer *prepare; /* Or NULL. */
 } Route;
 
 /* A copy that starts with a slash and has no two in a row. NULL if memory runs out. */

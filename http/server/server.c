@@ -134,7 +134,7 @@ static enum MHD_Result answer(const Server *server, struct MHD_Connection *conne
         return send_response(server, connection, MHD_HTTP_FOUND, redirect(server, visit, place), own_policy);
     Error *err = &visit->failure;
     struct MHD_Response *response =
-        visit->route ? exchange_start(&server->site, connection, visit->path, visit->route->handler, err) : NULL;
+        visit->route ? exchange_start(&server->site, connection, visit->path, visit->route, err) : NULL;
     if (!response)
         return send_response(server, connection, error_status(err->kind), text_response(&visit->arena, err->message),
                              own_policy);

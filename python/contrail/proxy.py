@@ -22,6 +22,7 @@ FORWARDED_HEADERS = {
 }
 # These describe the private connection, not the answer.
 PRIVATE_HEADERS = frozenset({"connection", "date", "keep-alive", "server", "set-cookie", "transfer-encoding"})
+BROKEN_OFF = "Contrail's server broke off its answer"
 FRAME_ANCESTORS = re.compile(r";\s*frame-ancestors[^;]*")
 
 
@@ -61,7 +62,9 @@ def pieces(answer: HTTPResponse) -> Iterator[bytes]:
             yield piece
     except HTTPException as error:
         # On any other exception Werkzeug appends an error page, and ends the answer as if it were whole.
-        raise ConnectionAbortedError("Contrail's server broke off its answer") from error
+        raise ConnectionAbortedError(BROKEN_OFF) from error
+    if answer.length:  # Of an answer that stated its length, read1 takes a part for the whole.
+        raise ConnectionAbortedError(BROKEN_OFF)
 
 
 class Proxy:

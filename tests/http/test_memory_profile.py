@@ -20,11 +20,6 @@ from tests.support.xspace import write_run
 TAG = "memory_profile"
 
 
-def uncompressed(server, **query):
-    """Such an answer is always rendered afresh."""
-    return server.get("/data", {"Accept-Encoding": "identity"}, run="run", tag=TAG, **query).json()
-
-
 @pytest.mark.parametrize("name", [*ALLOCATOR_LAYOUTS, *GOLDEN_LAYOUTS])
 def test_a_built_trace_gives_xprofs_answer(contrail, logdir, name):
     spaces = LAYOUTS[name]() if name in LAYOUTS else [ALLOCATOR_LAYOUTS[name]()]
@@ -56,7 +51,7 @@ def test_the_part_is_built_on_first_need_and_again_when_it_is_damaged(contrail, 
     assert sorted(path.name for path in contrail.cache_dir.glob("*/*.sqlite*")) == ["base.sqlite", "memory.sqlite"]
     (part,) = contrail.cache_dir.glob("*/memory.sqlite")
     part.write_bytes(b"damaged")
-    assert uncompressed(server, host="host0") == answers[0]
+    assert server.data("run", TAG, host="host0", unlike_the_kept_answer=1) == answers[0]
     assert part.read_bytes().startswith(b"SQLite")
 
 
@@ -66,14 +61,3 @@ def test_a_changed_trace_leaves_no_part_of_the_old_one(contrail, logdir):
     write_run(logdir, two_steps())
     assert comparable(server.data("run", TAG, host="host0")) == read_golden("two_steps")
     assert len(list(contrail.cache_dir.glob("*/memory.sqlite"))) == 1
-
-
-def test_the_last_answers_are_kept_and_each_host_gets_its_own(contrail, logdir):
-    hosts = [f"host{index:02}" for index in range(20)]
-    server = contrail.serve(write_run(logdir, *(churn(host, 10 + index) for index, host in enumerate(hosts))))
-    expected = [uncompressed(server, host=host) for host in hosts]
-    assert [server.data("run", TAG, host=host) for host in hosts] == expected
-    for part in contrail.cache_dir.glob("*/memory.sqlite"):
-        part.unlink()
-    assert [server.data("run", TAG, host=host) for host in reversed(hosts)] == expected[::-1]
-    assert len(list(contrail.cache_dir.glob("*/memory.sqlite"))) == 20 - 16

@@ -1,25 +1,28 @@
 """The plugin's parts, with the real binary behind them and no TensorBoard in front."""
 
 import gzip
+import io
 import json
 import os
 import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPResponse
 from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
 
-from contrail.backend import Backend
-from contrail.proxy import PIECE_BYTES, Proxy
+from contrail.backend import Backend, Server
+from contrail.proxy import PIECE_BYTES, Proxy, pieces
 from contrail.run_watch import RunWatch
 from tests.support.client import Client
 from tests.support.paths import BINARY, ROOT
 from tests.support.processes import Process, children_named
-from tests.support.xspace import US, XSpace, write_run
+from tests.support.xspace import US, XSpace, host_file, run_dir, write_run
 
 MOUNT = "/data/plugin/contrail"
 TRACE = "run=run&tag=trace_viewer@"
@@ -118,9 +121,9 @@ def test_the_page_may_be_framed_by_a_notebook(backend):
 @pytest.mark.usefixtures("large_trace")
 def test_a_large_answer_comes_in_pieces(backend):
     answer = Answer(backend, "/data", TRACE)
-    pieces = [answer.first, *answer.rest]
-    assert max(map(len, pieces)) <= PIECE_BYTES
-    assert sum(event.get("ph") == "X" for event in json.loads(b"".join(pieces))["traceEvents"]) == 40_000
+    received = [answer.first, *answer.rest]
+    assert max(map(len, received)) <= PIECE_BYTES
+    assert sum(event.get("ph") == "X" for event in json.loads(b"".join(received))["traceEvents"]) == 40_000
 
 
 @pytest.mark.usefixtures("large_trace")
@@ -142,6 +145,42 @@ def test_an_abandoned_answer_closes_its_connection(backend):
     (connection,) = sockets() - before
     answer.rest.close()
     assert connection not in sockets()
+
+
+def test_a_kept_answer_that_is_cut_short_is_broken_off():
+    class CutShort:
+        def makefile(self, _mode):
+            return io.BytesIO(b"HTTP/1.1 200 OK\r\nContent-Length: 10\r\n\r\nhalf")
+
+    answer = HTTPResponse(CutShort())
+    answer.begin()
+    with pytest.raises(ConnectionError):
+        list(pieces(answer))
+
+
+@pytest.mark.parametrize(("deaths", "status"), [(1, 200), (2, 502)])
+def test_a_request_without_an_answer_is_sent_once_more(backend, monkeypatch, deaths, status):
+    send, asked = Server.send, []
+
+    def die_and_send(server, *request):
+        asked.append(server.pid)
+        if len(asked) <= deaths:
+            os.kill(server.pid, signal.SIGKILL)
+            assert server.has_ended(60)
+        return send(server, *request)
+
+    monkeypatch.setattr(Server, "send", die_and_send)
+    assert Answer(backend, "/runs").status == status
+    assert len(set(asked)) == len(asked) == 2
+
+
+def test_the_servers_warnings_are_logged(backend, logdir, caplog):
+    host_file(logdir, "damaged").write_bytes(b"\xff" * 100)
+    assert Answer(backend, "/generate_cache", urlencode({"session_path": run_dir(logdir, "run")}), "POST").status == 202
+    deadline = time.monotonic() + 120
+    while "damaged.xplane.pb" not in caplog.text:
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
 
 
 def test_the_port_is_closed_to_whoever_lacks_the_token(backend):

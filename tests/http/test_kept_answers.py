@@ -1,0 +1,88 @@
+"""Answers that the server keeps and sends again. A kept one states its length; a fresh one is chunked."""
+
+import os
+
+import pytest
+
+from tests.http.traces import names, ticks
+from tests.support.layouts import jax_gpu
+from tests.support.xspace import host_file, write_run
+
+PLAIN = {"Accept-Encoding": "identity"}
+MIB = 1 << 20
+
+
+def is_kept(response):
+    assert response.status == 200, response.text
+    return "Content-Length" in response.headers
+
+
+def timeline(server, headers=None, run="run", **query):
+    return server.get("/data", headers, run=run, tag="trace_viewer@", **query)
+
+
+def test_every_tool_is_kept_for_each_host_and_encoding(contrail, logdir):
+    server = contrail.serve(write_run(logdir, jax_gpu("a"), jax_gpu("b", steps=7)))
+    requests = [
+        (headers, {"tag": tag, "host": host})
+        for tag in server.plugin("run_tools", run="run").json()
+        for host in "ab"
+        for headers in (None, PLAIN)
+    ]
+    first, second = ([server.get("/data", headers, **query) for headers, query in requests] for _ in range(2))
+    assert not any(map(is_kept, first)) and all(map(is_kept, second))
+    for old, new in zip(first, second, strict=True):
+        assert new.raw == old.raw
+        assert all(new.headers[name] == old.headers[name] for name in ("Content-Type", "Content-Encoding", "Vary"))
+
+
+def test_a_new_changed_or_removed_host_is_noticed(contrail, logdir):
+    def seen():
+        timeline(server)
+        response = timeline(server)
+        assert is_kept(response)
+        return set(names(response.json()))
+
+    server = contrail.serve(write_run(logdir, ticks("a", name="one")))
+    assert seen() == {"one"}
+    write_run(logdir, ticks("b", name="two"))
+    assert seen() == {"one", "two"}
+    before = host_file(logdir, "b").stat()
+    write_run(logdir, ticks("b", name="owt"))
+    os.utime(host_file(logdir, "b"), ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert host_file(logdir, "b").stat().st_size == before.st_size
+    assert seen() == {"one", "owt"}
+    host_file(logdir, "a").unlink()
+    assert seen() == {"owt"}
+
+
+def test_a_request_without_a_run_follows_the_newest(contrail, logdir):
+    server = contrail.serve(logdir)
+    for run in ("2024_01_01_00_00_00", "2025_01_01_00_00_00"):
+        write_run(logdir, ticks(name=run), run=run)
+        assert [set(names(timeline(server, run="").json())) for _ in range(2)] == [{run}] * 2
+
+
+def test_an_answer_that_lacks_a_host_which_cannot_be_opened_is_not_kept(contrail, logdir):
+    server = contrail.serve(write_run(logdir, ticks("a")))
+    host_file(logdir, "b").symlink_to(logdir / "later")
+    for _ in range(2):
+        response = timeline(server)
+        assert response.json()["warnings"] and not is_kept(response)
+    ticks("b").write(logdir / "later")
+    assert timeline(server).json()["warnings"] == []
+
+
+def test_the_64_answers_used_last_are_kept(contrail, logdir):
+    server = contrail.serve(write_run(logdir, ticks()))
+    assert not any(is_kept(timeline(server, n=n)) for n in range(64))
+    assert all(is_kept(timeline(server, n=n)) for n in reversed(range(64)))
+    assert [is_kept(timeline(server, n=n)) for n in (64, 0, 62, 63)] == [False, True, True, False]
+
+
+@pytest.mark.parametrize(("count", "kept"), [(3600, [False, True, True, True, True]), (4000, [False] * 5)])
+def test_4_mib_of_one_answer_are_kept_and_16_of_all(contrail, logdir, count, kept):
+    server = contrail.serve(write_run(logdir, ticks(count=count, name="n" * 1000)))
+    (size,) = {len(timeline(server, PLAIN, n=n).raw) for n in range(5)}
+    assert 3.5 * MIB < size < 4.5 * MIB
+    assert [is_kept(timeline(server, PLAIN, n=n)) for n in reversed(range(5))] == kept[::-1]
