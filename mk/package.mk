@@ -24,6 +24,7 @@ run-wheel: $(OUT)/contrail $(call venvs,wheel)
 	PATH="$(WHEEL_BIN):$$PATH" auditwheel repair --lib-sdir=-$(VERSION).data/data/libexec/contrail \
 		--wheel-dir $(DIST) $(DIST)/plain/*.whl
 	@rm -r $(DIST)/plain
+	$(WHEEL_BIN)/python python/add_licenses.py $(DIST)/*.whl
 
 run-package: $(DEV_VENV)
 	CONTRAIL_DIST=$(abspath $(DIST)) CONTRAIL_BARE_ROOT=$(abspath $(BARE_ROOT)) \

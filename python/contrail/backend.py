@@ -21,6 +21,10 @@ LOOPBACK = "127.0.0.1"
 URL_LINE = re.compile(rf"http://{re.escape(LOOPBACK)}:(\d+)/")
 # A dying process closes its sockets a moment before it can be waited for.
 DYING_S = 1.0
+NO_LOGDIR = (
+    "Contrail does not read --logdir_spec. Put a symbolic link to each of its folders in one folder, and give"
+    " TensorBoard that as --logdir."
+)
 
 logger = logging.getLogger("contrail")
 
@@ -119,7 +123,7 @@ class Backend:
     def server(self) -> Server:
         """The running server, which is started now if there is none."""
         if not self._logdir:
-            raise BackendError("Contrail needs TensorBoard's --logdir; it does not read --logdir_spec.")
+            raise BackendError(NO_LOGDIR)
         with self._lock:
             if self._server and self._server.has_ended():
                 self._server.stop()

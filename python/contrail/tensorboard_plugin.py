@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from tensorboard.plugins import base_plugin
 
-from contrail.backend import Backend
+from contrail.backend import NO_LOGDIR, Backend, logger
 from contrail.proxy import Proxy, respond
 from contrail.run_watch import RunWatch
 
@@ -32,6 +32,9 @@ def serve_entry_module(_environ: WSGIEnvironment, start_response: StartResponse)
 class ContrailPlugin(base_plugin.TBPlugin):
     def __init__(self, context: base_plugin.TBContext) -> None:
         self.plugin_name = choose_name()
+        self._has_logdir = bool(context.logdir)
+        if not self._has_logdir:
+            logger.warning(NO_LOGDIR)
         self._backend = Backend(context.logdir or "")
         self._runs = RunWatch(self._backend)
         self._runs.start()
@@ -40,7 +43,8 @@ class ContrailPlugin(base_plugin.TBPlugin):
         return {"/index.js": serve_entry_module, "/*": Proxy(self._backend, f"/data/plugin/{self.plugin_name}")}
 
     def is_active(self) -> bool:
-        return self._runs.has_runs()
+        """Without a logdir the tab is shown all the same, since it says what to do."""
+        return not self._has_logdir or self._runs.has_runs()
 
     def frontend_metadata(self) -> base_plugin.FrontendMetadata:
         # The page has a button of its own that looks for new runs.

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import tempfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,22 @@ def check(install, contrail):
 def test_the_wheel(wheel, tmp_path, contrail):
     assert "-py3-none-manylinux_" in wheel.name
     check(Install(tmp_path / "venv", wheel), contrail)
+
+
+def test_the_wheel_has_the_licence_of_all_that_it_carries(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/")]
+        texts = {name.partition("/bundled/")[2]: archive.read(name) for name in names if "/licenses/bundled/" in name}
+        record = archive.read(next(name for name in names if name.endswith("/RECORD"))).decode()
+    assert sorted(line.partition(",")[0] for line in record.splitlines()) == sorted(names)
+
+    libraries = re.findall(r"/libexec/contrail/(\S+)-[0-9a-f]{8}\.so", "\n".join(names))
+    assert {"libmicrohttpd", "libsqlite3"} <= set(libraries)
+    for library in [*libraries, "libxxhash", "preact"]:
+        assert any(name.startswith(library) and text for name, text in texts.items()), library
+    cited = set(re.findall(rb"/usr/share/(common-licenses/[\w.-]*\w)", b" ".join(texts.values())))
+    assert {name.decode() for name in cited} <= set(texts)
+    assert b"GNU LESSER GENERAL PUBLIC LICENSE" in texts["common-licenses/LGPL-2.1"]
 
 
 def test_a_checkout(clone, tmp_path, contrail):

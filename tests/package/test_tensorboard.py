@@ -58,9 +58,14 @@ def test_alone_it_is_the_profile_tab(alone, logs, page, prefix):
         assert board.prefix == prefix
         board.wait_until_active("profile")
         assert "contrail" not in board.plugins()
+        answers = []
+        page.on("response", lambda answer: answers.append(answer))
         page.goto(board.url)
         expect(page.get_by_role("tab", name=re.compile("profile", re.I))).to_be_visible()
         read_the_slice(page, page, "profile")
+        assert any("/data/plugin/profile/data?" in answer.url for answer in answers)
+        # TensorBoard's own page forgets the prefix when it asks for its fonts.
+        assert [answer.url for answer in answers if answer.status >= 400 and "/font-roboto/" not in answer.url] == []
         assert board.plugin("runs").json() == ["run"]
         assert not re.search("Traceback|will become an error", board.log.read_text())
 
@@ -99,6 +104,15 @@ def test_the_tab_appears_with_the_first_run(alone, logs, tmp_path):
         assert not board.plugins()["profile"]["enabled"]
         shutil.copytree(logs, later)
         board.wait_until_active("profile")
+
+
+def test_the_tab_and_the_log_explain_logdir_spec(alone, logs, page):
+    advice = "Contrail does not read --logdir_spec"
+    with alone.tensorboard("", f"--logdir_spec=first:{logs}") as board:
+        board.wait_until_active("profile")
+        assert advice in board.log.read_text()
+        page.goto(board.url)
+        expect(page.frame_locator("iframe[src*='name=profile']").locator("body")).to_contain_text(advice)
 
 
 def test_a_crash_breaks_off_the_answer_and_the_next_is_whole(alone, logdir):
