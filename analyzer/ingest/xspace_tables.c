@@ -60,9 +60,10 @@ static bool add_plane_stat(WireFile *reader, const FileField *field, PlaneTables
         return false;
     if (!stat_parse(bytes, &stat))
         return error_at(err, ERROR_MALFORMED, field->offset, "a stat does not parse");
-    bool text = stat.form == FORM_TEXT;
-    stat.data = text ? (const uint8_t *)arena_copy_n(&tables->arena, stat.data, stat.bits) : NULL;
-    return (stat.data || !text || error_memory(err)) && array_push(&tables->stats, stat, err);
+    bool has_data = stat.form == FORM_TEXT || stat.form == FORM_BYTES;
+    uint8_t *copy = has_data ? arena_new(&tables->arena, uint8_t, stat.bits + WIRE_SLACK) : NULL;
+    stat.data = copy ? memcpy(copy, stat.data, stat.bits) : NULL;
+    return (copy || !has_data || error_memory(err)) && array_push(&tables->stats, stat, err);
 }
 
 static bool add_field(WireFile *reader, const FileField *field, TablesWanted wanted, PlaneTables *tables, Error *err) {
