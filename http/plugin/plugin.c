@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "analyzer/base/file.h"
 #include "analyzer/base/hash.h"
 #include "http/plugin/tools.h"
+#include "http/server/fingerprints.h"
 
 static int compare_descending(const void *a, const void *b) {
     return strcmp(((const RunInfo *)b)->name, ((const RunInfo *)a)->name);
@@ -106,11 +106,9 @@ static bool answer_key(const Request *request, const Selection *selection, uint6
     bool ok = true;
     for (size_t i = 0; ok && i < selection->count; i++) {
         const HostFile *host = selection->hosts[i];
-        File file;
         Error ignored; /* The tool meets the same failure, and reports it. */
         uint64_t fingerprint = 0;
-        ok = file_open(host->path, &file, &ignored) && file_fingerprint(&file, &fingerprint, &ignored);
-        file_close(&file);
+        ok = fingerprints_get(host->path, &fingerprint, &ignored);
         *key = hash_mix(hash_text(hash_text(*key, host->name), host->path), fingerprint);
     }
     return ok;

@@ -25,12 +25,12 @@ const Tool tools[] = {
 };
 
 const Tool *tools_find(const char *tag, Error *err) {
-    Suggestion suggestion = {.word = tag};
-    for (const Tool *tool = tools; tool->tag; tool++) {
+    for (const Tool *tool = tools; tool->tag; tool++)
         if (text_equal(tool->tag, tag))
             return tool;
+    Suggestion suggestion = {.word = tag};
+    for (const Tool *tool = tools; tool->tag; tool++)
         suggestion_offer(&suggestion, tool->tag);
-    }
     suggestion_fill(&suggestion, ERROR_NOT_FOUND, "tool", err);
     return NULL;
 }

@@ -1,6 +1,7 @@
 """Answers that the server keeps and sends again. A kept one states its length; a fresh one is chunked."""
 
 import os
+import time
 
 import pytest
 
@@ -36,8 +37,10 @@ def test_every_tool_is_kept_for_each_host_and_encoding(contrail, logdir):
         assert all(new.headers[name] == old.headers[name] for name in ("Content-Type", "Content-Encoding", "Vary"))
 
 
-def test_a_new_changed_or_removed_host_is_noticed(contrail, logdir):
+@pytest.mark.parametrize("age_s", [0, 0.2], ids=["just written", "settled"])
+def test_a_new_changed_or_removed_host_is_noticed(contrail, logdir, age_s):
     def seen():
+        time.sleep(age_s)
         timeline(server)
         response = timeline(server)
         assert is_kept(response)
