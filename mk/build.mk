@@ -1,24 +1,28 @@
 # The C build, and the pages that it embeds.
 # VARIANT picks extra flags and a folder under $(BUILD). Generated code and the pages are shared by all variants.
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O3 -g
 LIBRARIES := sqlite3 libprotobuf-c libmicrohttpd libisal libzstd
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2
 
 VARIANT :=
 OUT := $(BUILD)$(if $(VARIANT),/$(VARIANT))
+# Indexing calls small functions across files, so these are optimized at link time. All of them would slow the link.
+HOT_FOLDERS := base ingest model stats timeline
+LTO := $(if $(VARIANT),,$(shell scripts/has_lto.sh '$(CC)' '$(AR)' >/dev/null 2>&1 && echo -flto=auto))
+$(foreach folder,$(HOT_FOLDERS),$(OUT)/analyzer/$(folder)/%.o): HOT_FLAGS := $(LTO)
 # Linked statically, GCC's two runtimes share their settings; otherwise UBSan ignores log_path.
 STATIC_SANITIZERS = $(if $(findstring clang,$(shell $(CC) --version)),,-static-libasan -static-libubsan)
 VARIANT_FLAGS_asan := -O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer
 VARIANT_LDFLAGS_asan = $(STATIC_SANITIZERS)
 VARIANT_FLAGS_tsan := -O1 -fsanitize=thread
-VARIANT_FLAGS_strict := -Werror -g0
+VARIANT_FLAGS_strict := -O2 -Werror -g0
 
 LANGUAGE_FLAGS := -std=c11 -D_GNU_SOURCE -pthread -I. -isystem $(BUILD) -DWEB_DIR='"$(BUILD)/web"'
 LIBRARY_CFLAGS := $(shell pkg-config --cflags $(LIBRARIES) libxxhash 2>/dev/null)
 LIBS := -pthread $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lm
-COMPILE = $(CC) $(LANGUAGE_FLAGS) $(LIBRARY_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(VARIANT_FLAGS_$(VARIANT))
-LINK = $(CC) $(CFLAGS) $(VARIANT_FLAGS_$(VARIANT)) $(VARIANT_LDFLAGS_$(VARIANT)) -Wl,--as-needed $(LDFLAGS)
+COMPILE = $(CC) $(LANGUAGE_FLAGS) $(LIBRARY_CFLAGS) $(CPPFLAGS) $(HOT_FLAGS) $(CFLAGS) $(VARIANT_FLAGS_$(VARIANT))
+LINK = $(CC) $(LTO) $(CFLAGS) $(VARIANT_FLAGS_$(VARIANT)) $(VARIANT_LDFLAGS_$(VARIANT)) -Wl,--as-needed $(LDFLAGS)
 # One short line a step, or the whole command with V=1.
 show = $(if $(V),,@echo '$(1) $@';)
 

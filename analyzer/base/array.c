@@ -13,8 +13,8 @@
 
 #include "analyzer/base/file.h"
 
-/* Arrays under this size come from malloc; the others are mappings, in multiples of it. */
-enum { MAPPED_BYTES = 64 << 10, HUGE_PAGES_FROM_BYTES = 8 << 20 };
+/* Arrays under the first size come from malloc; the others are mappings, in multiples of it or of the second. */
+enum { MAPPED_BYTES = 64 << 10, HUGE_PAGE_BYTES = 2 << 20 };
 /* Arrays under this size are often buffers in constant use, so they may go further into the limit before they spill. */
 enum { SMALL_BYTES = 1 << 20 };
 /* Any further spill gives its descriptor up, and moves to a new file when it grows. */
@@ -179,7 +179,7 @@ static void *grow_mapped(void *old, size_t old_bytes, size_t bytes, Error *err) 
         error_memory(err);
         return NULL;
     }
-    if (bytes >= HUGE_PAGES_FROM_BYTES)
+    if (bytes >= HUGE_PAGE_BYTES)
         madvise(items, bytes, MADV_HUGEPAGE); /* Faulting in small pages costs more than filling them. */
     if (!was_mapped) {
         array_copy(items, 0, old, old ? old_bytes : 0, 1);
@@ -198,7 +198,8 @@ bool array_grow(void *items_address, size_t *bytes, size_t needed_bytes, Error *
         if (!items)
             return error_memory(err);
     } else {
-        grown = (grown + MAPPED_BYTES - 1) / MAPPED_BYTES * MAPPED_BYTES;
+        size_t unit = grown > HUGE_PAGE_BYTES / 2 ? HUGE_PAGE_BYTES : MAPPED_BYTES;
+        grown = (grown + unit - 1) / unit * unit;
         pthread_mutex_lock(&state.lock);
         items = grow_mapped(items, *bytes, grown, err);
         pthread_mutex_unlock(&state.lock);
