@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <signal.h>
+#include <sqlite3.h>
 #include <stdio.h>
 
 #include "analyzer/base/parallel.h"
@@ -78,6 +79,7 @@ int main(int argc, char **argv) {
     /* Writes then fail instead, and temporary files are cleaned up on the way out. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* Counting its allocations takes a lock that all threads share. */
     Error err = {0};
     if (dispatch(argv + 1, &err) &&
         (fflush(stdout) == 0 || errno == EPIPE || error_errno(&err, ERROR_WRITE, "cannot write the output")))

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyzer/base/map.h"
+#include "analyzer/base/parallel.h"
 #include "analyzer/base/sort.h"
 
 /* ---- Curves ---- */
@@ -60,6 +61,17 @@ static bool make_curves(MemoryProfile *profile, Error *err) {
     return ok;
 }
 
+/* For a walk along the curve, which jumps between the threads' events and would wait for memory at each. */
+static ALWAYS_INLINE AllocatorEvent *walk_to(const MemoryProfile *profile, const Allocator *allocator, size_t at) {
+    enum { EVENTS_AHEAD = 16 };
+    AllocatorEvent *events = profile->log.events.items;
+    const AllocatorEvent *later = &events[allocator->curve[min_size(at + EVENTS_AHEAD, allocator->count - 1)]];
+    __builtin_prefetch(later);
+    __builtin_prefetch(&later->size_bytes);
+    __builtin_prefetch(&later->is_free);
+    return &events[allocator->curve[at]];
+}
+
 static void watch_peak(Allocator *allocator, const AllocatorEvent *event) {
     int64_t usage = memory_usage(event), most = memory_usage(allocator->peak);
     if (usage >= most)
@@ -71,14 +83,17 @@ static void watch_peak(Allocator *allocator, const AllocatorEvent *event) {
     allocator->lifetime_peak_bytes = max_i64(allocator->lifetime_peak_bytes, event->lifetime_peak_bytes);
 }
 
-static bool follow_curve(MemoryProfile *profile, Allocator *allocator, Error *err) {
-    AllocatorEvent *events = profile->log.events.items;
+static bool follow_curve(void *context, size_t task, int worker, Error *err) {
+    (void)worker;
+    MemoryProfile *profile = context;
+    Allocator *allocator = &profile->allocators.items[task];
+    const AllocatorEvent *events = profile->log.events.items;
     Map alive = {0};
     int32_t last_step_id = NO_STEP;
     bool ok = true;
     allocator->peak = allocator->last_in_file = memory_event(profile, allocator, 0);
     for (size_t at = 0; ok && at < allocator->count; at++) {
-        AllocatorEvent *event = &events[allocator->curve[at]];
+        AllocatorEvent *event = walk_to(profile, allocator, at);
         last_step_id = event->step_id == NO_STEP ? last_step_id : event->step_id;
         event->near_step_id = last_step_id + (event->step_id == NO_STEP);
         watch_peak(allocator, event);
@@ -99,9 +114,7 @@ static int compare_names(const void *a, const void *b) {
 }
 
 bool memory_analyze(MemoryProfile *profile, Error *err) {
-    bool ok = make_curves(profile, err);
-    for (size_t i = 0; ok && i < profile->allocators.count; i++)
-        ok = follow_curve(profile, &profile->allocators.items[i], err);
+    bool ok = make_curves(profile, err) && parallel_for(profile->allocators.count, follow_curve, profile, err);
     if (ok && profile->allocators.count)
         qsort(profile->allocators.items, profile->allocators.count, sizeof(Allocator), compare_names);
     return ok;
@@ -119,7 +132,7 @@ const AllocatorEvent *memory_highest(const MemoryProfile *profile, const Allocat
     size_t begin = stretch * length + (stretch - min_size(stretch, shorter));
     const AllocatorEvent *highest = memory_event(profile, allocator, begin);
     for (size_t at = begin + 1; at < begin + length + (stretch >= shorter); at++)
-        if (memory_usage(memory_event(profile, allocator, at)) > memory_usage(highest))
+        if (memory_usage(walk_to(profile, allocator, at)) > memory_usage(highest))
             highest = memory_event(profile, allocator, at);
     return highest;
 }
@@ -132,7 +145,7 @@ static int64_t subtract(int64_t a, int64_t b) { return memory_add(a, -max_i64(b,
 static bool replay(const MemoryProfile *profile, const Allocator *allocator, HoldingScope scope, Map *alive,
                    int64_t *other_bytes, Error *err) {
     for (size_t at = 0; at < allocator->count; at++) {
-        const AllocatorEvent *event = memory_event(profile, allocator, at);
+        const AllocatorEvent *event = walk_to(profile, allocator, at);
         if (event->time_ps > allocator->peak->time_ps)
             break;
         if (scope == SCOPE_PEAK_STEP && event->near_step_id != allocator->peak_near_step_id)

@@ -1,5 +1,6 @@
 #include "analyzer/store/memory_part.h"
 
+#include "analyzer/base/parallel.h"
 #include "analyzer/ingest/args.h"
 #include "analyzer/ingest/xspace_allocators.h"
 #include "analyzer/stats/memory.h"
@@ -118,18 +119,49 @@ static bool add_peak(Summary *summary, size_t id, const Holdings *all, const Hol
     return ok;
 }
 
-static bool add_allocator(Summary *summary, size_t id, Error *err) {
+/* What is stored of one allocator. Each member takes a walk along its curve. */
+typedef struct {
+    Holdings all, in_step;
+    const AllocatorEvent *outline[MEMORY_OUTLINE_EVENTS];
+} Digest;
+
+enum { WALK_ALL, WALK_IN_STEP, WALK_OUTLINE, WALK_COUNT, ALLOCATORS_AT_ONCE = 8 };
+
+typedef struct {
+    const MemoryProfile *profile;
+    size_t first_allocator;
+    Digest digests[ALLOCATORS_AT_ONCE];
+} Batch;
+
+static size_t outline_count(const Allocator *allocator) { return min_size(allocator->count, MEMORY_OUTLINE_EVENTS); }
+
+static bool walk_curve(void *context, size_t task, int worker, Error *err) {
+    (void)worker;
+    Batch *batch = context;
+    const Allocator *allocator = &batch->profile->allocators.items[batch->first_allocator + task / WALK_COUNT];
+    Digest *digest = &batch->digests[task / WALK_COUNT];
+    if (task % WALK_COUNT == WALK_ALL)
+        return memory_at_peak(batch->profile, allocator, SCOPE_TRACE, &digest->all, err);
+    if (task % WALK_COUNT == WALK_IN_STEP)
+        return memory_at_peak(batch->profile, allocator, SCOPE_PEAK_STEP, &digest->in_step, err);
+    for (size_t i = 0, count = outline_count(allocator); i < count; i++)
+        digest->outline[i] = memory_highest(batch->profile, allocator, i, count);
+    return true;
+}
+
+static bool add_allocators(Summary *summary, size_t first, Error *err) {
     const MemoryProfile *profile = &summary->profile;
-    const Allocator *allocator = &profile->allocators.items[id];
-    Holdings all = {0}, in_step = {0};
-    bool ok = memory_at_peak(profile, allocator, SCOPE_TRACE, &all, err) &&
-              memory_at_peak(profile, allocator, SCOPE_PEAK_STEP, &in_step, err) &&
-              add_peak(summary, id, &all, &in_step, err);
-    array_free(&all.holdings);
-    array_free(&in_step.holdings);
-    size_t count = min_size(allocator->count, MEMORY_OUTLINE_EVENTS);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = add_sample(&summary->outline, &profile->log, id, memory_highest(profile, allocator, i, count), 1, err);
+    Batch batch = {.profile = profile, .first_allocator = first};
+    size_t count = min_size(profile->allocators.count - first, ALLOCATORS_AT_ONCE);
+    bool ok = parallel_for(count * WALK_COUNT, walk_curve, &batch, err);
+    for (size_t id = first; id < first + count; id++) {
+        Digest *digest = &batch.digests[id - first];
+        ok = ok && add_peak(summary, id, &digest->all, &digest->in_step, err);
+        for (size_t i = 0; ok && i < outline_count(&profile->allocators.items[id]); i++)
+            ok = add_sample(&summary->outline, &profile->log, id, digest->outline[i], 1, err);
+        array_free(&digest->all.holdings);
+        array_free(&digest->in_step.holdings);
+    }
     return ok;
 }
 
@@ -163,8 +195,8 @@ static bool fill_summary(IndexDb *db, const PartSource *source, Error *err) {
                        .modules = {.db = db, .table = "modules"}};
     Scan *scan = scan_new(err);
     bool ok = scan && analyze(source, &summary.profile, err);
-    for (size_t i = 0; ok && i < summary.profile.allocators.count; i++)
-        ok = add_allocator(&summary, i, err);
+    for (size_t i = 0; ok && i < summary.profile.allocators.count; i += ALLOCATORS_AT_ONCE)
+        ok = add_allocators(&summary, i, err);
     for (uint32_t i = 0; ok && i < source->trace->tracks.count; i++)
         ok = add_module_track(&summary, scan, i, err);
     Inserter *tables[] = {&summary.allocators, &summary.at_peak, &summary.outline, &summary.step_peak,

@@ -6,9 +6,9 @@
  * Beside the public tables, `memory` has:
  *   allocators   the public columns; then origin_ps, from which the source counts its times; the peak's step; the
  *                bytes that `step_peak` leaves unexplained; and the lifetime peak as the last event in the file has it
- *   outline      by allocator_id, in order of time: the highest event of each of at most MEMORY_OUTLINE_EVENTS
- * stretches step_peak    by allocator_id, largest first: an event for each holding of SCOPE_PEAK_STEP, with
- * `occurrences` modules      the program runs of TPU cores, each counted from its own track's origin */
+ *   outline      by allocator_id and time: the highest event of each of at most MEMORY_OUTLINE_EVENTS stretches
+ *   step_peak    by allocator_id, largest first: an event for each holding of SCOPE_PEAK_STEP, with `occurrences`
+ *   modules      the program runs of TPU cores, each counted from its own track's origin */
 #pragma once
 
 #include "analyzer/store/part.h"
