@@ -64,16 +64,21 @@ char *arena_copy_n(Arena *arena, const void *data, size_t size) {
 
 char *arena_copy(Arena *arena, const char *text) { return arena_copy_n(arena, text, strlen(text)); }
 
+char *arena_vprintf(Arena *arena, const char *format, va_list args) {
+    va_list again;
+    va_copy(again, args);
+    int size = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    char *result = size >= 0 ? take(arena, (size_t)size + 1, 1) : NULL;
+    if (result)
+        vsnprintf(result, (size_t)size + 1, format, args);
+    return result;
+}
+
 char *arena_printf(Arena *arena, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    int size = vsnprintf(NULL, 0, format, args);
-    va_end(args);
-    char *result = size >= 0 ? take(arena, (size_t)size + 1, 1) : NULL;
-    if (!result)
-        return NULL;
-    va_start(args, format);
-    vsnprintf(result, (size_t)size + 1, format, args);
+    char *result = arena_vprintf(arena, format, args);
     va_end(args);
     return result;
 }

@@ -2,6 +2,8 @@
  * Every function returns NULL when memory runs out. */
 #pragma once
 
+#include <stdarg.h>
+
 #include <stddef.h>
 
 #include "analyzer/base/error.h"
@@ -21,6 +23,7 @@ char *arena_copy(Arena *arena, const char *text);
 /* Copies `size` bytes and ends them with a NUL. */
 char *arena_copy_n(Arena *arena, const void *data, size_t size);
 char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
+char *arena_vprintf(Arena *arena, const char *format, va_list args) __attribute__((format(printf, 2, 0)));
 
 /* Frees everything; the arena can be used again. */
 void arena_free(Arena *arena);

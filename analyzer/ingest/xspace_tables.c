@@ -60,9 +60,15 @@ static bool add_plane_stat(WireFile *reader, const FileField *field, PlaneTables
         return false;
     if (!stat_parse(bytes, &stat))
         return error_at(err, ERROR_MALFORMED, field->offset, "a stat does not parse");
-    bool text = stat.form == FORM_TEXT;
-    stat.data = text ? (const uint8_t *)arena_copy_n(&tables->arena, stat.data, stat.bits) : NULL;
-    return (stat.data || !text || error_memory(err)) && array_push(&tables->stats, stat, err);
+    uint8_t *copy = NULL;
+    if (stat.form == FORM_TEXT || stat.form == FORM_BYTES) {
+        copy = arena_alloc(&tables->arena, stat.bits + WIRE_SLACK, 1);
+        if (!copy)
+            return error_memory(err);
+        memcpy(copy, stat.data, stat.bits);
+    }
+    stat.data = copy;
+    return array_push(&tables->stats, stat, err);
 }
 
 static bool add_field(WireFile *reader, const FileField *field, TablesWanted wanted, PlaneTables *tables, Error *err) {

@@ -8,7 +8,7 @@
 
 enum { ROWS_FOR_PEOPLE = 25 };
 
-static const View *const views[] = {&view_summary, &view_ops,    &view_steps,    &view_kernels,
+static const View *const views[] = {&view_summary, &view_ops,    &view_steps,    &view_kernels,   &view_input,
                                     &view_hlo,     &view_memory, &view_roofline, &view_op_profile};
 
 const char why_none_in_range[] =

@@ -18,7 +18,8 @@ typedef struct {
     bool (*build)(const ViewRequest *request, Report *report, Error *err);
 } View;
 
-extern const View view_summary, view_ops, view_steps, view_kernels, view_hlo, view_roofline, view_op_profile;
+extern const View view_summary, view_ops, view_steps, view_kernels, view_hlo, view_roofline, view_op_profile,
+    view_input;
 
 /* ERROR_USAGE names the views that exist. */
 const View *view_find(const char *name, Error *err);

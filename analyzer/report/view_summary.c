@@ -2,16 +2,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analyzer/report/view.h"
+#include "analyzer/report/job_steps.h"
 #include "analyzer/stats/verdict.h"
 
 enum { OPS_FOR_PEOPLE = 5, OPS_FOR_PROGRAMS = 10, MOST_PARTS_SHOWN = 5, BAR_WIDTH = 40 };
 
 typedef struct {
-    DeviceType device;
-    ARRAY(HostSteps) hosts; /* Those whose steps count. */
-    bool is_partial;        /* They all lack a plane. */
-    StepSummary steps;
+    JobSteps job;
     /* Over the whole trace: of the devices that did any work, or of the threads of a CPU run. */
     double active_count, span_ps, busy_ps;
 } Summary;
@@ -38,50 +35,6 @@ static const char *part_label(int part, DeviceType device) {
     return parts[part].label;
 }
 
-static bool keep_step(void *context, sqlite3_stmt *row, Error *err) {
-    enum { NUMBER = 1, START = 3, DURATION = 4, FIRST_PART = 6, USER_NUMBERED = FIRST_PART + PART_COUNT };
-    HostSteps *host = context;
-    HostStep step = {.number = sqlite3_column_int64(row, NUMBER),
-                     .start_ps = sqlite3_column_int64(row, START),
-                     .dur_ps = sqlite3_column_int64(row, DURATION),
-                     .user_numbered = sqlite3_column_int(row, USER_NUMBERED)};
-    for (int part = 0; part < PART_COUNT; part++)
-        step.part_ps[part] = sqlite3_column_int64(row, FIRST_PART + part);
-    return array_push(&host->steps, step, err);
-}
-
-static bool read_steps(const ViewRequest *request, Summary *summary, Report *report, Error *err) {
-    const Run *run = request->run;
-    const char *stepless = NULL;
-    size_t stepless_count = 0;
-    summary->is_partial = true;
-    for (size_t i = 0; i < run->hosts.count; i++)
-        summary->is_partial &= run->hosts.items[i].info.lacks_plane;
-    for (const RunHost *host = run->hosts.items; host < run->hosts.items + run->hosts.count; host++) {
-        HostSteps steps = {.name = host->file->name};
-        bool counts = (host->info.device_type != DEVICE_CPU || summary->device == DEVICE_CPU) &&
-                      (!host->info.lacks_plane || summary->is_partial);
-        if (!array_push(&summary->hosts, steps, err) ||
-            (counts &&
-             !run_read_table(run, host, "steps", request->steps, keep_step, array_last(&summary->hosts), err)))
-            return false;
-        if (!array_last(&summary->hosts)->steps.count) {
-            summary->hosts.count--;
-            stepless = stepless_count++ ? stepless : steps.name;
-        }
-    }
-    if (!step_merge(summary->hosts.items, summary->hosts.count, &summary->steps, err))
-        return false;
-    if (stepless && summary->hosts.count)
-        text_list_add(&report->warnings,
-                      "step time leaves out the hosts that have no steps, no device or only part of a trace: %s%s",
-                      stepless, stepless_count > 1 ? " and others" : "");
-    if (summary->steps.unmatched_count)
-        text_list_add(&report->warnings, "step time covers only the steps that all hosts have: %zu of %zu",
-                      summary->steps.count, summary->steps.count + summary->steps.unmatched_count);
-    return true;
-}
-
 static bool keep_activity(void *context, sqlite3_stmt *row, Error *err) {
     (void)err;
     Summary *summary = context;
@@ -93,7 +46,7 @@ static bool keep_activity(void *context, sqlite3_stmt *row, Error *err) {
 
 static bool read_activity(const ViewRequest *request, Summary *summary, Error *err) {
 #define ACTIVITY "SELECT count(*), sum(span_ps), sum(busy_ps) FROM activity WHERE busy_ps > 0 AND side = "
-    return sql_run(request->sql, summary->device == DEVICE_CPU ? ACTIVITY "'host'" : ACTIVITY "'device'",
+    return sql_run(request->sql, summary->job.device == DEVICE_CPU ? ACTIVITY "'host'" : ACTIVITY "'device'",
                    (SqlRequest){.row = keep_activity, .context = summary}, err);
 }
 
@@ -131,15 +84,15 @@ static const char *write_input_hint(const ViewRequest *request, Buffer *out) {
 }
 
 static void write_without_steps(const ViewRequest *request, const Summary *summary, Buffer *out) {
-    buffer_puts(out, summary->hosts.count ? "The hosts have no step in common, so there is no step time."
-                     : request->steps     ? "No steps fall in the range of --steps, so there is no step time."
-                                          : "No steps are marked, so there is no step time.");
+    buffer_puts(out, summary->job.hosts.count ? "The hosts have no step in common, so there is no step time."
+                     : request->steps         ? "No steps fall in the range of --steps, so there is no step time."
+                                              : "No steps are marked, so there is no step time.");
     if (summary->span_ps <= 0) {
-        buffer_puts(out, summary->device == DEVICE_CPU ? "" : " No device did any work.");
+        buffer_puts(out, summary->job.device == DEVICE_CPU ? "" : " No device did any work.");
         return;
     }
-    const char *device = device_type_name(summary->device);
-    if (summary->device == DEVICE_CPU)
+    const char *device = device_type_name(summary->job.device);
+    if (summary->job.device == DEVICE_CPU)
         buffer_puts(out, " The host's threads were");
     else if (summary->active_count > 1)
         buffer_printf(out, " The %.0f %s devices that did any work were", summary->active_count, device);
@@ -159,7 +112,7 @@ static void add_part(Table *table, const char *label, double time_ps, double sha
 
 static void show_activity(const ViewRequest *request, const Summary *summary, Report *report) {
     static const char *const columns[] = {"whole trace", "time_ps", "share_pct", "", NULL};
-    if (!summary->hosts.count && !request->steps)
+    if (!summary->job.hosts.count && !request->steps)
         text_list_add(&report->notes, "%s", why_no_steps);
     if (summary->span_ps <= 0)
         return;
@@ -172,7 +125,7 @@ static void show_activity(const ViewRequest *request, const Summary *summary, Re
 /* The largest parts first, and the rest as one. */
 static void show_parts(const Summary *summary, Report *report) {
     static const char *const columns[] = {"where it goes", "per step_ps", "share_pct", "", NULL};
-    StepSummary left = summary->steps;
+    StepSummary left = summary->job.steps;
     size_t left_count = 0;
     for (int part = 0; part < PART_COUNT; part++)
         left_count += left.part_pct[part] >= 0.05; /* Less would show as 0.0%. */
@@ -188,8 +141,8 @@ static void show_parts(const Summary *summary, Report *report) {
             add_part(&report->side_table, "the rest", left.mean_ps * rest_pct / 100, rest_pct);
             return;
         }
-        add_part(&report->side_table, part_label(largest, summary->device), left.mean_ps * left.part_pct[largest] / 100,
-                 left.part_pct[largest]);
+        add_part(&report->side_table, part_label(largest, summary->job.device),
+                 left.mean_ps * left.part_pct[largest] / 100, left.part_pct[largest]);
         left.part_pct[largest] = 0;
     }
 }
@@ -199,7 +152,7 @@ static void add_known(Report *report, const char *name, bool is_known, Cell valu
 }
 
 static void add_facts(const Summary *summary, Report *report) {
-    const StepSummary *steps = &summary->steps;
+    const StepSummary *steps = &summary->job.steps;
     bool has_steps = steps->count, has_activity = summary->span_ps > 0;
     report_add_fact(report, "step_count", cell_integer((int64_t)steps->count));
     add_known(report, "mean_step_ps", has_steps, cell_rounded(steps->mean_ps));
@@ -216,13 +169,13 @@ static void add_facts(const Summary *summary, Report *report) {
 }
 
 static void present(const ViewRequest *request, const Summary *summary, Report *report) {
-    const StepSummary *steps = &summary->steps;
+    const StepSummary *steps = &summary->job.steps;
     Buffer verdict = {0};
     const char *bound = "unknown";
-    if (summary->is_partial) {
+    if (summary->job.is_partial) {
         buffer_puts(&verdict, "The trace is cut off and lacks a plane, so where the time goes cannot be told.");
     } else if (steps->count) {
-        bound = verdict_write(steps, summary->hosts.items, summary->hosts.count, summary->device, &verdict);
+        bound = verdict_write(steps, summary->job.hosts.items, summary->job.hosts.count, summary->job.device, &verdict);
     } else {
         bound = write_input_hint(request, &verdict);
         write_without_steps(request, summary, &verdict);
@@ -230,7 +183,7 @@ static void present(const ViewRequest *request, const Summary *summary, Report *
     for (size_t i = 0; i < request->run->hosts.count; i++)
         text_list_add(&report->hosts, "%s", request->run->hosts.items[i].file->name);
     report_add_fact(report, "host_count", cell_integer((int64_t)request->run->hosts.count));
-    report_add_fact(report, "device_type", cell_text(device_type_name(summary->device)));
+    report_add_fact(report, "device_type", cell_text(device_type_name(summary->job.device)));
     report_add_fact(report, "verdict", cell_text(buffer_text(&verdict)));
     report_add_fact(report, "bound", cell_text(bound));
     add_facts(summary, report);
@@ -245,22 +198,20 @@ static void present(const ViewRequest *request, const Summary *summary, Report *
                       quantity_time(steps->mean_ps).text, quantity_time(steps->deviation_ps).text,
                       quantity_time((double)steps->min_ps).text, quantity_time((double)steps->max_ps).text,
                       steps->count);
-    if (steps->count && !summary->is_partial)
+    if (steps->count && !summary->job.is_partial)
         show_parts(summary, report);
-    else if (!summary->is_partial)
+    else if (!summary->job.is_partial)
         show_activity(request, summary, report);
     view_name_run(request, report);
 }
 
 static bool build(const ViewRequest *request, Report *report, Error *err) {
-    Summary summary = {.device = run_device_type(request->run)};
-    bool ok = read_steps(request, &summary, report, err) && read_activity(request, &summary, err) &&
+    Summary summary = {0};
+    bool ok = job_steps_read(request, &summary.job, &report->warnings, err) && read_activity(request, &summary, err) &&
               read_top_ops(request, report, err);
     if (ok)
         present(request, &summary, report);
-    for (size_t i = 0; i < summary.hosts.count; i++)
-        array_free(&summary.hosts.items[i].steps);
-    array_free(&summary.hosts);
+    job_steps_free(&summary.job);
     return ok;
 }
 

@@ -8,7 +8,7 @@
 #include "analyzer/model/step_part.h"
 
 typedef struct {
-    int64_t number, start_ps, dur_ps;
+    int64_t id, number, start_ps, dur_ps;
     int64_t part_ps[PART_COUNT];
     bool user_numbered;
 } HostStep;
@@ -27,5 +27,6 @@ typedef struct {
     double part_pct[PART_COUNT]; /* Of the step time of all hosts together. */
 } StepSummary;
 
-/* Every host has at least one step. Their steps are reordered, and those that are not counted removed. */
+/* Every host has at least one step. Those that are not counted are removed, and the others put in the same order on
+ * all hosts. */
 bool step_merge(HostSteps *hosts, size_t host_count, StepSummary *summary, Error *err);

@@ -10,6 +10,11 @@ void data_table_punctuate(DataTable *table, char mark) {
         buffer_putc(reply_body(table->reply), mark);
 }
 
+DataTable *data_table_next(DataTable *table) {
+    data_table_punctuate(table, ',');
+    return table;
+}
+
 static void write_csv_string(Buffer *out, const char *text) {
     Buffer field = {0};
     escape_csv(&field, text);
@@ -22,7 +27,11 @@ static void write_csv_string(Buffer *out, const char *text) {
 }
 
 void data_table_begin(DataTable *table, const DataColumn *columns) {
-    static const char *const types[] = {[DATA_NUMBER] = "number", [DATA_STRING] = "string", [DATA_BOOLEAN] = "boolean"};
+    static const char *const types[] = {[DATA_NUMBER] = "\"number\"",
+                                        [DATA_STRING] = "\"string\"",
+                                        [DATA_BOOLEAN] = "\"boolean\"",
+                                        [DATA_TOOLTIP] = "\"string\",\"p\":{\"role\":\"tooltip\"}",
+                                        [DATA_INTERVAL] = "\"number\",\"p\":{\"role\":\"interval\"}"};
     Buffer *out = reply_body(table->reply);
     table->column_count = table->row_count = table->cell_count = 0;
     buffer_puts(out, table->is_csv ? "" : "{\"cols\":[");
@@ -32,7 +41,7 @@ void data_table_begin(DataTable *table, const DataColumn *columns) {
             write_csv_string(out, column->label);
             continue;
         }
-        buffer_printf(out, "{\"id\":\"%s\",\"type\":\"%s\",\"label\":", column->id, types[column->type]);
+        buffer_printf(out, "{\"id\":\"%s\",\"type\":%s,\"label\":", column->id, types[column->type]);
         buffer_json_string(out, column->label);
         buffer_putc(out, '}');
     }
@@ -99,4 +108,21 @@ void data_table_end(DataTable *table, const DataProperty *properties, const char
     if (*warnings)
         buffer_printf(out, ",\"warnings\":[%s]", warnings);
     buffer_putc(out, '}');
+}
+
+void properties_add(PropertyList *properties, const char *name, const char *format, ...) {
+    assert(properties->count < PROPERTY_LIST_SIZE);
+    va_list arguments;
+    va_start(arguments, format);
+    const char *value = arena_vprintf(properties->arena, format, arguments);
+    va_end(arguments);
+    properties->failed |= !name || !value;
+    properties->list[properties->count++] = (DataProperty){name, value};
+}
+
+bool data_table_end_with(DataTable *table, const PropertyList *properties, Error *err) {
+    if (properties->failed)
+        return error_memory(err);
+    data_table_end(table, properties->list, "");
+    return true;
 }

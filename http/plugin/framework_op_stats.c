@@ -1,8 +1,8 @@
 /* The tool framework_op_stats: time by TensorFlow or JAX op, on the devices and then on the hosts. It has two tables,
  * with idle time and without. */
 #include "analyzer/base/text.h"
-#include "analyzer/model/op_name.h"
 #include "analyzer/stats/roofline.h"
+#include "http/plugin/framework_ops.h"
 #include "http/plugin/tools.h"
 #include "http/plugin/xprof_ops.h"
 
@@ -30,64 +30,13 @@ static const DataColumn all_columns[] = {
     {0},
 };
 
-/* A host's own ops stay as they are. The others are rolled up by the op that they came from, whose count is that of
- * its most frequent part. Idle time competes for a side's 500 rows even where it is not shown. */
-// clang-format off
-static const char ranking[] =
-    "CREATE TABLE ranked AS WITH"
-    " parts AS (SELECT side, iif(side = 'host' AND NOT is_xla, program_id, NULL) AS own_id,"
-    "  iif(max(origin) = '' OR (side = 'host' AND NOT is_xla), name, max(framework_op)) AS operation,"
-    "  iif(side = 'host' AND NOT is_xla, max(type), ifnull(nullif(max(framework_type), ''), 'Unknown')) AS type,"
-    "  max(is_eager) AS is_eager, sum(occurrences) AS occurrences, total(total_ps) AS total_ps,"
-    "  total(self_ps) AS self_ps, total(flops) AS flops, total(model_flops) AS model_flops, total(bytes) AS bytes"
-    "  FROM ops GROUP BY side, program_id, name, is_xla),"
-    " rolled AS (SELECT side, 0 AS is_idle, max(type), operation, max(is_eager), max(occurrences), " OP_SUMS
-    "  FROM parts GROUP BY side, own_id, operation UNION ALL"
-    "  SELECT side, 1, 'IDLE', 'IDLE', 0, 0, total(span_ps - op_ps), total(span_ps - op_ps), 0, 0, 0"
-    "  FROM activity GROUP BY side),"
-    " shares AS (SELECT 'device' AS side, op_name AS operation,"
-    "  total(total_ns * uses_tensor_core) / total(total_ns) AS tensor_core_share"
-    "  FROM " RANKED_KERNELS " GROUP BY op_name)"
-    " SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY side ORDER BY self DESC, operation) AS place"
-    "  FROM rolled) LEFT JOIN shares USING (side, operation) WHERE place <= 500 ORDER BY side, place";
-// clang-format on
-
 typedef struct {
     DataTable *table;
-    Arena *arena;
     bool on_gpu, with_idle, is_training;
     DevicePeaks peaks;
     SideTime time[2]; /* By Side. */
     double cumulative_share[2];
 } Writing;
-
-static bool has_part(const char *name, const char *prefix, bool before_last) {
-    for (const char *part = name;; part++) {
-        const char *slash = strchr(part, '/');
-        if (text_starts(part, prefix) && (slash || !before_last))
-            return true;
-        if (!slash)
-            return false;
-        part = slash;
-    }
-}
-
-/* A job trains if it has an op in the scope of a gradient. */
-static bool note_gradients(Writing *writing, const char *name, const char *type, Error *err) {
-    bool by_tensorflow = has_part(name, "gradient_tape/", true) || has_part(name, "gradients", true);
-    bool by_jax = has_part(name, "transpose(", false);
-    if (writing->is_training || (!by_tensorflow && !by_jax))
-        return true;
-    const char *full_name = arena_printf(writing->arena, "%s:%s", name, type), *slash = strrchr(name, '/');
-    ParsedOp parsed;
-    if (!(full_name || error_memory(err)) || !op_name_parse(writing->arena, full_name, &parsed, err))
-        return false;
-    if (*type && parsed.family == OP_TENSORFLOW)
-        writing->is_training = by_tensorflow;
-    else if (!*type || parsed.family == OP_JAX)
-        writing->is_training = by_jax && text_contains(slash ? slash : name, type);
-    return true;
-}
 
 /* Four cells, of which the other side's two are 0. */
 static void write_shares(Writing *writing, Side side, double self_ps) {
@@ -128,7 +77,7 @@ static bool write_row(void *context, sqlite3_stmt *row, Error *err) {
         data_table_number(table, sqlite3_column_double(row, sqlite3_column_count(row) - 1));
     data_table_string(table, rates.bound_by);
     data_table_string(table, is_eager ? "Eager" : "Function");
-    return note_gradients(writing, name, type, err) && data_table_end_row(table, err);
+    return data_table_end_row(table, err);
 }
 
 static bool write_table(Gathered *gathered, Writing writing, bool with_idle, Error *err) {
@@ -150,8 +99,9 @@ bool framework_op_stats_tables(const Request *request, const Selection *selectio
     static const IndexTable *const wanted[] = {&xprof_ops, &xprof_kernels, &xprof_activity, &xprof_devices, NULL};
     Gathered gathered;
     bool ok = gather_open(&gathered, request, selection, reply_progress(table->reply), wanted, err);
-    Writing writing = {.table = table, .arena = request->arena, .on_gpu = gathered.device_type == DEVICE_GPU};
-    ok = ok && index_db_run(&gathered.db, ranking, err) && xprof_read_peaks(&gathered, &writing.peaks, err) &&
+    Writing writing = {.table = table, .on_gpu = gathered.device_type == DEVICE_GPU};
+    ok = ok && framework_ops_rank(&gathered, request->arena, &writing.is_training, err) &&
+         xprof_read_peaks(&gathered, &writing.peaks, err) &&
          xprof_read_time(&gathered, SIDE_HOST, &writing.time[SIDE_HOST], err) &&
          xprof_read_time(&gathered, SIDE_DEVICE, &writing.time[SIDE_DEVICE], err) &&
          write_table(&gathered, writing, true, err) && (table->is_csv || write_table(&gathered, writing, false, err));

@@ -1,16 +1,21 @@
 #include "http/plugin/gather.h"
 
+#include "analyzer/base/text.h"
 #include "http/plugin/trace_json.h"
 
 typedef struct {
     IndexDb *db;
-    const char *table;
+    const IndexTable *table;
+    size_t host_no;
     sqlite3_stmt *insert;
 } Copy;
 
 static bool prepare_insert(Copy *copy, int width, Error *err) {
     Buffer sql = {0};
-    buffer_printf(&sql, "INSERT INTO %s VALUES (?", copy->table);
+    buffer_printf(&sql, "INSERT INTO %s VALUES (", copy->table->name);
+    if (text_starts(copy->table->columns, HOST_NO))
+        buffer_printf(&sql, "%zu,", copy->host_no);
+    buffer_putc(&sql, '?');
     for (int i = 1; i < width; i++)
         buffer_puts(&sql, ",?");
     buffer_putc(&sql, ')');
@@ -38,7 +43,7 @@ static bool copy_row(void *context, sqlite3_stmt *row, Error *err) {
 static bool copy_host(Gathered *gathered, Index *index, const IndexTable *const *tables, Error *err) {
     bool ok = true;
     for (; ok && *tables; tables++) {
-        Copy copy = {.db = &gathered->db, .table = (*tables)->name};
+        Copy copy = {.db = &gathered->db, .table = *tables, .host_no = gathered->host_count};
         ok = index_read_table(index, *tables, NULL, copy_row, &copy, err);
         sqlite3_finalize(copy.insert);
     }
@@ -72,6 +77,7 @@ bool gather_open(Gathered *gathered, const Request *request, const Selection *se
             return false;
         if (!lease) {
             trace_json_warning(&gathered->warnings, selection->hosts[i]->name, err->message);
+            text_list_add(&gathered->absences, "%s: %s", selection->hosts[i]->name, err->message);
             continue;
         }
         bool ok = copy_host(gathered, lease->index, tables, err);
@@ -82,10 +88,29 @@ bool gather_open(Gathered *gathered, const Request *request, const Selection *se
             return false;
     }
     buffer_text(&gathered->warnings);
-    return gathered->host_count && (!gathered->warnings.failed || error_memory(err));
+    return gathered->host_count && (!(gathered->warnings.failed || gathered->absences.failed) || error_memory(err));
 }
 
 void gather_close(Gathered *gathered) {
     index_db_close(&gathered->db);
     buffer_free(&gathered->warnings);
+    text_list_free(&gathered->absences);
+}
+
+typedef struct {
+    double *numbers;
+    int count;
+} Numbers;
+
+static bool take_numbers(void *context, sqlite3_stmt *row, Error *err) {
+    (void)err;
+    const Numbers *into = context;
+    for (int i = 0; i < into->count; i++)
+        into->numbers[i] = sqlite3_column_double(row, i);
+    return true;
+}
+
+bool gather_numbers(Gathered *gathered, const char *sql, double *numbers, int count, Error *err) {
+    memset(numbers, 0, (size_t)count * sizeof *numbers);
+    return index_db_select(&gathered->db, sql, take_numbers, &(Numbers){numbers, count}, err);
 }

@@ -2,6 +2,7 @@
  * merges and ranks them. One index is held at a time, and none while the answer is written. */
 #pragma once
 
+#include "analyzer/base/text_list.h"
 #include "analyzer/store/index_db.h"
 #include "http/plugin/selection.h"
 
@@ -9,14 +10,21 @@ typedef struct {
     IndexDb db;
     DeviceType device_type; /* The best that any host has. */
     size_t host_count;      /* Of those that could be read. */
-    Buffer warnings;        /* About the others, for data_table_end. */
+    TextList absences;      /* A sentence about each of the others. */
+    Buffer warnings;        /* The same, for data_table_end. */
 } Gathered;
+
+/* A table whose columns begin with this gets each row's host there, counted from 0. Its `select` leaves it out. */
+#define HOST_NO "host_no,"
 
 /* Makes each of `tables`, a list that ends with NULL, and fills it host by host. Fails if no host can be read.
  * gather_close is due even after a failure. */
 bool gather_open(Gathered *gathered, const Request *request, const Selection *selection, Progress progress,
                  const IndexTable *const *tables, Error *err);
 void gather_close(Gathered *gathered);
+
+/* The `count` columns of a query's one row. NULL is 0. */
+bool gather_numbers(Gathered *gathered, const char *sql, double *numbers, int count, Error *err);
 
 /* Reads a row's cells from left to right. NULL is 0 or "". */
 typedef struct {
@@ -25,6 +33,7 @@ typedef struct {
 } Cells;
 
 static inline double cells_number(Cells *cells) { return sqlite3_column_double(cells->row, cells->next++); }
+static inline int64_t cells_integer(Cells *cells) { return sqlite3_column_int64(cells->row, cells->next++); }
 static inline const char *cells_text(Cells *cells) {
     const char *text = (const char *)sqlite3_column_text(cells->row, cells->next++);
     return text ? text : "";

@@ -79,7 +79,9 @@ bool plugin_hosts(const Request *request, Reply *reply, Error *err) {
         return false;
     Error unknown;
     const Tool *tool = tools_find(request_text(request, "tag"), &unknown);
-    bool all_is_due = tool && tool->offers_all_hosts && run.host_count > 1;
+    bool all_is_due = tool && tool->hosts != EACH_HOST && run.host_count > 1;
+    if (all_is_due && tool->hosts == ONLY_ALL_HOSTS)
+        run.host_count = 0;
     Buffer *out = reply_body(reply);
     buffer_putc(out, '[');
     for (size_t next = 0, written = 0; next < run.host_count || all_is_due; written++) {

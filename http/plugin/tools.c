@@ -13,13 +13,16 @@ static bool always(const TraceInfo *info) {
 static bool has_gpu(const TraceInfo *info) { return info->device_type == DEVICE_GPU; }
 
 const Tool tools[] = {
+    {"overview_page", .tables = overview_page_tables, .is_listed = always, .hosts = ONLY_ALL_HOSTS},
     {"trace_viewer@", .answer = trace_streaming_answer, .is_listed = always},
     {"op_profile", .answer = op_profile_answer, .is_listed = always},
-    {"kernel_stats", .tables = kernel_stats_tables, .is_listed = has_gpu, .offers_all_hosts = true},
+    {"input_pipeline_analyzer", .tables = input_pipeline_tables, .is_listed = always, .hosts = EACH_OR_ALL_HOSTS},
+    {"kernel_stats", .tables = kernel_stats_tables, .is_listed = has_gpu, .hosts = EACH_OR_ALL_HOSTS},
     {"memory_profile", .answer = memory_profile_answer, .is_listed = always, .part = &memory_part},
     {"roofline_model", .tables = roofline_model_tables, .is_listed = always},
-    {"framework_op_stats", .tables = framework_op_stats_tables, .is_listed = always, .offers_all_hosts = true},
+    {"framework_op_stats", .tables = framework_op_stats_tables, .is_listed = always, .hosts = EACH_OR_ALL_HOSTS},
     {"hlo_stats", .tables = hlo_stats_tables, .is_listed = always},
+    {"pod_viewer", .answer = pod_viewer_answer, .hosts = ONLY_ALL_HOSTS},
     {"trace_viewer", .answer = trace_whole_answer},
     {0},
 };

@@ -10,14 +10,17 @@ typedef bool ToolAnswer(const Request *request, const Selection *selection, Repl
 /* Writes a tool's tables, or only its first if `table` is in CSV. */
 typedef bool ToolTables(const Request *request, const Selection *selection, DataTable *table, Error *err);
 
+/* What the route `hosts` offers for a run with several. */
+typedef enum { EACH_HOST, EACH_OR_ALL_HOSTS, ONLY_ALL_HOSTS } HostChoice;
+
 typedef struct {
     const char *tag;
     ToolAnswer *answer; /* NULL if it has `tables`. */
     /* Whether `run_tools` offers it, judged by the run's first readable host. NULL for never. */
     bool (*is_listed)(const TraceInfo *info);
     ToolTables *tables;
-    bool offers_all_hosts; /* In the list of a run with several hosts. */
-    const PartKind *part;  /* What it needs beyond the base, for `generate_cache` to build; or NULL. */
+    HostChoice hosts;
+    const PartKind *part; /* What it needs beyond the base, for `generate_cache` to build; or NULL. */
 } Tool;
 
 /* In the order of `run_tools`; then one whose tag is NULL. */
@@ -28,5 +31,5 @@ const Tool *tools_find(const char *tag, Error *err);
 
 ToolAnswer trace_streaming_answer, trace_whole_answer;
 ToolTables kernel_stats_tables, hlo_stats_tables, framework_op_stats_tables;
-ToolAnswer op_profile_answer;
-ToolTables roofline_model_tables;
+ToolAnswer op_profile_answer, pod_viewer_answer;
+ToolTables roofline_model_tables, overview_page_tables, input_pipeline_tables;

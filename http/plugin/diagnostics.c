@@ -1,0 +1,86 @@
+#include "http/plugin/diagnostics.h"
+
+#include "analyzer/base/text.h"
+#include "analyzer/model/issue.h"
+#include "analyzer/report/view.h"
+
+enum { NOTABLE_INPUT_PCT = 5 };
+
+const IndexTable xprof_issues = {"issues", "kind, message", "SELECT kind, message FROM issues"};
+
+typedef struct {
+    Diagnostics *diagnostics;
+    bool from_profiler;
+} Reading;
+
+static bool take_issue(void *context, sqlite3_stmt *row, Error *err) {
+    (void)err;
+    Reading *reading = context;
+    Cells cells = {row, 0};
+    const char *kind = cells_text(&cells), *message = cells_text(&cells);
+    bool is_error = text_equal(kind, issue_kind_name(ISSUE_PROFILER_ERROR));
+    TextList *list = is_error ? &reading->diagnostics->errors : &reading->diagnostics->warnings;
+    if (is_error || text_equal(kind, issue_kind_name(ISSUE_PROFILER_WARNING))) {
+        const char *colon = strstr(message, ": "); /* It ends our words, and the profiler's follow. */
+        if (reading->from_profiler)
+            text_list_add(list, "%s", colon ? colon + 2 : message);
+    } else if (!text_equal(kind, issue_kind_name(ISSUE_OVERLAPPING_STEPS))) { /* These tools' steps do not overlap. */
+        text_list_add(list, "%s", message);
+    }
+    return true;
+}
+
+/* XProf's GPU step leaves out the host, and so calls a starved job not input-bound. */
+static bool warn_of_hidden_input(Gathered *gathered, Diagnostics *diagnostics, Error *err) {
+    double input_pct = 0;
+    if (!gather_numbers(gathered, "SELECT 100 * total(input_ps) / total(step_ps) FROM hosts WHERE device_type > 0",
+                        &input_pct, 1, err))
+        return false;
+    if (gathered->device_type == DEVICE_GPU && input_pct >= NOTABLE_INPUT_PCT)
+        text_list_add(&diagnostics->warnings,
+                      "The steps here span the GPU's work alone. With the host's part, %.1f%% of step time goes to "
+                      "input: see `contrail report --view input`.",
+                      input_pct);
+    return true;
+}
+
+bool diagnostics_read(Gathered *gathered, bool has_steps, bool from_profiler, Diagnostics *diagnostics, Error *err) {
+    *diagnostics = (Diagnostics){0};
+    for (size_t i = 0; i < gathered->absences.texts.count; i++)
+        text_list_add(&diagnostics->errors, "A host is missing: %s", gathered->absences.texts.items[i]);
+    if (!index_db_select(&gathered->db, "SELECT DISTINCT kind, message FROM issues ORDER BY kind, message", take_issue,
+                         &(Reading){diagnostics, from_profiler}, err) ||
+        !warn_of_hidden_input(gathered, diagnostics, err))
+        return false;
+    if (!has_steps)
+        text_list_add(&diagnostics->warnings, "%s", why_no_steps);
+    return !(diagnostics->warnings.failed || diagnostics->errors.failed) || error_memory(err);
+}
+
+void diagnostics_free(Diagnostics *diagnostics) {
+    text_list_free(&diagnostics->warnings);
+    text_list_free(&diagnostics->errors);
+}
+
+static bool write_rows(DataTable *table, const char *severity, const TextList *messages, Error *err) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < messages->texts.count; i++) {
+        data_table_string(table, severity);
+        data_table_string(table, messages->texts.items[i]);
+        ok = data_table_end_row(table, err);
+    }
+    return ok;
+}
+
+bool diagnostics_write(Gathered *gathered, bool has_steps, bool from_profiler, DataTable *table, Error *err) {
+    static const DataColumn columns[] = {
+        {"severity", DATA_STRING, "Severity"}, {"message", DATA_STRING, "Message"}, {0}};
+    Diagnostics diagnostics;
+    data_table_begin(table, columns);
+    bool ok = diagnostics_read(gathered, has_steps, from_profiler, &diagnostics, err) &&
+              write_rows(table, "WARNING", &diagnostics.warnings, err) &&
+              write_rows(table, "ERROR", &diagnostics.errors, err);
+    data_table_end(table, NULL, buffer_text(&gathered->warnings));
+    diagnostics_free(&diagnostics);
+    return ok;
+}
