@@ -26,6 +26,7 @@ TAGS = [
     "memory_profile",
     "pod_viewer",
 ]
+UNLISTED_TAGS = ["pod_viewer"]  # These answer, although run_tools never offers them.
 RIVALS = (CONTRAIL, XPROF_RS)
 WARM_REQUESTS = 100
 WARM_BUDGET_S = 1.0
@@ -84,7 +85,7 @@ def answered_tags(trace: Trace, tags: list[str]) -> list[str]:
     """Those that Contrail offers for the trace."""
     with measure.sandbox(trace, CONTRAIL) as box, measure.serve(box) as server:
         offered = server.client.plugin("run_tools", run=RUN).json()
-    return [tag for tag in tags if tag in offered]
+    return [tag for tag in tags if tag in offered or tag in UNLISTED_TAGS]
 
 
 def measure_tag(trace: Trace, tag: str) -> dict[Tool, Answers]:
