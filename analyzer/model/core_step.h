@@ -19,3 +19,8 @@ static inline bool class_is_off_duty(StepClass step_class) {
     return step_class == CLASS_INPUT_WAIT || step_class == CLASS_FROM_DEVICE || step_class == CLASS_HOST_SEND ||
            step_class == CLASS_HOST_RECV || step_class == CLASS_PEER_WAIT;
 }
+
+/* How long a TensorCore waited for the first kind of SparseCore: the receiving beyond the sending. */
+static inline int64_t core_step_sparse_wait_ps(const CoreStep *core) {
+    return max_i64(0, core->class_ps[CLASS_SPARSE_IN] - core->class_ps[CLASS_SPARSE_OUT]);
+}

@@ -15,9 +15,7 @@ typedef struct {
     Duty *chips;      /* By the chip's first process. */
 } Measuring;
 
-static Effort effort_of(const Trace *trace, const EventType *type) {
-    if (trace->processes.items[type->process].kind != PROCESS_TPU)
-        return SURELY_BUSY;
+static Effort effort_of(const EventType *type) {
     if (class_is_off_duty(type->step_class))
         return OFF_DUTY;
     bool has_flops = type->details && (type->details->work.flops > 0 || type->details->work.model_flops > 0);
@@ -83,7 +81,7 @@ bool duty_measure(const TraceBuilder *builder, Duty *duty, Error *err) {
     Measuring measuring = {builder, malloc(trace->types.count + 1), calloc(trace->processes.count + 1, sizeof(Duty))};
     bool ok = (measuring.efforts && measuring.chips) || error_memory(err);
     for (size_t i = 0; ok && i < trace->types.count; i++)
-        measuring.efforts[i] = (uint8_t)effort_of(trace, &trace->types.items[i]);
+        measuring.efforts[i] = (uint8_t)effort_of(&trace->types.items[i]);
     ok = ok && parallel_for(trace->processes.count, measure_chip, &measuring, err);
     for (size_t i = 0; ok && i < trace->processes.count; i++) {
         duty->span_ps += measuring.chips[i].span_ps;

@@ -6,7 +6,7 @@
 void tpu_pace_add(TpuPace *pace, const CoreStep *core) {
     const int64_t *class_ps = core->class_ps;
     int64_t span_ps = span_length(core->span), compute_ps = span_ps;
-    int64_t wait_ps = max_i64(0, class_ps[CLASS_SPARSE_IN] - class_ps[CLASS_SPARSE_OUT]);
+    int64_t wait_ps = core_step_sparse_wait_ps(core);
     int64_t transfer_ps = class_ps[CLASS_HOST_SEND] + class_ps[CLASS_HOST_RECV];
     compute_ps -= class_ps[CLASS_INPUT_WAIT] + class_ps[CLASS_FROM_DEVICE] + class_ps[CLASS_NONE];
     compute_ps = max_i64(0, compute_ps - transfer_ps - wait_ps);

@@ -74,7 +74,8 @@ static bool write_row(void *context, sqlite3_stmt *row, Error *err) {
  * categories between, and what they cannot claim is unknown. */
 static void scale_times(double *time_us, double enqueue_share) {
     double staged_us = time_us[ON_DEMAND] + time_us[IN_ADVANCE] + time_us[PREPROCESSING];
-    double rest_us = enqueue_share > 0 ? time_us[ENQUEUE] * (1 - enqueue_share) / enqueue_share : staged_us;
+    bool is_known = enqueue_share > 0 && time_us[ENQUEUE] > 0;
+    double rest_us = is_known ? time_us[ENQUEUE] * (1 - enqueue_share) / enqueue_share : staged_us;
     time_us[UNKNOWN] = rest_us;
     for (int category = ON_DEMAND; category < UNKNOWN; category++) {
         time_us[category] = ratio(rest_us * time_us[category], staged_us);

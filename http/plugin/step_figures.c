@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analyzer/stats/roofline.h"
 #include "analyzer/stats/tpu_steps.h"
 #include "http/plugin/xprof_steps.h"
 
@@ -37,14 +38,15 @@ static void measure_tensor_cores(const XprofStep *step, double *value) {
         if (core->is_sparse)
             continue;
         double input_pct =
-            100 * (double)core->step.class_ps[CLASS_INPUT_WAIT] / (double)max_i64(span_length(core->step.span), 1);
+            100 * ratio((double)core->step.class_ps[CLASS_INPUT_WAIT], (double)span_length(core->step.span));
         value[FIGURE_MEAN_INPUT_PCT] += input_pct;
         value[FIGURE_LEAST_INPUT_PCT] = pace.core_count ? fmin(value[FIGURE_LEAST_INPUT_PCT], input_pct) : input_pct;
         value[FIGURE_MOST_INPUT_PCT] = fmax(value[FIGURE_MOST_INPUT_PCT], input_pct);
-        value[FIGURE_ACTIVE] += active_ps(&core->step) / 1e9;
+        value[FIGURE_ACTIVE] += active_ps(&core->step) / 1e9 - to_ms(core_step_sparse_wait_ps(&core->step));
         tpu_pace_add(&pace, &core->step);
     }
     value[FIGURE_MEAN_INPUT_PCT] /= (double)max_i64(pace.core_count, 1);
+
     value[FIGURE_ACTIVE] /= (double)max_i64(pace.core_count, 1);
     value[FIGURE_COMPUTE] = to_ms(pace.compute_ps);
     value[FIGURE_INPUT] = to_ms(pace.infeed_ps);

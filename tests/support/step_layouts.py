@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from tests.support import layouts
 from tests.support.wire import integer
-from tests.support.xspace import US, Plane, Ref, UInt, Value, XSpace
+from tests.support.xspace import US, Plane, Ref, Value, XSpace
 
 CATEGORIES = (
     "infeed",
@@ -29,7 +29,9 @@ TPU_PERIOD_PS = 30_000 * US
 
 def _run_steps(plane: Plane, prefix: str, categories: tuple[str, ...], steps: int, salt: int) -> None:
     """Each op lasts under 1.3 ms, by a different amount for each op, step and `salt`."""
-    names = ("Steps", "XLA Modules", "XLA Ops") if not prefix else [prefix + name for name in ("Steps", "Modules", "Ops")]
+    names = (
+        ("Steps", "XLA Modules", "XLA Ops") if not prefix else [prefix + name for name in ("Steps", "Modules", "Ops")]
+    )
     markers, modules, ops = (plane.line(name) for name in names)
     ids = [
         plane.metadata(
@@ -122,7 +124,7 @@ def input_stages(hostname: str = "host0", steps: int = 7, wait_us: int = 900) ->
         reader.event("Iterator::Prefetch::ParallelMapV2", start, 800 * US)
         reader.event("Iterator::Prefetch::ParallelMapV2::TFRecord", start + US, 310 * US)
         for index, category in enumerate(("read", "Preprocessing", "enqueue", "unknown", "other"), 1):
-            stage: dict[str, Value] = {"_ipl_stage_id": UInt(10**9 + index), "_ipl_stage_cat": category}
+            stage: dict[str, Value] = {"_ipl_stage_id": 10**9 + index, "_ipl_stage_cat": category}
             reader.event(f"stage{index}", start + index * 1000 * US, index * 101 * US, _ipl_stage_name="s", **stage)
     return space.sort()
 
@@ -131,7 +133,8 @@ STEP_LAYOUTS: dict[str, Callable[[], list[XSpace]]] = {
     "tpu_categories": lambda: [tpu_categories()],
     "tpu_without_infeed": lambda: [tpu_categories(infeed=False)],
     "tpu_sparse_cores": lambda: [tpu_categories(sparse_cores=2)],
-    "tpu_step_hosts": lambda: [tpu_categories(f"worker-{index}", 3 + index % 2, salt=index) for index in range(4)],
+    "tpu_step_hosts": lambda: [tpu_categories(f"worker-{index}", 3 + index % 2, salt=3 * index) for index in range(4)],
     "gpu_classes": lambda: [gpu_classes()],
+    "gpu_step_hosts": lambda: [gpu_classes(f"worker{i}", 8 + i % 2, i // 2 * 10_200 * US) for i in range(4)],
     "input_stages": lambda: [input_stages()],
 }
