@@ -84,7 +84,7 @@ static bool work(Session *session, Error *err) {
 static bool run(const Arguments *arguments, Error *err) { return session_run(arguments, work, err); }
 
 static const Flag flags[] = {
-    {"view", 0, "NAME", "summary (the default), ops, steps, kernels, hlo, memory, roofline or op_profile"},
+    {"view", 0, "NAME", "summary (the default), ops, steps, input, kernels, hlo, memory, roofline or op_profile"},
     RUN_FLAG,
     {"all_runs", 0, NULL, "Report on every run; JSON is then an array"},
     HOSTS_FLAG,

@@ -27,7 +27,7 @@ test-full: test ## The same, then the kernels on other CPUs under qemu, and Thre
 
 test-peers: ## Compare answers with those of a real XProf
 	@scripts/packages.sh install build python test
-	@$(MAKE) $(JOBS) all $(call venvs,dev xprof)
+	@$(MAKE) $(JOBS) all $(call venvs,dev xprof jax tensorflow)
 	CONTRAIL_BINARY=$(abspath $(OUT)/contrail) $(PYTEST) tests/peers
 
 bench: bench-kernels ## Time Contrail beside xprof and xprof-rs; ARGS=... go to `python -m tests.bench`

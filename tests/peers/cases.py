@@ -1,12 +1,14 @@
 """The traces that Contrail and XProf are both given, and the two servers."""
 
 import shutil
+import tempfile
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import pytest
 
+from tests.fixtures.capture import capture
 from tests.support import wire
 from tests.support.client import Client
 from tests.support.contrail import Contrail
@@ -27,7 +29,30 @@ SHARED = [
     "xprof-gpu-multiworker",
     "xprof-tpu-v6e-inference",
 ]
-CASES = [*LAYOUTS, *CAPTURED, *SHARED]
+FRESH = ["jax_cpu-fresh", "keras_cpu-fresh"]  # Captured for this run of the tests.
+UNCOMMITTED = [*SHARED, *FRESH]
+CASES = [*LAYOUTS, *CAPTURED, *UNCOMMITTED]
+
+
+@cache
+def _scratch():
+    return tempfile.TemporaryDirectory()
+
+
+@cache
+def trace_files(name):
+    """The files of one of CAPTURED or UNCOMMITTED, which must stay as they are."""
+    folder = FIXTURES / name
+    if name in FRESH:
+        folder = Path(_scratch().name) / name
+        capture(name.removesuffix("-fresh"), folder)
+        for path in folder.rglob("*.xplane.pb"):  # See test_work_in_a_thread_pool_takes_the_step_that_scheduled_it.
+            path.write_bytes(path.read_bytes().replace(b"ThreadpoolListener::", b"ThreadpoolListener__"))
+    elif name in SHARED:
+        if not SHARED_TRACES.is_dir():
+            pytest.skip("../shared/traces is absent")
+        folder = SHARED_TRACES / name
+    return sorted(folder.rglob("*.xplane.pb"))
 
 
 def name_level_0(data):
@@ -51,18 +76,14 @@ class Peers:
             write_run(logdir, *spaces, run=run)
         return Case(self, run)
 
-    def add_files(self, run, folder):
+    def add_files(self, run, files):
         for logdir in (self.our_logdir, self.xprof_logdir):
-            for path in folder.rglob("*.xplane.pb"):
+            for path in files:
                 shutil.copyfile(path, run_dir(logdir, run) / path.name)
         return Case(self, run)
 
     def add_case(self, name):
-        if name in LAYOUTS:
-            return self.add(name, *LAYOUTS[name]())
-        if name in SHARED and not SHARED_TRACES.is_dir():
-            pytest.skip("../shared/traces is absent")
-        return self.add_files(name, (SHARED_TRACES if name in SHARED else FIXTURES) / name)
+        return self.add(name, *LAYOUTS[name]()) if name in LAYOUTS else self.add_files(name, trace_files(name))
 
 
 @dataclass

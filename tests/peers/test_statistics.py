@@ -55,7 +55,7 @@ def modern(peers, case):
     """The case, but XProf's copy calls the stat `level 0` by its later name, without which XProf finds no GPU op."""
     if all(name_level_0(data) == data for data in map(Path.read_bytes, case.files.values())):
         return case
-    renamed = peers.add_files(f"{case.run}-renamed", case.files[case.hosts[0]].parent)
+    renamed = peers.add_files(f"{case.run}-renamed", case.files.values())
     for host, path in case.files.items():
         host_file(peers.xprof_logdir, host, renamed.run).write_bytes(name_level_0(path.read_bytes()))
     return renamed

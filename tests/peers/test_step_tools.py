@@ -10,12 +10,11 @@ import statistics
 
 import pytest
 
-from tests.peers.cases import SHARED, name_level_0
+from tests.peers.cases import UNCOMMITTED, name_level_0, trace_files
 from tests.peers.fresh import ask_xprof, host_of
 from tests.peers.test_tables import hide_what_xprof_loses
 from tests.support import layouts, step_layouts, table_layouts
 from tests.support.data_tables import records, tables
-from tests.support.paths import FIXTURES, SHARED_TRACES
 from tests.support.step_tools import (
     GOLDENS,
     STEP_TOOLS,
@@ -34,14 +33,12 @@ def server(module_contrail, tmp_path_factory):
     return logdir, module_contrail.serve(logdir)
 
 
-@pytest.fixture(scope="module", params=[*STEP_TRACES, *SHARED])
+@pytest.fixture(scope="module", params=[*STEP_TRACES, *UNCOMMITTED])
 def trace(request, server):
     name = request.param
     if name in STEP_TRACES:
         return name, write_trace(server[0], name, name)
-    if not SHARED_TRACES.is_dir():
-        pytest.skip("../shared/traces is absent")
-    for path in (SHARED_TRACES / name).rglob("*.xplane.pb"):
+    for path in trace_files(name):
         data = name_level_0(hide_what_xprof_loses(name, path.read_bytes()))
         (run_dir(server[0], name) / path.name).write_bytes(common_ground(data))
     return name, sorted(run_dir(server[0], name).iterdir())
@@ -147,5 +144,5 @@ def test_a_starved_gpu_gets_a_warning(both):
 
 
 def test_jax_on_a_cpu_trains(peers):
-    answers = peers.add_files("jax_trains", FIXTURES / "jax_cpu").both("overview_page")
+    answers = peers.add_files("jax_trains", trace_files("jax_cpu")).both("overview_page")
     assert [answer[2]["p"]["is_training"] for answer in answers] == ["true", "true"]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.peers.cases import SHARED, name_level_0
+from tests.peers.cases import UNCOMMITTED, name_level_0, trace_files
 from tests.peers.fresh import ask_xprof, host_of
 from tests.support import layouts, table_layouts, wire
 from tests.support.data_tables import (
@@ -25,7 +25,6 @@ from tests.support.data_tables import (
     tables,
     write_own_trace,
 )
-from tests.support.paths import SHARED_TRACES
 from tests.support.xspace import US, XSpace, run_dir, write_run
 
 MOST_REGISTERS = 1 << 16
@@ -53,18 +52,16 @@ def server(module_contrail, tmp_path_factory):
     return logdir, module_contrail.serve(logdir)
 
 
-@pytest.fixture(scope="module", params=[*OWN_TRACES, "long_tables", *SHARED])
+@pytest.fixture(scope="module", params=[*OWN_TRACES, "long_tables", *UNCOMMITTED])
 def trace(request, server, tmp_path_factory):
     name, originals = request.param, tmp_path_factory.mktemp("originals")
     if name in OWN_TRACES:
         write_own_trace(originals, name, "run")
     elif name == "long_tables":
         write_run(originals, table_layouts.long_tables("a"), table_layouts.long_tables("b"))
-    elif SHARED_TRACES.is_dir():
-        for path in (SHARED_TRACES / name).rglob("*.xplane.pb"):
-            shutil.copyfile(path, run_dir(originals) / path.name)
     else:
-        pytest.skip("../shared/traces is absent")
+        for path in trace_files(name):
+            shutil.copyfile(path, run_dir(originals) / path.name)
     files = sorted(run_dir(originals).iterdir())
     for path in files:
         (run_dir(server[0], name) / path.name).write_bytes(hide_what_xprof_loses(name, path.read_bytes()))

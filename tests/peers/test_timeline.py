@@ -30,9 +30,9 @@ def confused_starts(whole):
 
 
 def test_runs_and_hosts(peers, case):
-    runs = [run for run in peers.xprof.plugin("runs").json() if not run.startswith("alone/")]
+    runs = [run for run in peers.xprof.plugin("runs").json() if not run.startswith(("alone/", "one-clock/"))]
     assert case.run in runs
-    assert peers.ours.plugin("runs").json() == runs
+    assert [run for run in peers.ours.plugin("runs").json() if not run.startswith("one-clock/")] == runs
     for tag in ("trace_viewer@", "trace_viewer"):
         query = {"run": case.run, "tag": tag}
         assert peers.ours.plugin("hosts", **query).json() == peers.xprof.plugin("hosts", **query).json()
