@@ -103,6 +103,15 @@ def test_the_tables_equal_a_replay_of_the_arguments(contrail, logdir, threads):
     assert {(op, size): count for op, size, count in rows} == at_peak
 
 
+def test_each_of_many_allocators_has_its_own_blocks(contrail, logdir):
+    space, sizes = XSpace(), {f"GPU_{n}_bfc": 10 + n for n in range(19)}
+    line = space.plane("/host:CPU").line("main")
+    for name, size in sizes.items():
+        Allocator(name).allocate(line, size * US, 0, size, "op")
+    rows = contrail.rows(write_run(logdir, space), "SELECT allocator, total_bytes FROM memory_at_peak")
+    assert sorted(rows) == sorted(sizes.items())
+
+
 def test_absurd_sizes_and_broken_text_stay_harmless(contrail, logdir):
     space, allocator = XSpace(), Allocator()
     line = space.plane("/host:CPU").line("main")
