@@ -1,34 +1,7 @@
-#include <errno.h>
-#include <stdlib.h>
 
 #include "analyzer/report/view.h"
 #include "cli/console.h"
 #include "cli/session.h"
-
-static bool parse_bound(const char **text, int64_t *bound) {
-    char *end;
-    errno = 0;
-    long long number = strtoll(*text, &end, 10);
-    if (end != *text)
-        *bound = number;
-    *text = end;
-    return !errno;
-}
-
-/* "A:B", "A:", ":B" or "A". */
-static bool parse_steps(const char *text, StepRange *range, Error *err) {
-    const char *rest = text;
-    *range = (StepRange){INT64_MIN, INT64_MAX};
-    bool ok = *rest && parse_bound(&rest, &range->first);
-    if (*rest == ':') {
-        rest++;
-        ok = ok && parse_bound(&rest, &range->last);
-    } else {
-        range->last = range->first;
-    }
-    return (ok && !*rest && range->first <= range->last) ||
-           error_set(err, ERROR_USAGE, "--steps takes step numbers as FIRST:LAST, such as 10:20, not '%s'", text);
-}
 
 static bool build_report(Session *session, const View *view, ViewRequest request, const RunInfo *info, Report *report,
                          Error *err) {
@@ -76,7 +49,7 @@ static bool work(Session *session, Error *err) {
     ViewRequest request = {
         .steps = steps ? &range : NULL, .top = -1, .is_for_people = session->writer.format->is_for_people};
     if (!view || !arguments_integer(arguments, "top", 0, INT32_MAX, &request.top, err) ||
-        (steps && !parse_steps(steps, &range, err)))
+        (steps && !view_parse_steps(steps, &range, err)))
         return false;
     return (arguments_flag(arguments, "all_runs") ? report_all_runs : report_one_run)(session, view, request, err);
 }

@@ -1,6 +1,9 @@
 #include "analyzer/report/view.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "analyzer/base/suggest.h"
 #include "analyzer/base/text.h"
@@ -24,6 +27,30 @@ const View *view_find(const char *name, Error *err) {
     }
     suggestion_fill(&suggestion, ERROR_USAGE, "view", err);
     return NULL;
+}
+
+static bool parse_bound(const char **text, int64_t *bound) {
+    char *end;
+    errno = 0;
+    long long number = strtoll(*text, &end, 10);
+    if (end != *text)
+        *bound = number;
+    *text = end;
+    return !errno;
+}
+
+bool view_parse_steps(const char *text, StepRange *range, Error *err) {
+    const char *rest = text;
+    *range = (StepRange){INT64_MIN, INT64_MAX};
+    bool ok = *rest && parse_bound(&rest, &range->first);
+    if (*rest == ':') {
+        rest++;
+        ok = ok && parse_bound(&rest, &range->last);
+    } else {
+        range->last = range->first;
+    }
+    return (ok && !*rest && range->first <= range->last) ||
+           error_set(err, ERROR_USAGE, "--steps takes step numbers as FIRST:LAST, such as 10:20, not '%s'", text);
 }
 
 bool view_build(const View *view, ViewRequest request, Report *report, Error *err) {

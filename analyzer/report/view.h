@@ -23,6 +23,8 @@ extern const View view_summary, view_ops, view_steps, view_kernels, view_hlo, vi
 
 /* ERROR_USAGE names the views that exist. */
 const View *view_find(const char *name, Error *err);
+/* "A:B", "A:", ":B" or "A". */
+bool view_parse_steps(const char *text, StepRange *range, Error *err);
 /* The report borrows the name of the run. Free it even after a failure. */
 bool view_build(const View *view, ViewRequest request, Report *report, Error *err);
 

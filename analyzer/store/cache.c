@@ -24,6 +24,9 @@ typedef struct Entry {
     size_t users;
     bool discarded;
     Shelf shelf;
+    Progress progress; /* Of whoever loads it, meanwhile. */
+    atomic_bool is_building;
+    atomic_uint_fast64_t read_bytes;
 } Entry;
 
 struct Cache {
@@ -34,6 +37,7 @@ struct Cache {
     Entry *entries; /* Most recently acquired first. */
     Map damaged;    /* 1 for a key whose stored index must not be opened again. */
     Map failed;     /* From a key to its place in `failures`. */
+    Map settled;    /* 1 for the hash of each path that has been loaded, or has failed to. */
     ARRAY(Error) failures;
     atomic_uint_fast64_t mishaps;
 };
@@ -75,6 +79,7 @@ void cache_close(Cache *cache) {
     close_entries(cache->entries);
     cache_disk_close(cache->disk);
     map_free(&cache->damaged);
+    map_free(&cache->settled);
     map_free(&cache->failed);
     array_free(&cache->failures);
     pthread_cond_destroy(&cache->loaded);
@@ -150,6 +155,24 @@ static void discard_older_versions(Cache *cache, const Entry *newest) {
     }
 }
 
+static bool count_progress(void *context, uint64_t bytes) {
+    Entry *entry = context;
+    entry->is_building = true;
+    entry->read_bytes += bytes;
+    return !entry->progress.advance || entry->progress.advance(entry->progress.context, bytes);
+}
+
+IndexingState cache_indexing_state(Cache *cache, const HostFile *file) {
+    uint64_t path_hash = hash_bytes(file->path, strlen(file->path));
+    pthread_mutex_lock(&cache->lock);
+    IndexingState state = {.done_bytes = map_get(&cache->settled, path_hash) == 1 ? file->size : 0};
+    for (const Entry *entry = cache->entries; entry; entry = entry->next)
+        if (entry->path_hash == path_hash && entry->is_building)
+            state = (IndexingState){true, min_size(entry->read_bytes, file->size)};
+    pthread_mutex_unlock(&cache->lock);
+    return state;
+}
+
 /* With the lock held, which it gives up while it works. The entry has no index if that failed. */
 static Entry *load_entry(Cache *cache, PartRequest *request, Error *err) {
     uint32_t failure = map_get(&cache->failed, request->key);
@@ -166,7 +189,9 @@ static Entry *load_entry(Cache *cache, PartRequest *request, Error *err) {
                      .next = cache->entries,
                      .key = request->key,
                      .path_hash = hash_bytes(request->path, strlen(request->path)),
-                     .users = 1};
+                     .users = 1,
+                     .progress = request->progress};
+    request->progress = (Progress){count_progress, entry};
     cache->entries = entry;
     discard_older_versions(cache, entry);
     request->rebuild = map_get(&cache->damaged, request->key) == 1;
@@ -175,6 +200,9 @@ static Entry *load_entry(Cache *cache, PartRequest *request, Error *err) {
     pthread_mutex_lock(&cache->lock);
     entry->lease.index = index;
     entry->discarded = !index;
+    entry->is_building = false;
+    Error ignored;
+    map_put(&cache->settled, entry->path_hash, 1, &ignored);
     if (!index)
         remember_failure(cache, request->key, err);
     else if (request->rebuild)

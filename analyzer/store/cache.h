@@ -37,6 +37,13 @@ void cache_discard(Cache *cache, Lease *lease);
 Part *cache_open_part(Cache *cache, Lease *lease, const HostFile *file, const PartKind *kind, Progress progress,
                       Error *err);
 
+typedef struct {
+    bool is_running;
+    uint64_t done_bytes; /* All of the file, once this process has loaded it. */
+} IndexingState;
+/* How far another thread has come with the file. It waits for no build. */
+IndexingState cache_indexing_state(Cache *cache, const HostFile *file);
+
 /* Whether the failure lies in the trace, and so comes again until the file changes. */
 bool cache_blames_trace(const Error *err);
 /* How often a lease or a part has been refused for any other reason, such as a full disk. */

@@ -1,7 +1,7 @@
-/* api.h: the routes of our own pages. */
+/* api.h: the routes of our own pages. docs/api.md describes them. */
 #pragma once
 
 #include "http/server/request.h"
 
-/* {"runs": [{"name", "hosts": [NAME], "size_bytes", "note"}]}, newest first. Reads no trace. */
-Handler api_runs;
+Handler api_runs, api_progress, api_report, api_query;
+Preparer api_prepare_report;

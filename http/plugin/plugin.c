@@ -5,7 +5,6 @@
 
 #include "analyzer/base/hash.h"
 #include "http/plugin/tools.h"
-#include "http/server/fingerprints.h"
 
 static int compare_descending(const void *a, const void *b) {
     return strcmp(((const RunInfo *)b)->name, ((const RunInfo *)a)->name);
@@ -93,28 +92,10 @@ bool plugin_hosts(const Request *request, Reply *reply, Error *err) {
     return true;
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text) { return hash_mix(hash, hash_bytes(text, strlen(text))); }
-
 typedef struct {
     const Tool *tool;
     Selection selection;
 } Question;
-
-/* Every tool's answer follows from the route, the parameters and the hosts' files. False if one cannot be read. */
-static bool answer_key(const Request *request, const Selection *selection, uint64_t *key) {
-    *key = hash_text(hash_text(0, request->path), selection->run->name);
-    for (size_t i = 0; i < request->parameter_count; i++)
-        *key = hash_text(hash_text(*key, request->parameters[i].name), request->parameters[i].value);
-    bool ok = true;
-    for (size_t i = 0; ok && i < selection->count; i++) {
-        const HostFile *host = selection->hosts[i];
-        Error ignored; /* The tool meets the same failure, and reports it. */
-        uint64_t fingerprint = 0;
-        ok = fingerprints_get(host->path, &fingerprint, &ignored);
-        *key = hash_mix(hash_text(hash_text(*key, host->name), host->path), fingerprint);
-    }
-    return ok;
-}
 
 bool plugin_prepare_data(Request *request, Error *err) {
     Question *question = arena_new(request->arena, Question, 1);
@@ -124,21 +105,18 @@ bool plugin_prepare_data(Request *request, Error *err) {
     if (!question->tool || !selection_read(request, &question->selection, err))
         return false;
     request->prepared = question;
-    uint64_t key;
-    if (answer_key(request, &question->selection, &key))
-        memo_recall(request->memo, key);
+    selection_recall(request, &question->selection);
     return true;
 }
 
-/* A tool goes on without a host that it cannot load. If the machine was to blame, such an answer must not be kept. */
 static bool answer(const Request *request, DataTable table, Error *err) {
     const Question *question = request->prepared;
     const Selection *selection = &question->selection;
-    uint64_t key, mishaps = cache_mishaps(request->cache);
+    uint64_t mishaps = cache_mishaps(request->cache);
     bool ok = question->tool->tables ? question->tool->tables(request, selection, &table, err)
                                      : question->tool->answer(request, selection, table.reply, err);
-    if (ok && cache_mishaps(request->cache) == mishaps && answer_key(request, selection, &key))
-        memo_approve(request->memo, key);
+    if (ok)
+        selection_approve(request, selection, mishaps);
     return ok;
 }
 

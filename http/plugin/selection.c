@@ -1,7 +1,9 @@
 #include "http/plugin/selection.h"
 
+#include "analyzer/base/hash.h"
 #include "analyzer/base/parallel.h"
 #include "analyzer/base/text.h"
+#include "http/server/fingerprints.h"
 
 static bool add_host(Selection *selection, const char *name, Error *err) {
     const HostFile *host = discover_host(selection->run, name, err);
@@ -26,6 +28,13 @@ static bool add_hosts(Selection *selection, Arena *arena, const char *names, Err
     return true;
 }
 
+const char *selection_names(const Request *request) {
+    const char *names = request_text(request, "hosts");
+    if (!*names)
+        names = request_text(request, "host");
+    return *names && !text_equal(names, "ALL_HOSTS") ? names : NULL;
+}
+
 bool selection_read(const Request *request, Selection *selection, Error *err) {
     const char *name = request_text(request, "run");
     const RunInfo *run = request_run(request, *name ? name : NULL, err);
@@ -37,10 +46,8 @@ bool selection_read(const Request *request, Selection *selection, Error *err) {
     if (!selection->hosts)
         return error_memory(err);
 
-    const char *names = request_text(request, "hosts");
-    if (!*names)
-        names = request_text(request, "host");
-    if (*names && !text_equal(names, "ALL_HOSTS"))
+    const char *names = selection_names(request);
+    if (names)
         return add_hosts(selection, request->arena, names, err);
     for (; selection->count < run->host_count; selection->count++)
         selection->hosts[selection->count] = &run->hosts[selection->count];
@@ -73,4 +80,34 @@ bool selection_index(const Selection *selection, Cache *cache, Progress progress
     Indexing indexing = {.selection = selection, .cache = cache, .progress = progress};
     size_t task_count = min_size(selection->count, cache_concurrency(cache));
     return task_count < 2 || parallel_for(task_count, index_hosts, &indexing, err);
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text) { return hash_mix(hash, hash_bytes(text, strlen(text))); }
+
+/* False if a file cannot be read. */
+static bool answer_key(const Request *request, const Selection *selection, uint64_t *key) {
+    *key = hash_text(hash_text(0, request->path), selection->run->name);
+    for (size_t i = 0; i < request->parameter_count; i++)
+        *key = hash_text(hash_text(*key, request->parameters[i].name), request->parameters[i].value);
+    bool ok = true;
+    for (size_t i = 0; ok && i < selection->count; i++) {
+        const HostFile *host = selection->hosts[i];
+        Error ignored; /* The handler meets the same failure, and reports it. */
+        uint64_t fingerprint = 0;
+        ok = fingerprints_get(host->path, &fingerprint, &ignored);
+        *key = hash_mix(hash_text(hash_text(*key, host->name), host->path), fingerprint);
+    }
+    return ok;
+}
+
+void selection_recall(const Request *request, const Selection *selection) {
+    uint64_t key;
+    if (answer_key(request, selection, &key))
+        memo_recall(request->memo, key);
+}
+
+void selection_approve(const Request *request, const Selection *selection, uint64_t mishaps_before) {
+    uint64_t key;
+    if (cache_mishaps(request->cache) == mishaps_before && answer_key(request, selection, &key))
+        memo_approve(request->memo, key);
 }

@@ -14,3 +14,12 @@ bool selection_read(const Request *request, Selection *selection, Error *err);
 
 /* Builds the missing indexes side by side. Their failures are left for whoever then acquires them. */
 bool selection_index(const Selection *selection, Cache *cache, Progress progress, Error *err);
+
+/* The hosts as the request spells them, or NULL for all. */
+const char *selection_names(const Request *request);
+
+/* For answers that follow from the route, the parameters and the hosts' files. A Preparer recalls, and its handler
+ * approves. An answer goes on without a host that it cannot load, and is not kept if the machine was to blame:
+ * `mishaps_before` is cache_mishaps() from before the work. */
+void selection_recall(const Request *request, const Selection *selection);
+void selection_approve(const Request *request, const Selection *selection, uint64_t mishaps_before);

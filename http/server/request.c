@@ -1,5 +1,7 @@
 #include "http/server/request.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -29,6 +31,19 @@ static const char *named_folder(const Request *request, SessionDepth *depth) {
     const char *session = request_text(request, "session_path");
     *depth = *session ? SESSIONS_ITSELF : SESSIONS_CHILDREN;
     return *session ? session : request_text(request, "run_path");
+}
+
+bool request_integer(const Request *request, const char *name, int64_t least, int64_t most, int64_t *value,
+                     Error *err) {
+    const char *text = request_text(request, name);
+    if (!*text)
+        return true;
+    char *end;
+    errno = 0;
+    *value = strtoll(text, &end, 10);
+    return (!errno && !*end && *value >= least && *value <= most) ||
+           error_set(err, ERROR_USAGE, "%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%.100s'", name,
+                     least, most, text);
 }
 
 bool request_runs(const Request *request, RunList *list, Error *err) {

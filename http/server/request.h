@@ -34,6 +34,9 @@ bool request_switch(const Request *request, const char *name);
 /* A finite decimal, or 0 if there is no value. Anything else is ERROR_USAGE. */
 bool request_number(const Request *request, const char *name, long double *value, Error *err);
 
+/* A whole number within the bounds. Without a value, `*value` stays as it is. Anything else is ERROR_USAGE. */
+bool request_integer(const Request *request, const char *name, int64_t least, int64_t most, int64_t *value, Error *err);
+
 /* The runs as they are now: of `session_path`, else of `run_path`, else of the logdir. These are the only files that a
  * request can reach. */
 bool request_runs(const Request *request, RunList *list, Error *err);

@@ -1,5 +1,15 @@
 // Requests, and the checks that replies pass on arrival. Paths are relative, so the pages work under any prefix.
 
+import type { Scope } from "../shell/page";
+
+export type Parameters = Readonly<Record<string, string | number | bigint | undefined>>;
+
+export function apiPath(route: string, { run, hosts }: Scope, parameters: Parameters = {}): string {
+  const query = new URLSearchParams(hosts.length > 0 ? { run, hosts: hosts.join(",") } : { run });
+  for (const [key, value] of Object.entries(parameters)) if (value !== undefined) query.set(key, String(value));
+  return `api/${route}?${query}`;
+}
+
 export async function getJson(path: string, signal: AbortSignal): Promise<unknown> {
   let response: Response;
   try {

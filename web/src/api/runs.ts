@@ -1,4 +1,5 @@
-import { asArray, asNumber, asObject, asString, asStrings, getJson } from "./http";
+import type { Scope } from "../shell/page";
+import { apiPath, asArray, asNumber, asObject, asString, asStrings, getJson } from "./http";
 
 export interface Run {
   readonly name: string;
@@ -20,4 +21,19 @@ export async function fetchRuns(signal: AbortSignal): Promise<Run[]> {
       note: asString(run.note ?? "", "note"),
     };
   });
+}
+
+export interface Progress {
+  readonly isIndexing: boolean;
+  readonly doneBytes: number;
+  readonly totalBytes: number;
+}
+
+export async function fetchProgress(scope: Scope, signal: AbortSignal): Promise<Progress> {
+  const reply = asObject(await getJson(apiPath("progress", scope), signal), "the reply");
+  return {
+    isIndexing: reply.is_indexing === true,
+    doneBytes: asNumber(reply.done_bytes, "done_bytes"),
+    totalBytes: asNumber(reply.total_bytes, "total_bytes"),
+  };
 }

@@ -1,26 +1,55 @@
 // The frame around every page: it turns the URL and the list of runs into a run and its hosts.
-import { useEffect } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { fetchRuns, type Run } from "../api/runs";
-import { TimelinePage } from "../timeline/ui/TimelinePage";
-import { useRequest, useRoute } from "./hooks";
+import { useLatest, useRequest, useRoute, type Navigation } from "./hooks";
 import { Icon, IconButton } from "./Icon";
 import { Loading, Problem } from "./notices";
+import type { PageProps } from "./page";
+import { PAGES, type Page } from "./pages";
 import { HostPicker, RunPicker } from "./pickers";
-import { useTheme } from "./theme";
+import { formatRoute, type Route } from "./route";
+import { useTheme, type Theme } from "./theme";
 
-const DEFAULT_HOST_COUNT = 4;
+interface MountProps {
+  page: Page;
+  run: Run;
+  route: Route;
+  navigation: Navigation;
+  theme: Theme;
+}
+
+/** A page, for one run and one choice of hosts. */
+function Mount({ page, run, route, navigation, theme }: MountProps) {
+  const latest = useLatest({ route, navigation });
+  const [fixed] = useState((): Omit<PageProps, "theme" | "fields"> => {
+    const scope = { run: run.name, hosts: route.hosts };
+    return {
+      scope,
+      hosts: route.hosts.length > 0 ? route.hosts : run.hosts,
+      linkTo: (id, fields = {}) => formatRoute({ ...scope, page: id, fields }),
+      setFields(changed, push) {
+        const now = latest.current;
+        now.route = { ...scope, page: page.id, fields: { ...now.route.fields, ...changed } };
+        now.navigation[push ? "push" : "replace"](now.route);
+      },
+    };
+  });
+  return <page.component {...fixed} theme={theme} fields={route.fields} />;
+}
 
 export function App() {
-  const [route, { push, replace }] = useRoute();
+  const [route, navigation] = useRoute();
+  const { push } = navigation;
   const [theme, toggleTheme] = useTheme();
   const { value: runs, error, reload } = useRequest(fetchRuns);
   const newest = runs?.find(({ hosts }) => hosts.length > 0) ?? runs?.[0];
   const run = route.run === undefined ? newest : runs?.find(({ name }) => name === route.run);
-  const hosts = route.hosts.length > 0 ? route.hosts : (run?.hosts.slice(0, DEFAULT_HOST_COUNT) ?? []);
+  const hosts = route.hosts.length > 0 ? route.hosts : (run?.hosts ?? []);
+  const page = PAGES.find(({ id }) => id === route.page) ?? PAGES[0];
 
   useEffect(() => {
-    document.title = run ? `${run.name} · Contrail` : "Contrail";
-  }, [run]);
+    document.title = run ? `${page?.title} · ${run.name} · Contrail` : "Contrail";
+  }, [run, page]);
 
   function content(runs: readonly Run[]) {
     if (runs.length === 0) {
@@ -35,21 +64,14 @@ export function App() {
           title="Run not found"
           message={message}
           action="Open the newest run"
-          onAction={() => push({ hosts: [] })}
+          onAction={() => push({ hosts: [], page: route.page, fields: {} })}
         />
       );
     }
     if (run.hosts.length === 0)
       return <Problem title="This run has no trace" message={run.note} action="Look again" onAction={reload} />;
     return (
-      <TimelinePage
-        key={JSON.stringify([run.name, hosts])}
-        run={run.name}
-        hosts={hosts}
-        theme={theme}
-        window={route.window}
-        onWindow={(window) => replace({ run: run.name, hosts, window })}
-      />
+      page && <Mount key={JSON.stringify([page.id, run.name, hosts])} {...{ page, run, route, navigation, theme }} />
     );
   }
 
@@ -61,13 +83,19 @@ export function App() {
           Contrail
         </h1>
         {runs && runs.length > 0 && (
-          <RunPicker runs={runs} chosen={run} onChoose={(name) => push({ run: name, hosts: [] })} />
+          <RunPicker
+            runs={runs}
+            chosen={run}
+            onChoose={(name) => push({ run: name, hosts: [], page: route.page, fields: {} })}
+          />
         )}
         {run && run.hosts.length > 0 && (
           <HostPicker
             hosts={run.hosts}
             chosen={hosts}
-            onChoose={(chosen) => push({ ...route, run: run.name, hosts: chosen })}
+            onChoose={(chosen) =>
+              push({ ...route, run: run.name, hosts: chosen.length === run.hosts.length ? [] : chosen })
+            }
           />
         )}
         <div class="actions">
@@ -79,6 +107,19 @@ export function App() {
           />
         </div>
       </header>
+      {run && run.hosts.length > 0 && (
+        <nav class="tabs" aria-label="Pages">
+          {PAGES.map(({ id, title }) => (
+            <a
+              key={id}
+              href={formatRoute({ run: run.name, hosts: route.hosts, page: id, fields: {} })}
+              aria-current={id === page?.id ? "page" : undefined}
+            >
+              {title}
+            </a>
+          ))}
+        </nav>
+      )}
       <main>
         {runs && content(runs)}
         {error !== undefined && <Problem title="The runs could not be listed" message={error} onAction={reload} />}

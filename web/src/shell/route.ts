@@ -1,30 +1,31 @@
-// The view, as the URL's fragment spells it: #run=NAME&host=A&host=B&start_ms=1.5&end_ms=2
-import { fromDecimal, MS, toDecimal, type Span } from "../time";
+// The view, as the URL's fragment spells it: #run=NAME&host=A&host=B&page=ops&sort=-self_ps
 
-/** What is left out takes its default: the newest run, its first hosts, the whole trace. */
+/** A page's own part of the URL. A key that is absent takes its default. */
+export type Fields = Readonly<Record<string, string | undefined>>;
+
+/** What is left out takes its default: the newest run, all its hosts, the overview. */
 export interface Route {
   readonly run?: string;
   readonly hosts: readonly string[];
-  readonly window?: Span;
+  readonly page?: string;
+  readonly fields: Fields;
 }
 
+const SHELL_KEYS = ["run", "host", "page"];
+
 export function parseRoute(fragment: string): Route {
-  const fields = new URLSearchParams(fragment.replace(/^#/, ""));
-  const startPs = fromDecimal(fields.get("start_ms") ?? "", MS);
-  const endPs = fromDecimal(fields.get("end_ms") ?? "", MS);
+  const all = new URLSearchParams(fragment.replace(/^#/, ""));
   return {
-    run: fields.get("run") ?? undefined,
-    hosts: [...new Set(fields.getAll("host"))],
-    window: startPs !== undefined && endPs !== undefined && startPs < endPs ? { startPs, endPs } : undefined,
+    run: all.get("run") ?? undefined,
+    hosts: [...new Set(all.getAll("host"))],
+    page: all.get("page") ?? undefined,
+    fields: Object.fromEntries([...all].filter(([key]) => !SHELL_KEYS.includes(key))),
   };
 }
 
-export function formatRoute({ run, hosts, window }: Route): string {
-  const fields = new URLSearchParams(run === undefined ? {} : { run });
-  for (const host of hosts) fields.append("host", host);
-  if (window) {
-    fields.set("start_ms", toDecimal(window.startPs, MS));
-    fields.set("end_ms", toDecimal(window.endPs, MS));
-  }
-  return `#${fields}`;
+export function formatRoute({ run, hosts, page, fields }: Route): string {
+  const all = new URLSearchParams(run === undefined ? {} : { run });
+  for (const host of hosts) all.append("host", host);
+  for (const [key, value] of Object.entries({ page, ...fields })) if (value !== undefined) all.append(key, value);
+  return `#${all}`;
 }

@@ -3,8 +3,8 @@ import { useCallback, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { fetchWindow } from "../../api/trace_viewer";
 import { useLatest } from "../../shell/hooks";
 import { ErrorBanner, Loading, Problem, Warnings } from "../../shell/notices";
-import type { Theme } from "../../shell/theme";
-import type { Span } from "../../time";
+import type { PageProps } from "../../shell/page";
+import { fromDecimal, MS, toDecimal, type Span } from "../../time";
 import { WindowLoader, type LoaderState } from "../loader";
 import type { Slice } from "../model";
 import { confine, frame, sameSpan } from "../viewport";
@@ -14,16 +14,6 @@ import { Tracks } from "./Tracks";
 
 const TRACE_MARGIN = 0.005;
 const SELECTION_MARGIN = 0.15;
-
-interface Props {
-  /** Neither changes while the page is mounted. */
-  run: string;
-  hosts: readonly string[];
-  theme: Theme;
-  /** Undefined for the whole trace. */
-  window: Span | undefined;
-  onWindow: (window: Span | undefined) => void;
-}
 
 function useLoader(run: string, hosts: readonly string[]): [WindowLoader, LoaderState] {
   const [state, setState] = useState<LoaderState>({ loading: true });
@@ -37,7 +27,13 @@ function useLoader(run: string, hosts: readonly string[]): [WindowLoader, Loader
   return [loader, state];
 }
 
-export function TimelinePage({ run, hosts, theme, window, onWindow }: Props) {
+export function TimelinePage({ scope: { run }, hosts, theme, fields, setFields }: PageProps) {
+  const window = useMemo(() => {
+    const [startPs, endPs] = [fields.start_ms, fields.end_ms].map((text) => fromDecimal(text ?? "", MS));
+    return startPs !== undefined && endPs !== undefined && startPs < endPs ? { startPs, endPs } : undefined;
+  }, [fields.start_ms, fields.end_ms]);
+  const onWindow = (next: Span | undefined) =>
+    setFields({ start_ms: next && toDecimal(next.startPs, MS), end_ms: next && toDecimal(next.endPs, MS) });
   const [loader, { outline, shown, loading, error }] = useLoader(run, hosts);
   const [selected, setSelected] = useState<Slice>();
   const bounds = useMemo(() => outline && frame(outline.extent, TRACE_MARGIN), [outline]);

@@ -1,0 +1,3 @@
+import type { Page } from "../shell/pages";
+
+export const PAGES: readonly Page[] = [];

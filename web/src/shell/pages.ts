@@ -1,0 +1,14 @@
+// The pages, in the order of the tabs. The first is the default.
+import type { ComponentType } from "preact";
+import { PAGES as TABLE_PAGES } from "../pages";
+import { TimelinePage } from "../timeline/ui/TimelinePage";
+import type { PageProps } from "./page";
+
+export interface Page {
+  /** In the URL. */
+  readonly id: string;
+  readonly title: string;
+  readonly component: ComponentType<PageProps>;
+}
+
+export const PAGES: readonly Page[] = [...TABLE_PAGES, { id: "timeline", title: "Timeline", component: TimelinePage }];
