@@ -3,16 +3,7 @@
 #include "analyzer/base/buffer.h"
 #include "analyzer/base/text.h"
 #include "analyzer/base/unpack.h"
-#include "analyzer/base/wire.h"
-#include "proto/hlo.pb-c.h"
-
-enum {
-    PROGRAM_MODULE = 1,
-    MODULE_COMPUTATION = 3,
-    MODULE_STACK_FRAMES = 17,
-    COMPUTATION_INSTRUCTION = 2,
-    INSTRUCTION_NAME = 1
-};
+#include "analyzer/hlo/walk.h"
 
 /* A stack is cut off after this much, which also ends one that loops. */
 enum { MOST_STACK_BYTES = 16384 };
@@ -25,19 +16,6 @@ typedef struct {
     const Contrail__HloStackFrames *frames;
     uint32_t found; /* The place in `names` of the instruction in hand. */
 } Search;
-
-typedef bool Visitor(Search *search, Bytes message, Error *err);
-
-static bool for_each(Search *search, Bytes message, uint64_t number, Visitor *visit, Error *err) {
-    while (message.size) {
-        WireField field;
-        if (!wire_next(&message, &field))
-            return error_set(err, ERROR_MALFORMED, "the program does not parse");
-        if (field.tag == WIRE_TAG(number, WIRE_BYTES) && !visit(search, wire_bytes(&field), err))
-            return false;
-    }
-    return true;
-}
 
 static bool is_elementwise(const char *opcode) {
     static const char *const opcodes[] = {
@@ -56,6 +34,7 @@ static bool is_elementwise(const char *opcode) {
         "clamp",
         "compare",
         "complex",
+        "constant",
         "convert",
         "cosh",
         "cosine",
@@ -111,7 +90,7 @@ static const char *convolution_category(Arena *arena, const Contrail__HloWindow 
     return arena_printf(arena, "convolution%s%s", base ? " base-dilated" : "", kernel ? " window-dilated" : "");
 }
 
-static const char *category_of(Arena *arena, const Contrail__HloInstruction *instruction) {
+const char *hlo_category(Arena *arena, const Contrail__HloInstruction *instruction) {
     static const char *const formatting[] = {"transpose", "copy", "reshape", "dynamic-reshape", NULL};
     static const char *const fusions[][2] = {{"kLoop", "loop fusion"},
                                              {"kInput", "input fusion"},
@@ -204,15 +183,17 @@ static const char *framework_op_of(Arena *arena, const Contrail__HloOpMetadata *
     return *name || *type ? arena_printf(arena, "%s:%s", name, type) : "";
 }
 
-static bool visit_name(Search *search, Bytes name, Error *err) {
+static bool visit_name(void *context, Bytes name, Error *err) {
+    Search *search = context;
     (void)err;
     search->found = map_get(search->wanted, hash_bytes(name.data, name.size));
     return true;
 }
 
-static bool visit_instruction(Search *search, Bytes bytes, Error *err) {
+static bool visit_instruction(void *context, Bytes bytes, Error *err) {
+    Search *search = context;
     search->found = MAP_MISSING;
-    if (!for_each(search, bytes, INSTRUCTION_NAME, visit_name, err))
+    if (!hlo_for_each(search, bytes, INSTRUCTION_NAME, visit_name, err))
         return false;
     if (search->found == MAP_MISSING || search->names[search->found].category)
         return true;
@@ -223,7 +204,7 @@ static bool visit_instruction(Search *search, Bytes bytes, Error *err) {
     if (ok) {
         const Contrail__HloOpMetadata *metadata = instruction->metadata;
         const OpDetails *details = metadata ? details_of(search->arena, metadata, search->frames) : NULL;
-        HloNames names = {category_of(search->arena, instruction),
+        HloNames names = {hlo_category(search->arena, instruction),
                           metadata ? framework_op_of(search->arena, metadata) : "",
                           details ? without_folder(details->source) : "", details};
         ok = (names.category && names.framework_op && (details || !metadata)) || error_memory(err);
@@ -233,23 +214,26 @@ static bool visit_instruction(Search *search, Bytes bytes, Error *err) {
     return ok;
 }
 
-static bool visit_computation(Search *search, Bytes computation, Error *err) {
-    return for_each(search, computation, COMPUTATION_INSTRUCTION, visit_instruction, err);
+static bool visit_computation(void *context, Bytes computation, Error *err) {
+    Search *search = context;
+    return hlo_for_each(search, computation, COMPUTATION_INSTRUCTION, visit_instruction, err);
 }
 
-static bool visit_frames(Search *search, Bytes bytes, Error *err) {
+static bool visit_frames(void *context, Bytes bytes, Error *err) {
+    Search *search = context;
     search->frames = unpack_message(&search->frames_arena, &contrail__hlo_stack_frames__descriptor, bytes, 0, err);
     return search->frames != NULL;
 }
 
-static bool visit_module(Search *search, Bytes module, Error *err) {
-    return for_each(search, module, MODULE_STACK_FRAMES, visit_frames, err) &&
-           for_each(search, module, MODULE_COMPUTATION, visit_computation, err);
+static bool visit_module(void *context, Bytes module, Error *err) {
+    Search *search = context;
+    return hlo_for_each(search, module, MODULE_STACK_FRAMES, visit_frames, err) &&
+           hlo_for_each(search, module, MODULE_COMPUTATION, visit_computation, err);
 }
 
 bool hlo_find_names(Bytes program, const Map *wanted, Arena *arena, HloNames *names, Error *err) {
     Search search = {.wanted = wanted, .arena = arena, .names = names};
-    bool ok = for_each(&search, program, PROGRAM_MODULE, visit_module, err);
+    bool ok = hlo_for_each(&search, program, PROGRAM_MODULE, visit_module, err);
     arena_free(&search.frames_arena);
     return ok;
 }

@@ -4,6 +4,7 @@
 #include "analyzer/base/arena.h"
 #include "analyzer/base/map.h"
 #include "analyzer/model/trace.h"
+#include "proto/hlo.pb-c.h"
 
 typedef struct {
     const char *category;     /* "loop fusion", "convolution"; NULL until the instruction is found. */
@@ -15,3 +16,6 @@ typedef struct {
 /* `wanted` maps hash_bytes() of an instruction's name to its place in `names`. Only those instructions are unpacked.
  * `program` is an HloProto followed by WIRE_SLACK readable bytes; damage is ERROR_MALFORMED. Text goes to `arena`. */
 bool hlo_find_names(Bytes program, const Map *wanted, Arena *arena, HloNames *names, Error *err);
+
+/* NULL if memory runs out. */
+const char *hlo_category(Arena *arena, const Contrail__HloInstruction *instruction);

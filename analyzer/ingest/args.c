@@ -91,24 +91,29 @@ static void *unpack_at(ArgReader *reader, WireFile *wire, uint64_t offset, const
                : NULL;
 }
 
-static bool add_stored(ArgReader *reader, const Event *event, const EventType *type, Error *err) {
-    const Process *process = &reader->trace->processes.items[type->process];
-    PlaneTables **tables = &reader->tables[type->process];
+static const PlaneTables *tables_of(ArgReader *reader, uint32_t index, Error *err) {
+    const Process *process = &reader->trace->processes.items[index];
     Extent extent = {process->tables_offset, process->tables_offset + process->tables_size};
-    *tables = *tables ? *tables : tables_read(&reader->file, extent, process->kind, TABLES_STAT_NAMES, err);
-    if (!*tables)
+    if (!reader->tables[index])
+        reader->tables[index] = tables_read(&reader->file, extent, process->kind, TABLES_STAT_NAMES, err);
+    return reader->tables[index];
+}
+
+static bool add_stored(ArgReader *reader, const Event *event, const EventType *type, Error *err) {
+    const PlaneTables *tables = tables_of(reader, type->process, err);
+    if (!tables)
         return false;
     if (type->metadata_offset) {
         const Contrail__XEventMetadataEntry *entry = unpack_at(reader, &reader->metadata, type->metadata_offset,
                                                                &contrail__xevent_metadata_entry__descriptor, err);
-        if (!entry || (entry->value && !add_stats(reader, *tables, entry->value->stats, entry->value->n_stats, err)))
+        if (!entry || (entry->value && !add_stats(reader, tables, entry->value->stats, entry->value->n_stats, err)))
             return false;
     }
     if (!event->source_offset)
         return true;
     const Contrail__XEvent *stored =
         unpack_at(reader, &reader->events, event->source_offset, &contrail__xevent__descriptor, err);
-    return stored && add_stats(reader, *tables, stored->stats, stored->n_stats, err);
+    return stored && add_stats(reader, tables, stored->stats, stored->n_stats, err);
 }
 
 static bool add_launch_stats(ArgReader *reader, const Event *event, Error *err) {
@@ -144,3 +149,23 @@ bool arg_reader_origin(ArgReader *reader, const Event *event, int64_t *origin_ps
     *origin_ps = (int64_t)((uint64_t)event->start_ps - (uint64_t)offset_ps);
     return true;
 }
+
+bool arg_reader_number(ArgReader *reader, uint32_t process, uint64_t source_offset, const char *key, double *value,
+                       Error *err) {
+    const PlaneTables *tables = tables_of(reader, process, err);
+    Extent rest = {source_offset, reader->file.size};
+    FileField stored;
+    Bytes event;
+    if (!tables || !wire_file_next(&reader->events, &rest, &stored, err) ||
+        !wire_file_read(&reader->events, stored.payload, &event, err))
+        return false;
+    for (WireField field; event.size && wire_next(&event, &field);) {
+        Stat stat;
+        if (field.tag == WIRE_TAG(4, WIRE_BYTES) && stat_parse(wire_bytes(&field), &stat) &&
+            tables_name_is(tables, stat.name_id, key))
+            *value = stat_number(&stat);
+    }
+    return true;
+}
+
+const File *arg_reader_file(const ArgReader *reader) { return &reader->file; }

@@ -2,6 +2,7 @@
  * A reader holds one file descriptor and the name tables it has needed so far, and belongs to one thread at a time. */
 #pragma once
 
+#include "analyzer/base/file.h"
 #include "analyzer/model/event.h"
 
 typedef struct ArgReader ArgReader;
@@ -17,3 +18,10 @@ bool arg_reader_read(ArgReader *reader, const Event *event, const ArgList **args
 
 /* Sets `*origin_ps` to the time from which the source counts the start of this event, and of its whole track. */
 bool arg_reader_origin(ArgReader *reader, const Event *event, int64_t *origin_ps, Error *err);
+
+/* Sets `*value` if the stored event at `source_offset` has this argument itself. Parses in place, so it suits a pass
+ * over many events. */
+bool arg_reader_number(ArgReader *reader, uint32_t process, uint64_t source_offset, const char *key, double *value,
+                       Error *err);
+
+const File *arg_reader_file(const ArgReader *reader);

@@ -24,7 +24,7 @@ typedef struct {
     ARRAY(LineJob) jobs;
 } Space;
 
-static bool is_program_plane(const OutlinePlane *plane) { return text_equal(plane->name, "/host:metadata"); }
+static bool is_program_plane(const OutlinePlane *plane) { return text_equal(plane->name, PROGRAM_PLANE); }
 
 static bool read_tables(void *context, size_t index, int worker, Error *err) {
     Space *space = context;

@@ -151,6 +151,8 @@ static void add_access(const Contrail__HloMemoryAccess *access, double times, Op
     enum { READ = 1, WRITE = 2, HBM = 1, CMEM = 2, VMEM = 3 };
     bool read = access->operation == READ, directed = read || access->operation == WRITE;
     double bytes = (double)access->bytes * times;
+    if (directed)
+        work->way_bytes[(access->space == HBM ? WAY_HBM_READ : WAY_CHIP_READ) + !read] += bytes;
     if (access->space == HBM)
         work->path_bytes[MEMORY_HBM] += bytes;
     else if (access->space == CMEM && directed)
@@ -178,8 +180,7 @@ static bool split_bytes(const StatSet *shared, double times, Arena *scratch, OpD
     return true;
 }
 
-bool xspace_op_costs(const PlaneTables *tables, const Contrail__XEventMetadata *metadata, const TypeKey *key,
-                     const char *category, Arena *scratch, OpDetails *details) {
+StatSet xspace_shared_stats(const PlaneTables *tables, const Contrail__XEventMetadata *metadata) {
     StatSet shared = {0};
     for (size_t i = 0; i < metadata->n_stats; i++) {
         Stat stat = stat_from_message(metadata->stats[i]);
@@ -187,6 +188,12 @@ bool xspace_op_costs(const PlaneTables *tables, const Contrail__XEventMetadata *
         shared.by_kind[kind] = stat;
         shared.present |= STAT_BIT(kind);
     }
+    return shared;
+}
+
+bool xspace_op_costs(const PlaneTables *tables, const Contrail__XEventMetadata *metadata, const TypeKey *key,
+                     const char *category, Arena *scratch, OpDetails *details) {
+    StatSet shared = xspace_shared_stats(tables, metadata);
     const StatSet *own = key->stats;
     double times = (double)max_i64(key->repeats, 1);
     OpWork *work = &details->work;

@@ -81,24 +81,47 @@ static bool read_entry(WireFile *reader, const PlaneTables *tables, Extent bytes
     return true;
 }
 
+bool xspace_visit_programs(const File *file, const PlaneTables *programs, XspaceProgramVisitor *visit, void *context,
+                           size_t *damaged, Error *err) {
+    WireFile reader = {.file = file};
+    bool ok = true;
+    *damaged = 0;
+    for (size_t i = 0; ok && i < programs->event_names.count; i++) {
+        Entry entry;
+        ok = read_entry(&reader, programs, programs->event_names.items[i].entry, &entry, err);
+        uint64_t id = entry.has_stat_id ? entry.stat_id : entry.has_name_id ? entry.name_id : entry.entry_id;
+        if (ok && (entry.program.begin == entry.program.end ||
+                   visit(context, &(XspaceProgram){id, file, entry.program}, err)))
+            continue;
+        ok = err->kind == ERROR_MALFORMED || err->kind == ERROR_TRUNCATED;
+        ++*damaged;
+    }
+    wire_file_free(&reader);
+    return ok;
+}
+
+bool xspace_read_program(const XspaceProgram *program, ByteArray *bytes, Error *err) {
+    size_t size = program->extent.end - program->extent.begin;
+    if (!array_reserve(bytes, size + WIRE_SLACK, err))
+        return false;
+    memset(bytes->items + size, 0, WIRE_SLACK);
+    bytes->count = size;
+    return file_read(program->file, program->extent.begin, bytes->items, size, err);
+}
+
 static uint64_t name_hash(const TraceBuilder *builder, const XlaOp *op) {
     const char *name = builder->trace.types.items[op->type].op.name;
     return hash_bytes(name, strlen(name));
 }
 
-static bool name_ops(const File *file, Extent program, const XlaOp *ops, size_t count, TraceBuilder *builder,
-                     Error *err) {
-    size_t size = program.end - program.begin;
+static bool name_ops(const XspaceProgram *program, const XlaOp *ops, size_t count, TraceBuilder *builder, Error *err) {
     ByteArray bytes = {0};
     Map wanted = {0};
     HloNames *names = calloc(count, sizeof *names);
-    bool ok = (names || error_memory(err)) && array_reserve(&bytes, size + WIRE_SLACK, err) &&
-              file_read(file, program.begin, bytes.items, size, err);
-    if (ok)
-        memset(bytes.items + size, 0, WIRE_SLACK);
+    bool ok = (names || error_memory(err)) && xspace_read_program(program, &bytes, err);
     for (size_t i = 0; ok && i < count; i++)
         ok = map_put(&wanted, name_hash(builder, &ops[i]), (uint32_t)i, err);
-    ok = ok && hlo_find_names((Bytes){bytes.items, size}, &wanted, &builder->text, names, err);
+    ok = ok && hlo_find_names((Bytes){bytes.items, bytes.count}, &wanted, &builder->text, names, err);
     for (size_t i = 0; ok && i < count; i++) {
         const HloNames *found = &names[map_get(&wanted, name_hash(builder, &ops[i]))];
         EventType *type = &builder->trace.types.items[ops[i].type];
@@ -116,39 +139,35 @@ static bool name_ops(const File *file, Extent program, const XlaOp *ops, size_t 
     return ok;
 }
 
-static bool use_entry(WireFile *reader, const PlaneTables *tables, Extent bytes, const XlaOps *ops,
-                      TraceBuilder *builder, Error *err) {
-    Entry entry;
-    if (!read_entry(reader, tables, bytes, &entry, err))
-        return false;
-    uint64_t id = entry.has_stat_id ? entry.stat_id : entry.has_name_id ? entry.name_id : entry.entry_id;
+typedef struct {
+    TraceBuilder *builder;
+    XlaOps ops;
+} Naming;
+
+static bool use_program(void *context, const XspaceProgram *program, Error *err) {
+    const Naming *naming = context;
+    const XlaOps *ops = &naming->ops;
     size_t first;
-    FIND_FIRST(first, ops->count, ops->items[first].program_id >= id);
+    FIND_FIRST(first, ops->count, ops->items[first].program_id >= program->id);
     size_t end = first;
-    while (end < ops->count && ops->items[end].program_id == id)
+    while (end < ops->count && ops->items[end].program_id == program->id)
         end++;
-    return first == end || entry.program.begin == entry.program.end ||
-           name_ops(reader->file, entry.program, ops->items + first, end - first, builder, err);
+    return first == end || name_ops(program, ops->items + first, end - first, naming->builder, err);
 }
 
 bool xspace_name_xla_ops(const File *file, const PlaneTables *programs, TraceBuilder *builder, Error *err) {
-    XlaOps ops = {0};
-    WireFile reader = {.file = file};
+    Naming naming = {.builder = builder};
+    size_t damaged = 0;
     bool ok = true;
     for (uint32_t i = 0; ok && i < builder->trace.types.count; i++) {
         const EventType *type = &builder->trace.types.items[i];
         XlaOp op = {type->program_id, i};
-        ok = !*type->hlo_op || !(type->flags & TYPE_HAS_PROGRAM) || array_push(&ops, op, err);
+        ok = !*type->hlo_op || !(type->flags & TYPE_HAS_PROGRAM) || array_push(&naming.ops, op, err);
     }
-    ok = ok && sort_ops(ops.items, ops.count, err);
-    for (size_t i = 0; ok && ops.count && i < programs->event_names.count; i++) {
-        if (use_entry(&reader, programs, programs->event_names.items[i].entry, &ops, builder, err))
-            continue;
-        /* The times are sound without the program. */
-        ok = (err->kind == ERROR_MALFORMED || err->kind == ERROR_TRUNCATED) &&
-             builder_report(builder, ISSUE_BAD_HLO, 1, NULL, err);
-    }
-    wire_file_free(&reader);
-    array_free(&ops);
+    /* The times are sound without a program, so damage is only reported. */
+    ok = ok && sort_ops(naming.ops.items, naming.ops.count, err) &&
+         (!naming.ops.count || xspace_visit_programs(file, programs, use_program, &naming, &damaged, err)) &&
+         builder_report(builder, ISSUE_BAD_HLO, (int64_t)damaged, NULL, err);
+    array_free(&naming.ops);
     return ok;
 }

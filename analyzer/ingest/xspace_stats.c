@@ -51,6 +51,8 @@ static const struct {
     [STAT_COPY_DETAILS] = {NAME("memcpy_details"), GPU},
     [STAT_GRAPH_RUN_ID] = {NAME("cuda_graph_exec_id"), GPU},
     [STAT_ALL_REDUCE_ID] = {NAME("all_reduce_unique_id"), TPU},
+    [STAT_ENERGY] = {NAME(ENERGY_ARG), GPU | TPU},
+    [STAT_OFFLOAD_ID] = {NAME("tc_offload_start_id"), TPU},
     [STAT_CONSUMER_ID] = {NAME("_c"), ANY},
     [STAT_STEP_NUM] = {NAME("step_num"), ANY},
     [STAT_CONSUMER_TYPE] = {NAME("_ct"), ANY},

@@ -286,6 +286,7 @@ static void describe_tpu_op(Draft *draft, const Contrail__XEventMetadata *metada
     draft->out_of_memory |= !xspace_op_costs(draft->line->tables, metadata, draft->key, draft->type.op.type,
                                              &draft->arena, &draft->details);
     draft->type.details = &draft->details;
+    draft->type.flags |= metadata->n_child_id ? TYPE_LISTS_OPS : 0;
 }
 
 static void describe_tpu(Draft *draft, const EventName *name) {
@@ -351,6 +352,8 @@ static void describe(Draft *draft, const EventName *name) {
         return;
     }
     type->flags |= is_bookkeeping(type->name) ? TYPE_HIDDEN : 0;
+    type->flags |= stats_have(&draft->stats, STAT_ENERGY) ? TYPE_HAS_ENERGY : 0;
+    type->flags |= stats_have(&draft->stats, STAT_OFFLOAD_ID) ? TYPE_OFFLOAD : 0;
     type->flags |= stats_integer(&draft->stats, STAT_ASYNC) || draft->key->repeats ? TYPE_ASYNC : 0;
     if (tpu)
         describe_tpu(draft, name);

@@ -31,3 +31,10 @@ void trace_free(Trace *trace) {
     array_free(&trace->nodes);
     array_free(&trace->link_blocks);
 }
+
+uint32_t trace_type_flags(const Trace *trace) {
+    uint32_t flags = 0;
+    for (size_t i = 0; i < trace->types.count; i++)
+        flags |= trace->types.items[i].flags;
+    return flags;
+}

@@ -118,7 +118,12 @@ enum {
     TYPE_MAY_BE_EAGER = 1 << 15,  /* It is eager if its nearest call, of the two kinds below, is of an op. */
     TYPE_OP_CALL = 1 << 16,
     TYPE_FUNCTION_CALL = 1 << 17,
+    TYPE_HAS_ENERGY = 1 << 18, /* Its events have the argument ENERGY_ARG. */
+    TYPE_OFFLOAD = 1 << 19,    /* A TensorCore's op that starts work on a SparseCore, or the module of that work. */
+    TYPE_LISTS_OPS = 1 << 20,  /* The source lists the instructions inside its op. */
 };
+
+#define ENERGY_ARG "vdd_energy_j"
 
 /* What an event's time counts as in its step. On CPUs and GPUs the later class wins where events overlap. */
 typedef enum {
@@ -148,10 +153,14 @@ typedef struct {
     const char *type;
 } OpName;
 
+/* A coarser split than MemoryPath, but of every memory that a TPU has. */
+enum { WAY_HBM_READ, WAY_HBM_WRITE, WAY_CHIP_READ, WAY_CHIP_WRITE, WAY_COUNT };
+
 /* What one event of an op does. */
 typedef struct {
     double flops, model_flops, bytes;
     double path_bytes[MEMORY_PATHS];
+    double way_bytes[WAY_COUNT]; /* All 0 without a breakdown. */
 } OpWork;
 
 /* What is known of an XLA instruction besides its names. */
@@ -237,6 +246,9 @@ typedef struct {
 
 /* An empty trace. */
 Trace trace_new(BlobStore *blobs);
+
+/* The flags that any of its types has. */
+uint32_t trace_type_flags(const Trace *trace);
 
 /* Frees the arrays. The text and the blobs belong to whoever made the trace. */
 void trace_free(Trace *trace);

@@ -1,6 +1,6 @@
 #include "analyzer/stats/roofline.h"
 
-#define GB_PER_GIB ((1 << 30) / 1e9)
+#include "analyzer/base/text.h"
 
 Roofline roofline_measure(const OpWork *work, double total_ps, const DevicePeaks *peaks) {
     static const char *const names[MEMORY_PATHS] = {"HBM",        "SRAM Read", "SRAM Write", "CMEM Read",
@@ -21,4 +21,23 @@ Roofline roofline_measure(const OpWork *work, double total_ps, const DevicePeaks
         }
     }
     return rates;
+}
+
+void op_work_add(OpWork *sum, const OpWork *work, bool has_breakdown) {
+    sum->flops += work->flops;
+    sum->model_flops += work->model_flops;
+    sum->bytes += work->bytes;
+    for (MemoryPath path = MEMORY_HBM; has_breakdown && path < MEMORY_PATHS; path++)
+        sum->path_bytes[path] += work->path_bytes[path];
+    for (int way = 0; way < WAY_COUNT; way++)
+        sum->way_bytes[way] += work->way_bytes[way];
+}
+
+bool category_is_feed(const char *category) {
+    return text_contains(category, "infeed") || text_contains(category, "outfeed");
+}
+
+bool category_holds_ops(const char *category) {
+    static const char *const holders[] = {"call", "conditional", "while", "megacore fusion", NULL};
+    return text_any(category, text_equal, holders);
 }

@@ -262,7 +262,8 @@ typedef struct {
 
 static bool build_further(const PartRequest *request, const char *path, Error *err) {
     const Recipe *recipe = request->context;
-    PartSource source = {request->path, request->fingerprint, index_trace(recipe->base, err), request->progress};
+    PartSource source = {request->path, request->fingerprint, index_trace(recipe->base, err), request->progress,
+                         recipe->base};
     return source.trace && part_build(recipe->kind, &source, path, err);
 }
 

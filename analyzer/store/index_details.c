@@ -13,15 +13,19 @@ static bool find_stack(Inserter *stacks, Map *known, const char *stack, uint32_t
     return map_put(known, hash, *id, err) && inserter_add(stacks, err, DB_INT(*id), DB_TEXT(stack));
 }
 
-static DbValue cost(const OpDetails *details, double value) { return details->has_work ? DB_REAL(value) : DB_NULL; }
+OpWork op_work_read(sqlite3_stmt *row, int first_column) {
+#define ADDRESS(value) &(value)
+    OpWork work = {0};
+    double *values[] = {WORK_VALUES(&work, ADDRESS)};
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        *values[i] = sqlite3_column_double(row, first_column + (int)i);
+    return work;
+}
 
 static bool add_details(Inserter *rows, size_t type, const OpDetails *op, uint32_t stack_id, Error *err) {
-    const double *bytes = op->work.path_bytes;
+#define COST(value) (op->has_work ? DB_REAL(value) : DB_NULL)
     return inserter_add(rows, err, DB_INT(type), DB_TEXT(op->deduplicated_name), DB_TEXT(op->source), DB_INT(stack_id),
-                        cost(op, op->time_scale), cost(op, op->dma_stall_ps), cost(op, op->work.flops),
-                        cost(op, op->work.model_flops), cost(op, op->work.bytes), cost(op, bytes[MEMORY_HBM]),
-                        cost(op, bytes[MEMORY_CMEM_READ]), cost(op, bytes[MEMORY_CMEM_WRITE]),
-                        cost(op, bytes[MEMORY_VMEM_READ]), cost(op, bytes[MEMORY_VMEM_WRITE]),
+                        COST(op->time_scale), COST(op->dma_stall_ps), WORK_VALUES(&op->work, COST),
                         DB_INT(op->has_breakdown));
 }
 

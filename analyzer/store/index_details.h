@@ -9,11 +9,24 @@
     " cmem_read_gb_per_s REAL, cmem_write_gb_per_s REAL, vmem_read_gb_per_s REAL, vmem_write_gb_per_s REAL,"     \
     " has_megacore INTEGER, has_merged_vmem INTEGER"
 
+/* An OpWork as columns, as values made by `wrap`, and from the cells of a row. */
+#define WORK_COLUMNS                                                                                              \
+    "flops, model_flops, bytes, hbm_bytes, cmem_read_bytes, cmem_write_bytes, vmem_read_bytes, vmem_write_bytes," \
+    " hbm_read_bytes, hbm_write_bytes, chip_read_bytes, chip_write_bytes"
+#define WORK_VALUES(work, wrap)                                                                                \
+    wrap((work)->flops), wrap((work)->model_flops), wrap((work)->bytes), wrap((work)->path_bytes[MEMORY_HBM]), \
+        wrap((work)->path_bytes[MEMORY_CMEM_READ]), wrap((work)->path_bytes[MEMORY_CMEM_WRITE]),               \
+        wrap((work)->path_bytes[MEMORY_VMEM_READ]), wrap((work)->path_bytes[MEMORY_VMEM_WRITE]),               \
+        wrap((work)->way_bytes[WAY_HBM_READ]), wrap((work)->way_bytes[WAY_HBM_WRITE]),                         \
+        wrap((work)->way_bytes[WAY_CHIP_READ]), wrap((work)->way_bytes[WAY_CHIP_WRITE])
+OpWork op_work_read(sqlite3_stmt *row, int first_column);
+
 /* The costs are of one event, and NULL where the trace has none. Many instructions share a stack. */
 #define DETAILS_SCHEMA                                                                                            \
     "CREATE TABLE type_details(type_id INTEGER PRIMARY KEY, deduplicated_name TEXT, source_path TEXT,"            \
     "  stack_id INTEGER, time_scale REAL, dma_stall_ps REAL, flops REAL, model_flops REAL, bytes REAL,"           \
     "  hbm_bytes REAL, cmem_read_bytes REAL, cmem_write_bytes REAL, vmem_read_bytes REAL, vmem_write_bytes REAL," \
+    "  hbm_read_bytes REAL, hbm_write_bytes REAL, chip_read_bytes REAL, chip_write_bytes REAL,"                   \
     "  has_breakdown INTEGER);"                                                                                   \
     "CREATE TABLE stacks(stack_id INTEGER PRIMARY KEY, stack TEXT);"                                              \
     "CREATE TABLE device_families(family TEXT);"                                                                  \

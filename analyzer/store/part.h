@@ -14,6 +14,7 @@ typedef struct {
     uint64_t fingerprint;
     const Trace *trace;
     Progress progress; /* Advance it by 0 now and then, and stop if it says so. */
+    Index *base;
 } PartSource;
 
 typedef struct {

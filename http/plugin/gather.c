@@ -53,11 +53,37 @@ static bool copy_host(Gathered *gathered, Index *index, const IndexTable *const 
     return ok;
 }
 
-static bool create_tables(IndexDb *db, const IndexTable *const *tables, Error *err) {
+static bool note_row(void *context, sqlite3_stmt *row, Error *err) {
+    (void)row, (void)err;
+    return *(bool *)context = true;
+}
+
+static bool copy_part(Gathered *gathered, Cache *cache, Lease *lease, const HostFile *file, const GatheredPart *wanted,
+                      Progress progress, Error *err) {
+    bool is_needed = false;
+    if (!index_read_table(lease->index, &(IndexTable){"", "", wanted->is_needed}, NULL, note_row, &is_needed, err))
+        return false;
+    if (!is_needed)
+        return true;
+    Part *part = cache_open_part(cache, lease, file, wanted->kind, progress, err);
+    bool ok = part != NULL;
+    for (const IndexTable *const *table = wanted->tables; ok && *table; table++) {
+        Copy copy = {.db = &gathered->db, .table = *table, .host_no = gathered->host_count};
+        ok = index_db_select(&part->db, (*table)->select, copy_row, &copy, err);
+        sqlite3_finalize(copy.insert);
+    }
+    part_close(part);
+    return ok;
+}
+
+static bool create_tables(IndexDb *db, const IndexTable *const *tables, const GatheredPart *parts, Error *err) {
     Buffer sql = {0};
     buffer_puts(&sql, "PRAGMA journal_mode = OFF; PRAGMA cache_size = -32768; BEGIN;");
     for (; *tables; tables++)
         buffer_printf(&sql, "CREATE TABLE %s (%s);", (*tables)->name, (*tables)->columns);
+    for (; parts->kind; parts++)
+        for (tables = parts->tables; *tables; tables++)
+            buffer_printf(&sql, "CREATE TABLE %s (%s);", (*tables)->name, (*tables)->columns);
     const char *text = buffer_text(&sql);
     bool ok = sql.failed ? error_memory(err) : index_db_run(db, text, err);
     buffer_free(&sql);
@@ -66,9 +92,14 @@ static bool create_tables(IndexDb *db, const IndexTable *const *tables, Error *e
 
 bool gather_open(Gathered *gathered, const Request *request, const Selection *selection, Progress progress,
                  const IndexTable *const *tables, Error *err) {
+    return gather_open_with_parts(gathered, request, selection, progress, tables, &(GatheredPart){0}, err);
+}
+
+bool gather_open_with_parts(Gathered *gathered, const Request *request, const Selection *selection, Progress progress,
+                            const IndexTable *const *tables, const GatheredPart *parts, Error *err) {
     *gathered = (Gathered){0};
     /* SQLite keeps a database without a name in memory, and in an unlinked file once it outgrows its cache. */
-    if (!index_db_open(&gathered->db, "", true, err) || !create_tables(&gathered->db, tables, err) ||
+    if (!index_db_open(&gathered->db, "", true, err) || !create_tables(&gathered->db, tables, parts, err) ||
         !selection_index(selection, request->cache, progress, err))
         return false;
     for (size_t i = 0; i < selection->count; i++) {
@@ -80,7 +111,10 @@ bool gather_open(Gathered *gathered, const Request *request, const Selection *se
             text_list_add(&gathered->absences, "%s: %s", selection->hosts[i]->name, err->message);
             continue;
         }
-        bool ok = copy_host(gathered, lease->index, tables, err);
+        bool ok = true;
+        for (const GatheredPart *part = parts; ok && part->kind; part++)
+            ok = copy_part(gathered, request->cache, lease, selection->hosts[i], part, progress, err);
+        ok = ok && copy_host(gathered, lease->index, tables, err);
         if (!ok && err->kind == ERROR_BAD_INDEX)
             cache_discard(request->cache, lease);
         cache_release(request->cache, lease);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analyzer/base/text_list.h"
-#include "analyzer/store/index_db.h"
+#include "analyzer/store/part.h"
 #include "http/plugin/selection.h"
 
 typedef struct {
@@ -22,6 +22,17 @@ typedef struct {
 bool gather_open(Gathered *gathered, const Request *request, const Selection *selection, Progress progress,
                  const IndexTable *const *tables, Error *err);
 void gather_close(Gathered *gathered);
+
+/* Tables of a part. It is opened only on a host where the statement `is_needed` gives a row from the base. */
+typedef struct {
+    const PartKind *kind;
+    const char *is_needed;
+    const IndexTable *const *tables;
+} GatheredPart;
+
+/* As gather_open. `parts` ends with one whose kind is NULL. */
+bool gather_open_with_parts(Gathered *gathered, const Request *request, const Selection *selection, Progress progress,
+                            const IndexTable *const *tables, const GatheredPart *parts, Error *err);
 
 /* The `count` columns of a query's one row. NULL is 0. */
 bool gather_numbers(Gathered *gathered, const char *sql, double *numbers, int count, Error *err);

@@ -1,8 +1,9 @@
-/* The tool hlo_stats: the devices' ops by self time; in a trace without a device, XLA's ops on the CPU. */
+/* The tool hlo_stats: the devices' ops by self time, each followed by those that it gave to a SparseCore.
+ * In a trace without a device, XLA's ops on the CPU. */
 #include "analyzer/base/text.h"
 #include "analyzer/stats/roofline.h"
+#include "http/plugin/device_ops.h"
 #include "http/plugin/tools.h"
-#include "http/plugin/xprof_ops.h"
 
 static const DataColumn columns[] = {
     {"rank", DATA_NUMBER, "Rank"},
@@ -37,54 +38,25 @@ static const DataColumn columns[] = {
     {0},
 };
 
-#define STATEMENT(WHERE)                                                                                          \
-    "SELECT program_id, max(type), name, ifnull(max(expression), name), max(origin), max(source), max(stack),"    \
-    " max(is_xla), total(dma_stall_ps), sum(occurrences), " OP_SUMS ", total(hbm_bytes), total(cmem_read_bytes)," \
-    " total(cmem_write_bytes), total(vmem_read_bytes), total(vmem_write_bytes) FROM ops WHERE " WHERE             \
-    " GROUP BY program_id, name ORDER BY self DESC, name, program_id"
-
-typedef struct {
-    const char *program_id, *category, *name, *expression, *origin, *source, *stack;
-    bool is_xla;
-    double dma_stall_ps;
-    OpSums sums;
-} Op;
-
 typedef struct {
     DataTable *table;
-    DevicePeaks peaks;
-    SideTime time;
-    double cumulative_share;
-    const char *core_type;
-    Buffer markup;
+    const DeviceOps *all;
+    double rank, cumulative_share;
+    Buffer text; /* Of the cell in hand. */
 } Writing;
 
-static Op read_op(sqlite3_stmt *row) {
-    Cells cells = {row, 0};
-    Op op = {0};
-    const char **texts[] = {&op.program_id, &op.category, &op.name, &op.expression, &op.origin, &op.source, &op.stack};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        *texts[i] = cells_text(&cells);
-    op.is_xla = cells_number(&cells) > 0;
-    op.dma_stall_ps = cells_number(&cells);
-    op.sums = xprof_read_sums(&cells);
-    op.sums.work.path_bytes[MEMORY_HBM] = cells_number(&cells);
-    for (MemoryPath path = MEMORY_CMEM_READ; path <= MEMORY_VMEM_WRITE; path++)
-        op.sums.work.path_bytes[path] = cells_number(&cells);
-    return op;
-}
-
 /* XLA names an instruction that it repeats to save memory, and JAX the scope of one. */
-static bool is_rematerialized(const Op *op) {
-    return (op->is_xla && text_contains(op->name, ".remat")) || text_contains(op->origin, "/rematted_computation/");
+static bool is_rematerialized(const DeviceOp *op) {
+    return (*op->expression && text_contains(op->name, ".remat")) ||
+           text_contains(op->origin, "/rematted_computation/");
 }
 
-static bool is_outside_compilation(const Op *op) {
+static bool is_outside_compilation(const DeviceOp *op) {
     return text_ends(op->origin, ":XlaSendToHost") || text_ends(op->origin, ":XlaRecvFromHost") ||
            (text_contains(op->expression, "send-done") && text_contains(op->expression, "is_host_transfer=true"));
 }
 
-static void write_rates(DataTable *table, const Op *op, const DevicePeaks *peaks) {
+static void write_rates(DataTable *table, const DeviceOp *op, const DevicePeaks *peaks) {
     Roofline rates = roofline_measure(&op->sums.work, op->sums.total_ps, peaks);
     data_table_number(table, ratio(op->dma_stall_ps, op->sums.total_ps));
     data_table_number(table, rates.model_gflop_per_s);
@@ -97,50 +69,59 @@ static void write_rates(DataTable *table, const Op *op, const DevicePeaks *peaks
     data_table_string(table, rates.bound_by);
 }
 
-static bool write_row(void *context, sqlite3_stmt *row, Error *err) {
-    Writing *writing = context;
-    DataTable *table = writing->table;
-    Op op = read_op(row);
-    double share = ratio(op.sums.self_ps / 1e6, writing->time.span_ps / 1e6);
-    writing->cumulative_share += share;
-    data_table_number(table, (double)table->row_count + 1);
-    data_table_string(table, op.program_id);
-    data_table_string(table, op.category);
-    data_table_string(table, op.name);
-    data_table_string(table, op.expression);
-    data_table_string(table, op.origin);
-    xprof_write_times(table, &op.sums);
-    data_table_number(table, share * 100);
-    data_table_number(table, writing->cumulative_share * 100);
-    write_rates(table, &op, &writing->peaks);
-    data_table_string(table, is_rematerialized(&op) ? "Yes" : "No");
-    data_table_string(table, is_outside_compilation(&op) ? "Yes" : "No");
-    data_table_string(table, "No"); /* No trace says that an op was autotuned. */
-    data_table_string(table, xprof_source_markup(&writing->markup, op.source, op.stack));
-    data_table_string(table, writing->core_type);
-    /* Only a SparseCore's ops have a parent, and they have no rows here. Energy is not read. */
-    data_table_string(table, "");
-    data_table_number(table, 0);
-    return (!writing->markup.failed || error_memory(err)) && data_table_end_row(table, err);
+/* An op that the trace gives no label is named by its whole text, "%add.1 = f32[] add(...)". */
+static const char *short_name(Buffer *out, const char *name) {
+    const char *start = name + (*name == '%'), *end = strstr(start, " = ");
+    out->size = 0;
+    buffer_append(out, start, end ? (size_t)(end - start) : strlen(start));
+    return buffer_text(out);
 }
 
-static bool write_table(Gathered *gathered, DataTable *table, Error *err) {
-    Side side = gathered->device_type == DEVICE_CPU ? SIDE_HOST : SIDE_DEVICE;
-    const char *statement = side == SIDE_HOST ? STATEMENT("is_xla") : STATEMENT("side = 'device'");
-    Writing writing = {.table = table, .core_type = gathered->device_type == DEVICE_TPU ? "TensorCore" : ""};
+/* A SparseCore's op has a `parent`, which has its time already, and so no rank and no share. */
+static bool write_row(Writing *writing, const DeviceOp *op, const DeviceOp *parent, Error *err) {
+    DataTable *table = writing->table;
+    const DeviceOps *all = writing->all;
+    double share = parent ? 0 : ratio(op->sums.self_ps / 1e6, all->time.span_ps / 1e6);
+    writing->cumulative_share += share;
+    data_table_number(table, parent ? 0 : ++writing->rank);
+    data_table_string(table, op->program_id);
+    data_table_string(table, op->category);
+    data_table_string(table, short_name(&writing->text, op->name));
+    data_table_string(table, *op->expression ? op->expression : op->name);
+    data_table_string(table, op->origin);
+    xprof_write_times(table, &op->sums);
+    data_table_number(table, share * 100);
+    data_table_number(table, parent ? 0 : writing->cumulative_share * 100);
+    write_rates(table, op, &all->peaks);
+    data_table_string(table, is_rematerialized(op) ? "Yes" : "No");
+    data_table_string(table, is_outside_compilation(op) ? "Yes" : "No");
+    data_table_string(table, "No"); /* No trace says that an op was autotuned. */
+    data_table_string(table, xprof_source_markup(&writing->text, op->source, op->stack));
+    data_table_string(table, parent ? "SparseCore" : all->gathered.device_type == DEVICE_TPU ? "TensorCore" : "");
+    data_table_string(table, parent ? parent->name : "");
+    data_table_number(table, op->energy_j);
+    return (!writing->text.failed || error_memory(err)) && data_table_end_row(table, err);
+}
+
+static bool write_table(DeviceOps *all, DataTable *table, Error *err) {
+    Writing writing = {.table = table, .all = all};
+    bool ok = true;
     data_table_begin(table, columns);
-    bool ok = xprof_read_peaks(gathered, &writing.peaks, err) && xprof_read_time(gathered, side, &writing.time, err) &&
-              index_db_select(&gathered->db, statement, write_row, &writing, err);
-    data_table_end(table, NULL, buffer_text(&gathered->warnings));
-    buffer_free(&writing.markup);
+    for (size_t i = 0; ok && i < all->ops.count; i++) {
+        const DeviceOp *op = &all->ops.items[i];
+        ok = write_row(&writing, op, NULL, err);
+        for (const DeviceOp *inner = op->inner; ok && inner; inner = inner->next)
+            ok = write_row(&writing, inner, op, err);
+    }
+    data_table_end(table, NULL, buffer_text(&all->gathered.warnings));
+    buffer_free(&writing.text);
     return ok;
 }
 
 bool hlo_stats_tables(const Request *request, const Selection *selection, DataTable *table, Error *err) {
-    static const IndexTable *const wanted[] = {&xprof_ops, &xprof_activity, &xprof_devices, NULL};
-    Gathered gathered;
-    bool ok = gather_open(&gathered, request, selection, reply_progress(table->reply), wanted, err) &&
-              write_table(&gathered, table, err);
-    gather_close(&gathered);
+    DeviceOps all;
+    bool ok = device_ops_open(&all, request, selection, FOR_HLO_STATS, reply_progress(table->reply), err) &&
+              write_table(&all, table, err);
+    device_ops_close(&all);
     return ok;
 }

@@ -1,6 +1,6 @@
 /* The tool op_profile: the devices' time as a tree, once with idle time and once without.
- * From the root down: programs, the scopes of an op's origin, categories, sets of duplicates, ops. `group_by` chooses
- * whether the first two levels exist. */
+ * From the root down: programs, the scopes of an op's origin, categories, sets of duplicates, ops, and what is
+ * inside those. `group_by` chooses whether the first two levels exist. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -8,6 +8,7 @@
 #include "analyzer/base/text.h"
 #include "analyzer/stats/roofline.h"
 #include "http/plugin/device_ops.h"
+#include "http/plugin/kernel_metadata.h"
 #include "http/plugin/tools.h"
 
 /* MOST_SCOPES bounds the recursion. */
@@ -40,8 +41,7 @@ struct Branch {
 
 typedef struct {
     const Grouping *grouping;
-    const DevicePeaks *peaks;
-    bool is_gpu;
+    DeviceOps *all;
     Reply *reply;
     Arena arena;
     ARRAY(Branch *) nodes;
@@ -73,15 +73,23 @@ static Branch *find_group(Tree *tree, Branch *parent, NodeKind kind, Bytes key, 
     return node && map_put(&tree->groups, hash, node->id - 1, err) ? node : NULL;
 }
 
-/* A loop or a call. Only its self time counts, and only for the root and its program. */
 static bool holds_ops(const DeviceOp *op) { return op->sums.total_ps > op->sums.self_ps; }
 
+static bool has_sparse_ops(const DeviceOp *op) {
+    const DeviceOp *inner = op->inner;
+    while (inner && !inner->is_sparse)
+        inner = inner->next;
+    return inner != NULL;
+}
+
+/* Above the categories, a loop or a call counts only with its self time. */
 static void count_op(Branch *node, const DeviceOp *op) {
-    node->time_ps += op->sums.self_ps;
+    bool in_full = node->kind >= NODE_CATEGORY;
+    node->time_ps += in_full ? op->sums.total_ps : op->sums.self_ps;
     node->normalized_ps += op->normalized_ps;
-    node->occurrences += node->kind >= NODE_CATEGORY ? op->sums.occurrences : 0;
-    if (!holds_ops(op))
-        device_op_add_work(op, &node->work);
+    node->occurrences += in_full ? op->sums.occurrences : 0;
+    if (in_full || !holds_ops(op))
+        op_work_add(&node->work, &op->sums.work, op->has_breakdown);
 }
 
 static Branch *enter_group(Tree *tree, Branch *parent, NodeKind kind, Bytes key, const DeviceOp *op, Error *err) {
@@ -123,7 +131,7 @@ static bool add_op(Tree *tree, const DeviceOp *op, Error *err) {
             return false;
         node->name = *op->program ? op->program : "main";
     }
-    if (holds_ops(op))
+    if (holds_ops(op) && !has_sparse_ops(op))
         return true;
     if (tree->grouping->has_scopes)
         node = enter_scopes(tree, node, op, err);
@@ -145,22 +153,26 @@ static void write_text(Buffer *out, const char *before, const char *text) {
     buffer_json_string(out, text);
 }
 
-/* The page divides `flops` by the node's share of the time, to get its use of the peak. */
+/* The page divides `flops` by the node's share of the time, to get its use of the peak. The steps are XProf's, down to
+ * bytes that are worked back from their rate, because they decide the last bit. */
 static void write_metrics(Buffer *out, const Tree *tree, const Branch *node) {
-    const double *path = node->work.path_bytes, *peak = tree->peaks->gb_per_s;
-    const double bytes[] = {[MEMORY_HBM] = path[MEMORY_HBM],
-                            [MEMORY_SRAM_READ] = path[MEMORY_CMEM_READ] + path[MEMORY_VMEM_READ],
-                            [MEMORY_SRAM_WRITE] = path[MEMORY_CMEM_WRITE] + path[MEMORY_VMEM_WRITE]};
-    double clocked_ps = node->normalized_ps > 0 ? node->normalized_ps : node->time_ps;
-    double use = ratio(ratio(node->work.flops, clocked_ps / 1e3), tree->peaks->gflop_per_s);
+    const DevicePeaks *peaks = &tree->all->peaks;
+    double time_ns = node->time_ps / 1e3, way_gib[WAY_COUNT];
+    for (int way = 0; way < WAY_COUNT; way++)
+        way_gib[way] = ratio(node->work.way_bytes[way], time_ns) / GB_PER_GIB;
+    const double gib_per_s[] = {[MEMORY_HBM] = way_gib[WAY_HBM_READ] + way_gib[WAY_HBM_WRITE],
+                                [MEMORY_SRAM_READ] = way_gib[WAY_CHIP_READ],
+                                [MEMORY_SRAM_WRITE] = way_gib[WAY_CHIP_WRITE]};
+    double speedup = node->normalized_ps > 0 ? node->time_ps / node->normalized_ps : 1;
+    double use = ratio(ratio(node->work.flops, time_ns) * speedup, peaks->gflop_per_s);
     double share = ratio(node->time_ps, tree->root.time_ps);
     write_number(out, ",\"metrics\":{\"flops\":", fmin(use, 1) * share);
     write_number(out, ",\"uncappedFlops\":", use * share);
-    for (size_t i = 0; i < COUNT_OF(bytes); i++)
+    for (size_t i = 0; i < COUNT_OF(gib_per_s); i++)
         write_number(out, i ? "," : ",\"bandwidthUtils\":[",
-                     fmin(ratio(ratio(bytes[i], node->time_ps / 1e3), peak[i]), 1));
-    for (size_t i = 0; i < COUNT_OF(bytes); i++)
-        write_number(out, i ? "," : "],\"rawBytesAccessedArray\":[", bytes[i]);
+                     fmin(ratio(gib_per_s[i], peaks->gb_per_s[i] / GB_PER_GIB), 1));
+    for (size_t i = 0; i < COUNT_OF(gib_per_s); i++)
+        write_number(out, i ? "," : "],\"rawBytesAccessedArray\":[", gib_per_s[i] * GB_PER_GIB * time_ns);
     write_number(out, "],\"rawTime\":", node->time_ps);
     write_number(out, ",\"normalizedTimePs\":", node->normalized_ps);
     write_number(out, ",\"rawFlops\":", node->work.model_flops);
@@ -170,6 +182,8 @@ static void write_metrics(Buffer *out, const Tree *tree, const Branch *node) {
     buffer_putc(out, '}');
 }
 
+static bool is_fusion(const DeviceOp *op) { return text_ends(op->category, " fusion"); }
+
 static bool write_instruction(Buffer *out, Tree *tree, const DeviceOp *op, bool is_for_set, Error *err) {
     const char *colon = strrchr(op->source, ':');
     const char *file = arena_copy_n(&tree->arena, op->source, colon ? (size_t)(colon - op->source) : 0);
@@ -177,16 +191,18 @@ static bool write_instruction(Buffer *out, Tree *tree, const DeviceOp *op, bool 
         return error_memory(err);
     write_text(out, ",\"xla\":{\"op\":\"\",\"expression\":", op->expression);
     /* Fusions that are alike may come from anywhere. */
-    bool is_mixed = is_for_set && text_ends(op->category, " fusion");
+    bool is_mixed = is_for_set && is_fusion(op);
     write_text(out, ",\"provenance\":", is_mixed ? "" : op->origin);
     write_text(out, ",\"category\":", op->category);
     buffer_puts(out, is_for_set && !is_mixed ? ",\"layout\":{\"dimensions\":[]}" : "");
     write_text(out, ",\"computationPrimitiveSize\":0,\"fingerprint\":\"0\",\"programId\":", op->program_id);
     write_text(out, ",\"sourceInfo\":{\"fileName\":", file);
-    double no_line = tree->is_gpu && !text_equal(op->category, "IDLE") ? -1 : 0;
+    double no_line = tree->all->gathered.device_type == DEVICE_GPU && !text_equal(op->category, "IDLE") ? -1 : 0;
     write_number(out, ",\"lineNumber\":", colon ? (double)strtol(colon + 1, NULL, 10) : no_line);
     write_text(out, ",\"stackFrame\":", op->stack);
-    buffer_puts(out, "},\"xprofKernelMetadata\":\"\"}");
+    buffer_puts(out, "},\"xprofKernelMetadata\":");
+    kernel_metadata_write(out, &tree->all->gathered.db, op->expression);
+    buffer_putc(out, '}');
     return true;
 }
 
@@ -197,23 +213,35 @@ static int longest_first(const void *left, const void *right) {
     return (a->id > b->id) - (a->id < b->id);
 }
 
-static const Branch **sorted_children(Tree *tree, const Branch *node) {
-    const Branch **children = arena_new(&tree->arena, const Branch *, node->child_count + 1);
+static int most_flops_first(const void *left, const void *right) {
+    const Branch *a = *(const Branch *const *)left, *b = *(const Branch *const *)right;
+    if (a->work.model_flops != b->work.model_flops)
+        return a->work.model_flops > b->work.model_flops ? -1 : 1;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static Branch **sorted_children(Tree *tree, const Branch *node) {
+    Branch **children = arena_new(&tree->arena, Branch *, node->child_count + 1);
     size_t count = 0;
-    for (const Branch *child = node->last_child; children && child; child = child->previous)
+    for (Branch *child = node->last_child; children && child; child = child->previous)
         children[count++] = child;
     if (children)
-        qsort((void *)children, count, sizeof *children, longest_first);
+        qsort((void *)children, count, sizeof *children,
+              node->op && is_fusion(node->op) ? most_flops_first : longest_first);
     return children;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-static bool write_node(Tree *tree, const Branch *node, Error *err) {
+static bool write_node(Tree *tree, Branch *node, Error *err) {
     Buffer *out = reply_body(tree->reply);
     /* A group of one op is that op. */
     if (node->child_count == 1 && node->last_child->op)
         node = node->last_child;
-    const Branch **children = sorted_children(tree, node);
+    /* Only now, since most ops of a large program are cut off. */
+    for (const DeviceOp *inner = node->op ? node->op->inner : NULL; inner; inner = inner->next)
+        if (!add_leaf(tree, node, inner, err))
+            return false;
+    Branch **children = sorted_children(tree, node);
     if (!children)
         return error_memory(err);
     bool is_set = node->kind == NODE_DUPLICATES && children[0];
@@ -235,9 +263,8 @@ static bool write_node(Tree *tree, const Branch *node, Error *err) {
     return ok && reply_flush(tree->reply, err);
 }
 
-static bool write_tree(const DeviceOps *all, const Grouping *grouping, bool with_idle, Reply *reply, Error *err) {
-    Tree tree = {.grouping = grouping, .peaks = &all->peaks, .reply = reply, .root.name = grouping->root_name};
-    tree.is_gpu = all->gathered.device_type == DEVICE_GPU;
+static bool write_tree(DeviceOps *all, const Grouping *grouping, bool with_idle, Reply *reply, Error *err) {
+    Tree tree = {.grouping = grouping, .all = all, .reply = reply, .root.name = grouping->root_name};
     bool ok = true;
     /* A TPU's "region" events are parts of an op, and no instructions. */
     for (size_t i = 0; ok && i < all->ops.count; i++)
@@ -259,7 +286,7 @@ static bool write_profile(DeviceOps *all, const Grouping *grouping, Reply *reply
     Buffer *out = reply_body(reply);
     DeviceType device = all->gathered.device_type;
     write_text(out, "{\"deviceType\":", device == DEVICE_CPU ? "CPU_ONLY" : device_type_name(device));
-    write_number(out, ",\"aggDvfsTimeScaleMultiplier\":", device_ops_time_scale(all));
+    write_number(out, ",\"aggDvfsTimeScaleMultiplier\":", all->time_scale);
     if (all->gathered.warnings.size)
         buffer_printf(out, ",\"warnings\":[%s]", buffer_text(&all->gathered.warnings));
     bool ok = write_tree(all, grouping, true, reply, err) && write_tree(all, grouping, false, reply, err);
@@ -273,7 +300,7 @@ bool op_profile_answer(const Request *request, const Selection *selection, Reply
         if (text_equal(groupings[i].parameter, request_text(request, "group_by")))
             grouping = &groupings[i];
     DeviceOps all;
-    bool ok = device_ops_open(&all, request, selection, reply_progress(reply), err) &&
+    bool ok = device_ops_open(&all, request, selection, FOR_OP_PROFILE, reply_progress(reply), err) &&
               write_profile(&all, grouping, reply, err);
     device_ops_close(&all);
     return ok;

@@ -1,12 +1,15 @@
-/* The tool roofline_model: how near the whole profile, and each of its longest ops, came to the device's peaks.
+/* The tool roofline_model: how near the whole profile, its longest ops and its steps came to the device's peaks.
  * All the rows come twice, with and without infeed and outfeed; the page shows one half. */
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
 #include "analyzer/base/text.h"
 #include "analyzer/stats/roofline.h"
+#include "analyzer/store/index_details.h"
 #include "http/plugin/device_ops.h"
 #include "http/plugin/tools.h"
+#include "http/plugin/xprof_steps.h"
 
 enum { MOST_OPS = 1000 };
 
@@ -71,9 +74,22 @@ static const Memory memories[] = {
     {MEMORY_VMEM_WRITE, "VMEM Write", "peak_vmem_write_bw", "vmem_write_ridge_point"},
 };
 
+/* What all the cores did in one step. A GPU's is all 0. */
+typedef struct {
+    double span_ps;
+    bool has_breakdown;
+    OpWork work;
+} StepHalf;
+
+typedef struct {
+    int64_t number;
+    StepHalf halves[2]; /* Without infeed and outfeed, and with them. */
+} StepWork;
+
 typedef struct {
     DataTable *table;
     const DeviceOps *all;
+    ARRAY(StepWork) steps;
     bool is_gpu, has_cmem;
     size_t memory_stride;         /* Through `memories`. */
     double roof_gb[MEMORY_PATHS]; /* Per second; 0 for a memory that the chart leaves out. */
@@ -83,7 +99,7 @@ typedef struct {
     double span_ps, rank, cumulative_share;
 } Writing;
 
-static double gib(double gb) { return gb / ((1 << 30) / 1e9); }
+static double gib(double gb) { return gb / GB_PER_GIB; }
 
 static void choose_roofs(Writing *writing) {
     const DevicePeaks *peaks = &writing->all->peaks;
@@ -129,23 +145,29 @@ static void write_efficiency(const Writing *writing, const Roofline *rates) {
     data_table_number(writing->table, of_memory);
 }
 
-static bool write_row(Writing *writing, const DeviceOp *op, Error *err) {
+/* The row `Average` is of all the steps together, with only its total time divided by their count. */
+static bool write_row(Writing *writing, const char *step, double step_count, const DeviceOp *op, Error *err) {
     DataTable *table = writing->table;
     const OpSums *sums = &op->sums;
     Roofline rates = roofline_measure(&sums->work, sums->total_ps, &writing->all->peaks);
     double share = ratio(sums->self_ps / 1e6, writing->span_ps / 1e6);
     writing->cumulative_share += share;
-    data_table_string(table, "Total");
+    data_table_string(table, step);
     data_table_number(table, writing->rank++);
     data_table_string(table, op->category);
     data_table_string(table, op->name);
-    xprof_write_times(table, sums);
+    double total_us = ratio(sums->total_ps / 1e6, step_count);
+    data_table_number(table, sums->occurrences);
+    data_table_number(table, total_us);
+    data_table_number(table, ratio(sums->total_ps / 1e6, sums->occurrences));
+    data_table_number(table, sums->self_ps / 1e6);
+    data_table_number(table, ratio(sums->self_ps / 1e6, sums->occurrences));
     data_table_number(table, share);
     data_table_number(table, writing->cumulative_share);
     if (!writing->is_gpu)
         data_table_number(table, ratio(op->dma_stall_ps, sums->total_ps));
     write_rates(writing, &sums->work, &rates);
-    data_table_number(table, ratio(sums->total_ps / 1e6, writing->all->model.core_count));
+    data_table_number(table, ratio(total_us, writing->all->model.core_count));
     data_table_number(table, ratio(sums->total_ps, writing->span_ps));
     write_efficiency(writing, &rates);
     data_table_boolean(table, writing->with_feeds);
@@ -155,42 +177,90 @@ static bool write_row(Writing *writing, const DeviceOp *op, Error *err) {
 }
 
 static bool is_left_out(const Writing *writing, const DeviceOp *op) {
-    return !writing->with_feeds && (text_contains(op->category, "infeed") || text_contains(op->category, "outfeed"));
+    return !writing->with_feeds && category_is_feed(op->category);
 }
 
-/* The whole profile as one op. The costs of a loop or a call repeat those of the ops inside. */
-static DeviceOp whole_program(const Writing *writing) {
-    static const char *const holders[] = {"call", "conditional", "while", "megacore fusion", NULL};
-    DeviceOp program = {.program_id = "0", .category = "Program", .name = "Program", .source = "", .stack = ""};
-    program.sums = (OpSums){.occurrences = 1, .total_ps = writing->all->time.span_ps};
-    for (size_t i = 0; i < writing->all->ops.count; i++) {
-        const DeviceOp *op = &writing->all->ops.items[i];
-        if (is_left_out(writing, op)) {
-            program.sums.total_ps = fmax(program.sums.total_ps - op->sums.total_ps, 0);
-        } else if (!text_any(op->category, text_equal, holders)) {
-            device_op_add_work(op, &program.sums.work);
-            program.has_breakdown |= op->has_breakdown;
-        }
-    }
+/* A stretch of the profile as one op. */
+static DeviceOp new_program(double span_ps) {
+    return (DeviceOp){"0", "Program", "Program", .source = "", .stack = "", .sums = {1, span_ps}};
+}
+
+static void add_work(DeviceOp *program, const OpWork *work, bool has_breakdown) {
+    op_work_add(&program->sums.work, work, has_breakdown);
+    program->has_breakdown |= has_breakdown;
+}
+
+static bool write_program(Writing *writing, const char *step, double step_count, DeviceOp program, Error *err) {
     if (!program.has_breakdown)
         program.sums.work.path_bytes[MEMORY_HBM] = program.sums.work.bytes;
-    return program;
-}
-
-static bool write_half(Writing *writing, bool with_feeds, Error *err) {
-    const DeviceOps *all = writing->all;
-    writing->with_feeds = with_feeds;
-    DeviceOp program = whole_program(writing);
     writing->span_ps = program.sums.total_ps;
     writing->rank = writing->cumulative_share = 0;
+    return write_row(writing, step, step_count, &program, err);
+}
+
+static bool write_totals(Writing *writing, Error *err) {
+    const DeviceOps *all = writing->all;
+    DeviceOp program = new_program(all->time.span_ps);
+    for (size_t i = 0; i < all->ops.count; i++) {
+        const DeviceOp *op = &all->ops.items[i];
+        if (is_left_out(writing, op))
+            program.sums.total_ps = fmax(program.sums.total_ps - op->sums.total_ps, 0);
+        else if (!category_holds_ops(op->category))
+            add_work(&program, &op->sums.work, op->has_breakdown);
+    }
     /* Idle time has no row, but takes one of the places if it is long enough. */
     size_t count = all->ops.count < MOST_OPS ? all->ops.count : MOST_OPS;
     if (count == MOST_OPS && all->time.span_ps - all->time.op_ps > all->ops.items[count - 1].sums.self_ps)
         count--;
-    bool ok = write_row(writing, &program, err);
+    bool ok = write_program(writing, "Total", 1, program, err);
     for (size_t i = 0; ok && i < count; i++)
-        ok = is_left_out(writing, &all->ops.items[i]) || write_row(writing, &all->ops.items[i], err);
+        ok = is_left_out(writing, &all->ops.items[i]) || write_row(writing, "Total", 1, &all->ops.items[i], err);
     return ok;
+}
+
+static DeviceOp program_of_steps(const Writing *writing, size_t first, size_t end) {
+    DeviceOp program = new_program(0);
+    for (size_t i = first; i < end; i++) {
+        const StepHalf *half = &writing->steps.items[i].halves[writing->with_feeds];
+        program.sums.total_ps += half->span_ps;
+        add_work(&program, &half->work, half->has_breakdown);
+    }
+    return program;
+}
+
+static bool write_half(Writing *writing, bool with_feeds, Error *err) {
+    size_t count = writing->steps.count;
+    writing->with_feeds = with_feeds;
+    bool has_average = !writing->is_gpu || writing->all->gathered.host_count > 1;
+    bool ok = write_totals(writing, err) && (!has_average || write_program(writing, "Average", (double)count,
+                                                                           program_of_steps(writing, 0, count), err));
+    for (size_t i = 0; ok && i < count; i++) {
+        char number[24];
+        snprintf(number, sizeof number, "%" PRId64, writing->steps.items[i].number);
+        ok = write_program(writing, number, 1, program_of_steps(writing, i, i + 1), err);
+    }
+    return ok;
+}
+
+static bool take_step(void *context, sqlite3_stmt *row, Error *err) {
+    Writing *writing = context;
+    Cells cells = {row, 0};
+    StepWork step = {.number = cells_integer(&cells)};
+    if ((!writing->steps.count || array_last(&writing->steps)->number != step.number) &&
+        !array_push(&writing->steps, step, err))
+        return false;
+    StepHalf *half = &array_last(&writing->steps)->halves[cells_integer(&cells) > 0];
+    half->span_ps += cells_number(&cells);
+    half->has_breakdown |= cells_integer(&cells) > 0;
+    OpWork work = op_work_read(row, cells.next);
+    op_work_add(&half->work, &work, true);
+    return true;
+}
+
+static bool read_steps(Writing *writing, Gathered *gathered, Error *err) {
+    static const char statement[] = "SELECT number, with_feeds, span_ps, has_breakdown, " WORK_COLUMNS
+                                    " FROM places LEFT JOIN step_work USING (host_no, step_id) ORDER BY number";
+    return xprof_steps_align(gathered, true, err) && index_db_select(&gathered->db, statement, take_step, writing, err);
 }
 
 /* ---- The device ---- */
@@ -211,7 +281,8 @@ static void add_number(Properties *properties, const char *name, double value) {
 
 static void describe_device(const Writing *writing, Properties *properties) {
     const DeviceOps *all = writing->all;
-    properties->items[properties->count++] = (DataProperty){"device_type", all->model.name};
+    const char *name = all->gathered.device_type == DEVICE_CPU ? "" : all->model.name;
+    properties->items[properties->count++] = (DataProperty){"device_type", name};
     add_number(properties, "peak_flop_rate", all->peaks.gflop_per_s);
     for (size_t i = 0; i < COUNT_OF(memories); i += writing->memory_stride) {
         double roof_gb = writing->roof_gb[memories[i].path];
@@ -223,23 +294,28 @@ static void describe_device(const Writing *writing, Properties *properties) {
     add_number(properties, "megacore", all->peaks.has_megacore);
     add_number(properties, "has_cmem", writing->has_cmem);
     add_number(properties, "has_merged_vmem", all->peaks.has_merged_vmem);
-    add_number(properties, "time_scale_multiplier", device_ops_time_scale(all));
+    add_number(properties, "time_scale_multiplier", all->time_scale);
 }
 
-static bool write_diagnostics(DataTable *table, DeviceType device, Error *err) {
+static bool write_warning(DataTable *table, const char *message, Error *err) {
+    data_table_string(table, "WARNING");
+    data_table_string(table, message);
+    return data_table_end_row(table, err);
+}
+
+static bool write_diagnostics(DataTable *table, DeviceType device, bool has_steps, Error *err) {
     static const DataColumn columns[] = {
         {"severity", DATA_STRING, "Severity"}, {"message", DATA_STRING, "Message"}, {0}};
-    static const char *const messages[] = {
-        [DEVICE_CPU] = "The trace has no GPU or TPU, so there is no roofline.",
-        [DEVICE_GPU] = "A GPU trace does not record FLOPs or bytes, and Contrail does not estimate them. The times are "
-                       "measured; a rate of 0 means that it is unknown.",
-        [DEVICE_TPU] = "The rows cover the whole profile. For some steps only, run 'contrail report --view roofline' "
-                       "with --steps.",
-    };
+    static const char no_device[] = "The trace has no GPU or TPU, so there is no roofline.";
+    static const char no_costs[] =
+        "A GPU trace does not record FLOPs or bytes, and Contrail does not estimate them. The "
+        "times are measured; a rate of 0 means that it is unknown.";
+    static const char no_steps[] = "No step was found on the devices of every host, so only the rows 'Total' say "
+                                   "anything. Mark the steps, and capture several.";
     data_table_begin(table, columns);
-    data_table_string(table, device == DEVICE_TPU ? "INFO" : "WARNING");
-    data_table_string(table, messages[device]);
-    bool ok = data_table_end_row(table, err);
+    bool ok = device == DEVICE_CPU ? write_warning(table, no_device, err)
+                                   : (device != DEVICE_GPU || write_warning(table, no_costs, err)) &&
+                                         (has_steps || write_warning(table, no_steps, err));
     data_table_end(table, NULL, "");
     return ok;
 }
@@ -250,21 +326,24 @@ static bool write_tables(DeviceOps *all, DataTable *table, Error *err) {
     Properties properties = {0};
     choose_roofs(&writing);
     describe_device(&writing, &properties);
+    bool ok = device == DEVICE_CPU || read_steps(&writing, &all->gathered, err);
     data_table_punctuate(table, '[');
     data_table_begin(table, writing.is_gpu ? gpu_columns : tpu_columns);
-    bool ok = device == DEVICE_CPU || (write_half(&writing, true, err) && write_half(&writing, false, err));
+    ok = ok && (device == DEVICE_CPU || (write_half(&writing, true, err) && write_half(&writing, false, err)));
+    bool has_steps = writing.steps.count > 0;
+    array_free(&writing.steps);
     buffer_free(&writing.markup);
     data_table_end(table, properties.items, buffer_text(&all->gathered.warnings));
     data_table_punctuate(table, ',');
-    ok = ok && (table->is_csv || write_diagnostics(table, device, err));
+    ok = ok && (table->is_csv || write_diagnostics(table, device, has_steps, err));
     data_table_punctuate(table, ']');
     return ok;
 }
 
 bool roofline_model_tables(const Request *request, const Selection *selection, DataTable *table, Error *err) {
     DeviceOps all;
-    bool ok =
-        device_ops_open(&all, request, selection, reply_progress(table->reply), err) && write_tables(&all, table, err);
+    bool ok = device_ops_open(&all, request, selection, FOR_ROOFLINE, reply_progress(table->reply), err) &&
+              write_tables(&all, table, err);
     device_ops_close(&all);
     return ok;
 }
