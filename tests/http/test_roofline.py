@@ -2,18 +2,27 @@
 
 import csv
 import io
+import json
+from functools import partial
 
 import pytest
 
 from tests.support import layouts, table_layouts
 from tests.support.data_tables import records, tables
-from tests.support.roofline_layouts import MB, tpu_tree
-from tests.support.xspace import US, XSpace, host_file, write_run
+from tests.support.hlo import Module
+from tests.support.op_tools import GOLDEN_LAYOUTS, OP_GOLDENS, assert_equal, comparable
+from tests.support.roofline_layouts import MB, gpu_energy, tpu_details, tpu_fusions, tpu_sparse, tpu_tree
+from tests.support.xspace import US, XSpace, host_file, run_dir, write_run
 
 
 @pytest.fixture(scope="module")
-def server(module_contrail, tmp_path_factory):
-    logdir, cpu = tmp_path_factory.mktemp("logdir"), XSpace()
+def logdir(tmp_path_factory):
+    return tmp_path_factory.mktemp("logdir")
+
+
+@pytest.fixture(scope="module")
+def server(module_contrail, logdir):
+    cpu = XSpace()
     cpu.plane("/host:CPU").line("main").event("MatMul:MatMul", 0, US)
     write_run(logdir, tpu_tree("a"), tpu_tree("b"), run="tpu")
     write_run(logdir, tpu_tree(small_ops=0, scope="/".join(["s"] * 5000)), run="deep")
@@ -28,7 +37,9 @@ def server(module_contrail, tmp_path_factory):
 
 def roofline(server, run, host="ALL_HOSTS", with_feeds=True):
     rows = records(tables(server.data(run, "roofline_model", host=host))[0])
-    return {row["operation"]: row for row in rows if row["include_infeed_outfeed"] == with_feeds}
+    return {
+        row["operation"]: row for row in rows if (row["step"], row["include_infeed_outfeed"]) == ("Total", with_feeds)
+    }
 
 
 def profile(server, run, host="ALL_HOSTS", **query):
@@ -39,6 +50,13 @@ def descend(node, *names):
     for name in names:
         (node,) = (child for child in node["children"] if child["name"] == name)
     return node
+
+
+@pytest.mark.parametrize("name", GOLDEN_LAYOUTS)
+def test_answers_are_xprofs(server, logdir, name):
+    write_run(logdir, *GOLDEN_LAYOUTS[name](), run=name)
+    ours = comparable(partial(server.data, name, host="ALL_HOSTS"), sorted(run_dir(logdir, name).iterdir()))
+    assert_equal(ours, json.loads((OP_GOLDENS / f"{name}.json").read_text()))
 
 
 @pytest.mark.parametrize(
@@ -63,7 +81,9 @@ def test_bytes_without_a_breakdown_are_hbms_for_the_op_but_not_in_sums(server):
     rows = roofline(server, "costs")
     assert rows["dot.1"]["hbm_bw"] == rows["dot.1"]["measured_memory_bw"] > 0
     assert rows["Program"]["hbm_bw"] == pytest.approx(16 * MB / 2**30 / 528e-6)
-    assert profile(server, "costs")["byProgram"]["metrics"]["rawBytesAccessedArray"] == [16 * MB, 160 * MB, 160 * MB]
+    assert profile(server, "costs")["byProgram"]["metrics"]["rawBytesAccessedArray"] == pytest.approx(
+        [16 * MB, 160 * MB, 160 * MB]
+    )
 
 
 def test_hosts_add_up(server):
@@ -92,7 +112,9 @@ def test_csv_has_the_first_table(server):
 def test_a_gpu_has_times_and_says_that_its_costs_are_unknown(server):
     table, diagnostics = tables(server.data("gpu", "roofline_model", host="ALL_HOSTS"))
     assert table["p"]["device_type"] == "Nvidia GPU (Ampere)"
-    assert {(row["bound_by"], row["total_time"] > 0) for row in records(table)} == {("Unknown", True)}
+    assert {(row["bound_by"], row["total_time"] > 0) for row in records(table) if row["step"] == "Total"} == {
+        ("Unknown", True)
+    }
     assert "unknown" in records(diagnostics)[0]["message"]
 
 
@@ -142,3 +164,100 @@ def test_a_host_that_cannot_be_read_is_named(server):
     assert len(profile(server, "damaged")["warnings"]) == 1
     assert len(server.data("damaged", "roofline_model", host="ALL_HOSTS")[0]["warnings"]) == 1
     assert roofline(server, "damaged") == roofline(server, "tpu", "a")
+
+
+def inside(node):
+    return {child["name"]: inside(child) for child in node["children"]}
+
+
+def fusion_of(server, logdir, run, space):
+    write_run(logdir, space, run=run)
+    return descend(profile(server, run, group_by="category")["byCategory"], "loop fusion", "fusion.1")
+
+
+def test_a_wide_fusion_shows_its_first_hundred_instructions(server, logdir):
+    fusion = fusion_of(server, logdir, "wide", tpu_fusions(width=120))
+    assert (fusion["numChildren"], list(inside(fusion))) == (121, [f"negate.{number}" for number in range(100, 200)])
+
+
+def test_a_damaged_program_leaves_its_fusions_empty(server, logdir):
+    assert inside(fusion_of(server, logdir, "bad-program", tpu_fusions(module=b"\x0a\x04\x1a\x7f\x00\x00"))) == {}
+
+
+def test_a_fusion_that_calls_itself_ends(server, logdir):
+    module = Module("jit_f", 7)
+    loop = module.computation("loop")
+    for name in ("fusion.8", "fusion.9"):
+        loop.add(name, "fusion", calls=loop)
+    module.computation("main").add("fusion.1", "fusion", calls=loop)
+    fusion = fusion_of(server, logdir, "cycle", tpu_fusions(module=module.to_bytes()))
+    assert inside(fusion) == {"fusion.8": {}, "fusion.9": {}}
+
+
+def listing(count, children):
+    """The metadata `fusion.N` lists those that `children(N)` numbers."""
+    space = XSpace()
+    core = space.plane("/device:TPU:0")
+    for number in range(1, count + 1):
+        core.metadata(f"fusion.{number}", hlo_category="loop fusion", program_id=7, symbol_id=number)
+        core.children(number, *children(number))
+    core.line("XLA Ops").event(1, 0, US)
+    return space
+
+
+def test_listed_instructions_that_are_missing_or_repeated_are_left_out(server, logdir):
+    space = listing(2, lambda number: (2, 2, 99))
+    assert inside(fusion_of(server, logdir, "repeats", space)) == {"fusion.2": {}}
+
+
+def test_fusions_are_opened_sixteen_deep(server, logdir):
+    module = Module("jit_f", 7)
+    called = module.computation("last")
+    for number in range(5000, 0, -1):
+        caller = module.computation(f"caller{number}")
+        caller.add(f"fusion.{number}", "fusion", calls=called)
+        called = caller
+    spaces = {
+        "deep-list": listing(5000, lambda number: (number + 1,)),
+        "deep-program": tpu_fusions(module=module.to_bytes()),
+    }
+    for run, space in spaces.items():
+        fusion = fusion_of(server, logdir, run, space)
+        assert descend(fusion, *(f"fusion.{number}" for number in range(2, 18)))["children"] == []
+
+
+@pytest.mark.parametrize(
+    ("attribute", "shown"),
+    [
+        ('{"xprof_metadata": {"a": "}"}},other="{"', '{"a":"}"}'),
+        ('{"xprof_metadata": "{"}', ""),
+        ('{"xprof_metadata": "\\', ""),
+        ('{"other": "xprof_metadata"}', ""),
+    ],
+)
+def test_a_kernels_metadata_is_shown_if_it_parses(contrail, tmp_path, attribute, shown):
+    space = XSpace()
+    core, text = (
+        space.plane("/device:TPU:0"),
+        f"%k = f32[] custom-call(), frontend_attributes={{kernel_metadata={attribute}",
+    )
+    core.line("XLA Ops").event(core.metadata(text, "k", hlo_category="custom-call", program_id=7, symbol_id=1), 0, US)
+    write_run(tmp_path, space)
+    kernel = descend(profile(contrail.serve(tmp_path), "run")["byProgram"], "main", "custom-call", "k")
+    assert kernel["xla"]["xprofKernelMetadata"] == shown
+
+
+@pytest.mark.parametrize(
+    ("layout", "tag", "parts"),
+    [
+        (tpu_tree, "hlo_stats", []),
+        (tpu_details, "hlo_stats", ["op_sums"]),
+        (tpu_fusions, "hlo_stats", ["inner_ops"]),
+        (tpu_sparse, "roofline_model", ["op_sums"]),
+        (gpu_energy, "op_profile", []),
+    ],
+)
+def test_a_tool_builds_only_the_parts_that_it_shows(contrail, tmp_path, layout, tag, parts):
+    write_run(tmp_path / "logdir", layout())
+    contrail.serve(tmp_path / "logdir").data("run", tag)
+    assert sorted(path.stem for path in contrail.cache_dir.glob("*/*.sqlite")) == ["base", *parts]

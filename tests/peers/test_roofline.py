@@ -1,131 +1,139 @@
-"""roofline_model and op_profile against XProf's. docs/compatibility.md lists what is set aside here."""
+"""hlo_stats, roofline_model and op_profile against XProf's, to the last bit.
 
+To write tests/fixtures/xprof_answers/ops again: CONTRAIL_WRITE_GOLDENS=1 make test-peers
+"""
+
+import json
+import os
 import shutil
-from types import SimpleNamespace
+from functools import partial
 
 import pytest
 
 from tests.peers.cases import SHARED, name_level_0
 from tests.peers.fresh import ask_xprof, host_of
 from tests.support import table_layouts, wire
-from tests.support.data_tables import OWN_TRACES, deferred_columns, records, tables, write_own_trace
-from tests.support.paths import SHARED_TRACES
-from tests.support.roofline_layouts import tpu_tree
-from tests.support.xspace import run_dir, write_run
+from tests.support.data_tables import OWN_TRACES, hide_xla_on_cpu, records, tables, write_own_trace
+from tests.support.op_tools import GOLDEN_LAYOUTS, OP_GOLDENS, assert_equal, comparable
+from tests.support.paths import FIXTURES, SHARED_TRACES
+from tests.support.roofline_layouts import OP_LAYOUTS, tpu_fusions, tpu_tree
+from tests.support.step_layouts import STEP_LAYOUTS
+from tests.support.xspace import US, UInt, XSpace, run_dir, write_run
 
 BUILT = {
-    "tpu_tree": lambda: [tpu_tree("a"), tpu_tree("b")],
+    **OP_LAYOUTS,
+    **STEP_LAYOUTS,
+    "tpu_long_tree": lambda: [tpu_tree("a"), tpu_tree("b")],
+    "tpu_wide_fusion": lambda: [tpu_fusions(width=120)],
     "long_tables": lambda: [table_layouts.long_tables()],
 }
-NEED_ON_CHIP_PEAKS = ("optimal_flop_rate", "roofline_efficiency", "max_mem_bw_utilization")
-TIMES = (
-    "step",
-    "rank",
-    "category",
-    "operation",
-    "occurrences",
-    "include_infeed_outfeed",
-    "hlo_module_id",
-    "source_info",
-)
 
 
-@pytest.fixture(scope="module", params=[*OWN_TRACES, *BUILT, *SHARED])
-def trace(request, peers, tmp_path_factory):
-    name, originals = request.param, tmp_path_factory.mktemp("originals")
+@pytest.fixture(params=[*OWN_TRACES, *BUILT, *SHARED])
+def trace(request, peers, tmp_path):
+    """Our run, and XProf's files."""
+    name = request.param
     if name in OWN_TRACES:
-        write_own_trace(originals, name, "run")
+        write_own_trace(tmp_path, name, "run")
     elif name in BUILT:
-        write_run(originals, *BUILT[name]())
+        write_run(tmp_path, *BUILT[name]())
     elif SHARED_TRACES.is_dir():
         for path in (SHARED_TRACES / name).rglob("*.xplane.pb"):
-            shutil.copyfile(path, run_dir(originals) / path.name)
+            shutil.copyfile(path, run_dir(tmp_path) / path.name)
     else:
         pytest.skip("../shared/traces is absent")
-    files, run = sorted(run_dir(originals).iterdir()), f"roofline/{name}"
+    files, run = sorted(run_dir(tmp_path).iterdir()), f"roofline/{name}"
     for path in files:
         data = path.read_bytes()
         path.write_bytes(name_level_0(data))
         if name == "jax010-tpu-v6e-pallas":  # XProf loses a custom call's own FLOPs.
             for stat in ("flops", "model_flops"):
                 data = data.replace(wire.delimited(2, stat), wire.delimited(2, stat.upper()))
-        (run_dir(peers.our_logdir, run) / path.name).write_bytes(data)
+        (run_dir(peers.our_logdir, run) / path.name).write_bytes(hide_xla_on_cpu(data))
+    yield run, files
+    shutil.rmtree(tmp_path)
+
+
+def xprofs(peers, files):
+    return comparable(lambda tag, **query: ask_xprof(peers, files, tag, **query).json(), files)
+
+
+def test_every_cell(peers, trace):
+    run, files = trace
     hosts = {"ALL_HOSTS": files} | ({host_of(files[-1]): files[-1:]} if len(files) > 1 else {})
-    yield SimpleNamespace(run=run, hosts=hosts, has_costs=not deferred_columns(files[0].read_bytes()))
-    shutil.rmtree(originals)
+    for host, chosen in hosts.items():
+        assert_equal(comparable(partial(peers.ours.data, run, host=host), chosen), xprofs(peers, chosen), host)
 
 
-def differences(ours, theirs):
-    """Numbers may differ by what adding them in another order does."""
-    return {
-        key: (ours.get(key), theirs.get(key))
-        for key in ours.keys() | theirs.keys()
-        if ours.get(key)
-        != (pytest.approx(value, rel=1e-10) if type(value := theirs.get(key)) in (int, float) else value)
-    }
+@pytest.mark.parametrize("name", GOLDEN_LAYOUTS)
+def test_the_goldens_are_xprofs_answers(peers, tmp_path, name):
+    write_run(tmp_path, *GOLDEN_LAYOUTS[name]())
+    answers, golden = xprofs(peers, sorted(run_dir(tmp_path).iterdir())), OP_GOLDENS / f"{name}.json"
+    if os.environ.get("CONTRAIL_WRITE_GOLDENS"):
+        golden.write_text(
+            json.dumps(answers, separators=(",", ":")).replace("]],[", "]],\n[").replace('"],[', '"],\n[') + "\n"
+        )
+    assert_equal(json.loads(golden.read_text()), answers)
 
 
-def test_roofline(peers, trace):
-    for host, files in trace.hosts.items():
-        ours = tables(peers.ours.data(trace.run, "roofline_model", host=host))
-        theirs = tables(ask_xprof(peers, files, "roofline_model").json())
-        assert [table["cols"] for table in ours] == [table["cols"] for table in theirs]
-        # Merging hosts, XProf forgets which on-chip memory the device has.
-        forgotten = len(files) > 1 and "megacore" in theirs[0]["p"]
-        assert not [key for key in differences(ours[0]["p"], theirs[0]["p"]) if not (forgotten and "mem" in key)]
-        totals = [row for row in records(theirs[0]) if row["step"] == "Total"]
-        for our_row, row in zip(records(ours[0]), totals, strict=True):
-            ids = [id for id in row if trace.has_costs or id in TIMES or "time" in id]
-            ids = [id for id in ids if not (forgotten and id in NEED_ON_CHIP_PEAKS)]
-            assert not differences({id: our_row[id] for id in ids}, {id: row[id] for id in ids}), row["operation"]
+@pytest.mark.parametrize("name", ["jax_cpu", "jax-mi300x-conv", "jax08-mi300x-gemm"])
+def test_the_fusions_of_real_programs(peers, tmp_path, name):
+    """XProf opens the fusions only of a TPU, so one is made to run those of a capture's programs."""
+    paths = sorted(((SHARED_TRACES if name in SHARED else FIXTURES) / name).rglob("*.xplane.pb"))
+    if not paths:
+        pytest.skip("../shared/traces is absent")
+    (plane,) = (data for data in wire.Message(paths[0].read_bytes()).blobs(1) if b"/host:metadata" in data[:40])
+    space = XSpace()
+    core, count = space.plane("/device:TPU:0"), 0
+    line = core.line("XLA Ops")
+    for entry in (entry.message(2) for entry in wire.Message(plane).messages(4)):
+        program_id = UInt(int(entry.text(2).rpartition("(")[2].rstrip(")")))
+        core.line("XLA Modules").event(entry.text(2), 0, US)
+        module = max(entry.messages(5), key=lambda stat: len(stat.blob(6))).message(6).message(1)
+        for instruction in (one for computation in module.messages(3) for one in computation.messages(2)):
+            if instruction.text(2) == "fusion":
+                count += 1
+                stats = {"program_id": program_id, "symbol_id": count, "hlo_category": "loop fusion"}
+                line.event(core.metadata(instruction.text(1), **stats), count * 10 * US, US + count)
+    assert count
+    files = [run_dir(logdir, f"fusions/{name}") / "host0.xplane.pb" for logdir in (tmp_path, peers.our_logdir)]
+    for path in files:
+        path.write_bytes(space.to_bytes() + wire.delimited(1, plane))
+    ours = comparable(partial(peers.ours.data, f"fusions/{name}", host="host0"), files[:1])
+    assert len(ours["category"]["byCategory"]) > 2 * count
+    assert_equal(ours, xprofs(peers, files[:1]))
 
 
-def flatten(node, has_costs, path=()):
-    """Each node's values under its path. Of children with equal times, XProf cuts off any. We list no fused ops."""
-    times = [child["metrics"]["rawTime"] for child in node["children"]]
-    is_op = "xla" in node and not node["name"].endswith(" and its duplicate(s)")
-    metrics, xla = dict(node["metrics"]), dict(node.get("xla", {}))
-    for key in ("bandwidthUtils", "rawBytesAccessedArray"):
-        metrics |= {f"{key}{index}": value for index, value in enumerate(metrics.pop(key))}
-    if not has_costs:
-        metrics = {key: value for key, value in metrics.items() if "Time" in key or key == "occurrences"}
-        xla.pop("expression", None)
-    source = xla.pop("sourceInfo", {})
-    values = {"keys": str(sorted(node)), "layout": str(xla.pop("layout", None)), **metrics, **xla, **source}
-    path = (*path, node["name"], xla.get("programId"), metrics["rawTime"])
-    if is_op:
-        return {path: values}
-    assert times == sorted(times, reverse=True)
-    found = {path: values | {"numChildren": node["numChildren"]}}
-    is_cut = node["numChildren"] > len(times)
-    found[path]["times"] = str(times)
-    for child in node["children"]:
-        if not is_cut or child["metrics"]["rawTime"] > times[-1]:
-            found |= flatten(child, has_costs, path)
-    return found
+def test_merged_hosts_keep_their_on_chip_peaks(peers):
+    case = peers.add("on-chip", tpu_tree("a"), tpu_tree("b"))
+    ours = peers.ours.data(case.run, "roofline_model", host="ALL_HOSTS")
+    theirs = ask_xprof(peers, list(case.files.values()), "roofline_model").json()
+    assert [answer[0]["p"]["has_merged_vmem"] for answer in (ours, theirs)] == ["1", "0"]
+    rows = [
+        next(row for row in records(tables(answer)[0]) if row["operation"] == "fusion.3") for answer in (ours, theirs)
+    ]
+    assert rows[0]["roofline_efficiency"] == pytest.approx(0.5)
+    assert rows[1]["roofline_efficiency"] < 0.1
 
 
-@pytest.mark.parametrize("group_by", ["program", "category", "provenance"])
-def test_op_profile(peers, trace, group_by):
-    for host, files in trace.hosts.items():
-        ours = peers.ours.data(trace.run, "op_profile", host=host, group_by=group_by)
-        theirs = ask_xprof(peers, files, "op_profile", group_by=group_by).json()
-        assert ours.keys() == theirs.keys()
-        for key, value in theirs.items():
-            if not key.startswith("by"):
-                assert not differences({key: ours[key]}, {key: value})
-                continue
-            # XProf names a program only if the trace has its HLO.
-            unnamed = [node["metrics"]["rawTime"] for node in value["children"] if node["name"] == "main"]
-            for node in ours[key]["children"]:
-                if node["name"].endswith(")") and node["metrics"]["rawTime"] in unnamed:
-                    node["name"] = "main"
-            our_nodes, nodes = flatten(ours[key], trace.has_costs), flatten(value, trace.has_costs)
-            assert sorted(map(str, our_nodes.keys() - nodes.keys())) == sorted(
-                map(str, nodes.keys() - our_nodes.keys())
-            )
-            for path, values in nodes.items():
-                assert not differences(our_nodes[path], values), path
+def test_a_sparse_core_op_that_starts_where_a_module_ends_is_kept(peers):
+    space = XSpace()
+    core, sparse = space.plane("/device:TPU:0"), space.plane("/device:TPU:0 SparseCore 0", 10)
+    ops, modules, sparse_ops = core.line("XLA Ops"), sparse.line("Sparse Core Modules"), sparse.line("Sparse Core Ops")
+    for number in (1, 2):
+        start, named = number * 10 * US, {"program_id": 7, "symbol_id": number}
+        ops.event(
+            core.metadata(f"start.{number}", **named),
+            start,
+            9 * US,
+            offload_core_id=UInt(0),
+            tc_offload_start_id=number,
+        )
+        modules.event("module", start, 10 * US, offload_core_id=UInt(0), tc_offload_start_id=UInt(number))
+        sparse_ops.event(sparse.metadata(f"gather.{number}", **named), start, US)
+    answers = peers.add("modules-that-touch", space).both("hlo_stats")
+    names = [[row["hlo_op_name"] for row in records(tables(answer)[0])] for answer in answers]
+    assert names == [["start.1", "gather.1", "start.2", "gather.2"], ["start.1", "gather.1", "start.2"]]
 
 
 @pytest.mark.parametrize("tag", ["roofline_model", "op_profile"])

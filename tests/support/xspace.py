@@ -106,6 +106,10 @@ class Plane:
         )
         return id
 
+    def children(self, id: int, *child_ids: int) -> None:
+        """Says that the metadata `id` has these inside it, as a fusion has its instructions."""
+        self._event_metadata[id - 1] += b"".join(integer(6, child) for child in child_ids)
+
     def stats(self, /, **stats: Value) -> "Plane":
         """Adds stats to the plane itself."""
         self._stats += self.encode_stats(6, stats)
