@@ -265,24 +265,14 @@ static bool read_steps(Writing *writing, Gathered *gathered, Error *err) {
 
 /* ---- The device ---- */
 
-enum { MOST_PROPERTIES = 16 };
-
-typedef struct {
-    DataProperty items[MOST_PROPERTIES + 1];
-    char digits[MOST_PROPERTIES][16];
-    size_t count;
-} Properties;
-
-static void add_number(Properties *properties, const char *name, double value) {
-    char *digits = properties->digits[properties->count];
-    snprintf(digits, sizeof *properties->digits, "%.6g", isfinite(value) ? value : 0);
-    properties->items[properties->count++] = (DataProperty){name, digits};
+static void add_number(PropertyList *properties, const char *name, double value) {
+    properties_add(properties, name, "%.6g", isfinite(value) ? value : 0);
 }
 
-static void describe_device(const Writing *writing, Properties *properties) {
+static void describe_device(const Writing *writing, PropertyList *properties) {
     const DeviceOps *all = writing->all;
     const char *name = all->gathered.device_type == DEVICE_CPU ? "" : all->model.name;
-    properties->items[properties->count++] = (DataProperty){"device_type", name};
+    properties_add(properties, "device_type", "%s", name);
     add_number(properties, "peak_flop_rate", all->peaks.gflop_per_s);
     for (size_t i = 0; i < COUNT_OF(memories); i += writing->memory_stride) {
         double roof_gb = writing->roof_gb[memories[i].path];
@@ -320,10 +310,10 @@ static bool write_diagnostics(DataTable *table, DeviceType device, bool has_step
     return ok;
 }
 
-static bool write_tables(DeviceOps *all, DataTable *table, Error *err) {
+static bool write_tables(DeviceOps *all, Arena *arena, DataTable *table, Error *err) {
     DeviceType device = all->gathered.device_type;
     Writing writing = {.table = table, .all = all};
-    Properties properties = {0};
+    PropertyList properties = {.arena = arena};
     choose_roofs(&writing);
     describe_device(&writing, &properties);
     bool ok = device == DEVICE_CPU || read_steps(&writing, &all->gathered, err);
@@ -333,7 +323,8 @@ static bool write_tables(DeviceOps *all, DataTable *table, Error *err) {
     bool has_steps = writing.steps.count > 0;
     array_free(&writing.steps);
     buffer_free(&writing.markup);
-    data_table_end(table, properties.items, buffer_text(&all->gathered.warnings));
+    ok = ok && (!properties.failed || error_memory(err));
+    data_table_end(table, ok ? properties.list : NULL, buffer_text(&all->gathered.warnings));
     data_table_punctuate(table, ',');
     ok = ok && (table->is_csv || write_diagnostics(table, device, has_steps, err));
     data_table_punctuate(table, ']');
@@ -343,7 +334,7 @@ static bool write_tables(DeviceOps *all, DataTable *table, Error *err) {
 bool roofline_model_tables(const Request *request, const Selection *selection, DataTable *table, Error *err) {
     DeviceOps all;
     bool ok = device_ops_open(&all, request, selection, FOR_ROOFLINE, reply_progress(table->reply), err) &&
-              write_tables(&all, table, err);
+              write_tables(&all, request->arena, table, err);
     device_ops_close(&all);
     return ok;
 }

@@ -10,12 +10,11 @@ from functools import partial
 
 import pytest
 
-from tests.peers.cases import SHARED, name_level_0
+from tests.peers.cases import UNCOMMITTED, name_level_0, trace_files
 from tests.peers.fresh import ask_xprof, host_of
 from tests.support import table_layouts, wire
 from tests.support.data_tables import OWN_TRACES, hide_xla_on_cpu, records, tables, write_own_trace
 from tests.support.op_tools import GOLDEN_LAYOUTS, OP_GOLDENS, assert_equal, comparable
-from tests.support.paths import FIXTURES, SHARED_TRACES
 from tests.support.roofline_layouts import OP_LAYOUTS, tpu_fusions, tpu_tree
 from tests.support.step_layouts import STEP_LAYOUTS
 from tests.support.xspace import US, UInt, XSpace, run_dir, write_run
@@ -29,7 +28,7 @@ BUILT = {
 }
 
 
-@pytest.fixture(params=[*OWN_TRACES, *BUILT, *SHARED])
+@pytest.fixture(params=[*OWN_TRACES, *BUILT, *UNCOMMITTED])
 def trace(request, peers, tmp_path):
     """Our run, and XProf's files."""
     name = request.param
@@ -37,11 +36,9 @@ def trace(request, peers, tmp_path):
         write_own_trace(tmp_path, name, "run")
     elif name in BUILT:
         write_run(tmp_path, *BUILT[name]())
-    elif SHARED_TRACES.is_dir():
-        for path in (SHARED_TRACES / name).rglob("*.xplane.pb"):
-            shutil.copyfile(path, run_dir(tmp_path) / path.name)
     else:
-        pytest.skip("../shared/traces is absent")
+        for path in trace_files(name):
+            shutil.copyfile(path, run_dir(tmp_path) / path.name)
     files, run = sorted(run_dir(tmp_path).iterdir()), f"roofline/{name}"
     for path in files:
         data = path.read_bytes()
@@ -79,7 +76,7 @@ def test_the_goldens_are_xprofs_answers(peers, tmp_path, name):
 @pytest.mark.parametrize("name", ["jax_cpu", "jax-mi300x-conv", "jax08-mi300x-gemm"])
 def test_the_fusions_of_real_programs(peers, tmp_path, name):
     """XProf opens the fusions only of a TPU, so one is made to run those of a capture's programs."""
-    paths = sorted(((SHARED_TRACES if name in SHARED else FIXTURES) / name).rglob("*.xplane.pb"))
+    paths = trace_files(name)
     if not paths:
         pytest.skip("../shared/traces is absent")
     (plane,) = (data for data in wire.Message(paths[0].read_bytes()).blobs(1) if b"/host:metadata" in data[:40])
