@@ -6,9 +6,19 @@
 
 enum { NOTABLE_INPUT_PCT = 5 };
 
-const IndexTable xprof_issues = {"issues", "kind, message", "SELECT kind, message FROM issues"};
+const IndexTable xprof_issues = {"issues", HOST_NO "kind, message", "SELECT kind, message FROM issues"};
+
+static const char issues[] =
+    "SELECT kind, message, min(host_no), count(DISTINCT host_no) FROM issues GROUP BY 1, 2 ORDER BY 1, 2";
+
+static void write_hosts(Buffer *out, const Gathered *gathered, size_t first, size_t count) {
+    buffer_puts(out, gathered->names.texts.items[first]);
+    if (count > 1)
+        buffer_printf(out, " and %zu more", count - 1);
+}
 
 typedef struct {
+    const Gathered *gathered;
     Diagnostics *diagnostics;
     bool from_profiler;
 } Reading;
@@ -18,6 +28,7 @@ static bool take_issue(void *context, sqlite3_stmt *row, Error *err) {
     Reading *reading = context;
     Cells cells = {row, 0};
     const char *kind = cells_text(&cells), *message = cells_text(&cells);
+    size_t first_host = (size_t)cells_integer(&cells), host_count = (size_t)cells_integer(&cells);
     bool is_error = text_equal(kind, issue_kind_name(ISSUE_PROFILER_ERROR));
     TextList *list = is_error ? &reading->diagnostics->errors : &reading->diagnostics->warnings;
     if (is_error || text_equal(kind, issue_kind_name(ISSUE_PROFILER_WARNING))) {
@@ -25,7 +36,13 @@ static bool take_issue(void *context, sqlite3_stmt *row, Error *err) {
         if (reading->from_profiler)
             text_list_add(list, "%s", colon ? colon + 2 : message);
     } else if (!text_equal(kind, issue_kind_name(ISSUE_OVERLAPPING_STEPS))) { /* These tools' steps do not overlap. */
-        text_list_add(list, "%s", message);
+        Buffer line = {0};
+        if (host_count < reading->gathered->host_count) {
+            write_hosts(&line, reading->gathered, first_host, host_count);
+            buffer_puts(&line, ": ");
+        }
+        buffer_puts(&line, message);
+        text_list_take(list, &line);
     }
     return true;
 }
@@ -44,16 +61,50 @@ static bool warn_of_hidden_input(Gathered *gathered, Diagnostics *diagnostics, E
     return true;
 }
 
-bool diagnostics_read(Gathered *gathered, bool has_steps, bool from_profiler, Diagnostics *diagnostics, Error *err) {
+static bool warn_of_absent_hosts(Gathered *gathered, Diagnostics *diagnostics, Error *err) {
+    enum { FIRST, COUNT, NUMBERS };
+    double absent[NUMBERS];
+    if (!gather_numbers(
+            gathered, "SELECT min(host_no), count(*) FROM hosts WHERE host_no NOT IN (SELECT host_no FROM step_hosts)",
+            absent, NUMBERS, err))
+        return false;
+    if (absent[COUNT] > 0 && (size_t)absent[COUNT] < gathered->host_count) {
+        Buffer line = {0};
+        buffer_puts(&line,
+                    "The steps leave out the hosts that have none, lack the device or have only part of a trace: ");
+        write_hosts(&line, gathered, (size_t)absent[FIRST], (size_t)absent[COUNT]);
+        text_list_take(&diagnostics->warnings, &line);
+    }
+    return true;
+}
+
+static bool warn_of_absent_steps(Gathered *gathered, Diagnostics *diagnostics, Error *err) {
+    enum { SHOWN, OFFERED, MARKED_PS, NUMBERS };
+    double steps[NUMBERS];
+    if (!gather_numbers(gathered,
+                        "SELECT (SELECT count(*) FROM places WHERE host_no = (SELECT min(host_no) FROM places)),"
+                        " (SELECT max(step_count) FROM step_hosts), total(step_ps) FROM hosts",
+                        steps, NUMBERS, err))
+        return false;
+    if (steps[SHOWN] < steps[OFFERED])
+        text_list_add(&diagnostics->warnings, "The steps are only those that all hosts have: %.0f of %.0f.",
+                      steps[SHOWN], steps[OFFERED]);
+    else if (steps[SHOWN] == 0)
+        text_list_add(&diagnostics->warnings, "%s",
+                      steps[MARKED_PS] > 0
+                          ? "The trace marks steps, but none has work on a device, which is what this page measures."
+                          : why_no_steps);
+    return true;
+}
+
+bool diagnostics_read(Gathered *gathered, bool from_profiler, Diagnostics *diagnostics, Error *err) {
     *diagnostics = (Diagnostics){0};
     for (size_t i = 0; i < gathered->absences.texts.count; i++)
         text_list_add(&diagnostics->errors, "A host is missing: %s", gathered->absences.texts.items[i]);
-    if (!index_db_select(&gathered->db, "SELECT DISTINCT kind, message FROM issues ORDER BY kind, message", take_issue,
-                         &(Reading){diagnostics, from_profiler}, err) ||
-        !warn_of_hidden_input(gathered, diagnostics, err))
+    if (!index_db_select(&gathered->db, issues, take_issue, &(Reading){gathered, diagnostics, from_profiler}, err) ||
+        !warn_of_hidden_input(gathered, diagnostics, err) || !warn_of_absent_hosts(gathered, diagnostics, err) ||
+        !warn_of_absent_steps(gathered, diagnostics, err))
         return false;
-    if (!has_steps)
-        text_list_add(&diagnostics->warnings, "%s", why_no_steps);
     return !(diagnostics->warnings.failed || diagnostics->errors.failed) || error_memory(err);
 }
 
@@ -72,12 +123,12 @@ static bool write_rows(DataTable *table, const char *severity, const TextList *m
     return ok;
 }
 
-bool diagnostics_write(Gathered *gathered, bool has_steps, bool from_profiler, DataTable *table, Error *err) {
+bool diagnostics_write(Gathered *gathered, bool from_profiler, DataTable *table, Error *err) {
     static const DataColumn columns[] = {
         {"severity", DATA_STRING, "Severity"}, {"message", DATA_STRING, "Message"}, {0}};
     Diagnostics diagnostics;
     data_table_begin(table, columns);
-    bool ok = diagnostics_read(gathered, has_steps, from_profiler, &diagnostics, err) &&
+    bool ok = diagnostics_read(gathered, from_profiler, &diagnostics, err) &&
               write_rows(table, "WARNING", &diagnostics.warnings, err) &&
               write_rows(table, "ERROR", &diagnostics.errors, err);
     data_table_end(table, NULL, buffer_text(&gathered->warnings));

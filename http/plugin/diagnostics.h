@@ -11,9 +11,10 @@ typedef struct {
 /* For gather_open, along with xprof_hosts. */
 extern const IndexTable xprof_issues;
 
-/* With `from_profiler`, it includes the messages that the profiler left in the trace. Free it even after a failure. */
-bool diagnostics_read(Gathered *gathered, bool has_steps, bool from_profiler, Diagnostics *diagnostics, Error *err);
+/* Follows xprof_steps_align. With `from_profiler`, it includes the messages that the profiler left in the trace. Free
+ * it even after a failure. */
+bool diagnostics_read(Gathered *gathered, bool from_profiler, Diagnostics *diagnostics, Error *err);
 void diagnostics_free(Diagnostics *diagnostics);
 
 /* Reads them and writes them as a table. */
-bool diagnostics_write(Gathered *gathered, bool has_steps, bool from_profiler, DataTable *table, Error *err);
+bool diagnostics_write(Gathered *gathered, bool from_profiler, DataTable *table, Error *err);

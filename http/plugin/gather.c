@@ -80,6 +80,7 @@ bool gather_open(Gathered *gathered, const Request *request, const Selection *se
             text_list_add(&gathered->absences, "%s: %s", selection->hosts[i]->name, err->message);
             continue;
         }
+        text_list_add(&gathered->names, "%s", selection->hosts[i]->name);
         bool ok = copy_host(gathered, lease->index, tables, err);
         if (!ok && err->kind == ERROR_BAD_INDEX)
             cache_discard(request->cache, lease);
@@ -88,12 +89,14 @@ bool gather_open(Gathered *gathered, const Request *request, const Selection *se
             return false;
     }
     buffer_text(&gathered->warnings);
-    return gathered->host_count && (!(gathered->warnings.failed || gathered->absences.failed) || error_memory(err));
+    bool failed = gathered->warnings.failed || gathered->names.failed || gathered->absences.failed;
+    return gathered->host_count && (!failed || error_memory(err));
 }
 
 void gather_close(Gathered *gathered) {
     index_db_close(&gathered->db);
     buffer_free(&gathered->warnings);
+    text_list_free(&gathered->names);
     text_list_free(&gathered->absences);
 }
 

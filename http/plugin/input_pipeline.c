@@ -54,8 +54,7 @@ static bool write_later_tables(Gathered *gathered, const JobFigures *job, Arena 
            step_advice_find(job, has_input_ops, arena, &advice, err) &&
            step_table_write(data_table_next(table), job, &advice, arena, err) &&
            input_ops_write(gathered, job, arena, data_table_next(table), err) &&
-           write_tips(data_table_next(table), err) &&
-           diagnostics_write(gathered, job->steps.count, false, data_table_next(table), err);
+           write_tips(data_table_next(table), err) && diagnostics_write(gathered, false, data_table_next(table), err);
 }
 
 bool input_pipeline_tables(const Request *request, const Selection *selection, DataTable *table, Error *err) {

@@ -54,7 +54,8 @@ static bool add_host_facts(Gathered *gathered, PropertyList *properties, Error *
     double facts[FACTS] = {0};
     if (!gather_numbers(gathered,
                         "SELECT avg(matrix_unit_pct), avg(hbm_pct), total(compute_16_ps), total(compute_32_ps),"
-                        " total(duty_span_ps), total(duty_ps), total(sure_duty_ps) FROM hosts",
+                        " total(duty_span_ps), total(duty_ps), total(sure_duty_ps) FROM hosts"
+                        " WHERE device_type = (SELECT max(device_type) FROM hosts)",
                         facts, FACTS, err))
         return false;
     properties_add(properties, "mxu_utilization_percent", "%.1f%%", facts[MATRIX_UNIT]);

@@ -121,7 +121,7 @@ static bool write_later_tables(Overview *overview, DataTable *table, Error *err)
         return false;
     write_latency(data_table_next(table));
     buffer_puts(reply_body(table->reply), ",{}");
-    return diagnostics_write(&overview->gathered, overview->job.steps.count, true, data_table_next(table), err);
+    return diagnostics_write(&overview->gathered, true, data_table_next(table), err);
 }
 
 bool overview_page_tables(const Request *request, const Selection *selection, DataTable *table, Error *err) {

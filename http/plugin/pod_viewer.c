@@ -103,7 +103,7 @@ bool pod_viewer_answer(const Request *request, const Selection *selection, Reply
     Writing writing = {.reply = reply, .on_tpu = gathered.device_type == DEVICE_TPU};
     buffer_puts(reply_body(reply), "{\"podStatsSequence\":{\"podStatsMap\":[");
     ok = ok && xprof_steps_visit(&gathered, write_step, &writing, err) &&
-         diagnostics_read(&gathered, writing.step_count, false, &diagnostics, err);
+         diagnostics_read(&gathered, false, &diagnostics, err);
     if (ok)
         write_ending(reply_body(reply), &diagnostics, &model);
     diagnostics_free(&diagnostics);

@@ -14,11 +14,12 @@ static_assert(PROCESS_TPU == 2 && PROCESS_SPARSE_CORE == 3 && DEVICE_CPU == 0, "
 const IndexTable xprof_hosts = {
     "hosts",
     HOST_NO "device_type, hostname, matrix_unit_pct, hbm_pct, compute_16_ps, compute_32_ps, duty_span_ps, duty_ps,"
-    " sure_duty_ps, enqueue_ps, enqueue_span_ps, has_sparse_cores, step_ps, input_ps",
+    " sure_duty_ps, enqueue_ps, enqueue_span_ps, has_sparse_cores, step_ps, input_ps, lacks_plane",
     "SELECT device_type, iif(hostname = '', 'localhost', hostname), matrix_unit_pct, hbm_pct, compute_16_ps,"
     " compute_32_ps, duty_span_ps, duty_ps, sure_duty_ps, enqueue_ps, enqueue_span_ps,"
     " EXISTS (SELECT 1 FROM cores JOIN processes USING (process_id) WHERE kind = 3),"
-    " (SELECT total(dur_ps) FROM step_groups), (SELECT total(input_ps) FROM step_groups) FROM info, host_facts"};
+    " (SELECT total(dur_ps) FROM step_groups), (SELECT total(input_ps) FROM step_groups), lacks_plane"
+    " FROM info, host_facts"};
 
 const IndexTable xprof_core_steps = {
     "core_steps", HOST_NO "step_id, name, is_sparse, core_id, ordinal, start_ps, dur_ps, " CLASS_COLUMNS,
@@ -28,7 +29,8 @@ const IndexTable xprof_core_steps = {
 
 static const char spans[] =
     "SELECT host_no, step_id, min(start_ps), max(start_ps + dur_ps) FROM core_steps WHERE host_no IN"
-    " (SELECT host_no FROM hosts WHERE device_type = (SELECT max(device_type) FROM hosts)) GROUP BY 1, 2 ORDER BY 1, 2";
+    " (SELECT host_no FROM hosts WHERE (device_type, lacks_plane) ="
+    "  (SELECT device_type, lacks_plane FROM hosts ORDER BY 1 DESC, 2 LIMIT 1)) GROUP BY 1, 2 ORDER BY 1, 2";
 
 static const char cores_in_order[] =
     "SELECT number, name, hostname, 1000 * host_no + core_id, is_sparse, ordinal IS NOT NULL, ordinal, start_ps,"
@@ -62,6 +64,14 @@ static void trim_ends(HostSteps *host) {
     memmove(host->steps.items, host->steps.items + 1, host->steps.count * sizeof *host->steps.items);
 }
 
+static bool write_step_hosts(Gathered *gathered, const Alignment *all, Error *err) {
+    Inserter rows = {.db = &gathered->db, .table = "step_hosts"};
+    bool ok = index_db_run(&gathered->db, "CREATE TABLE step_hosts(host_no, step_count)", err);
+    for (size_t i = 0; ok && i < all->hosts.count; i++)
+        ok = inserter_add(&rows, err, DB_INT(all->host_numbers.items[i]), DB_INT(all->hosts.items[i].steps.count));
+    return inserter_finish(&rows, ok, err);
+}
+
 static bool write_places(Gathered *gathered, const Alignment *all, Error *err) {
     Inserter rows = {.db = &gathered->db, .table = "places"};
     bool ok = index_db_run(
@@ -84,7 +94,8 @@ bool xprof_steps_align(Gathered *gathered, bool trim, Error *err) {
     bool ok = index_db_select(&gathered->db, spans, take_span, &all, err);
     for (size_t i = 0; trim && gathered->device_type != DEVICE_TPU && i < all.hosts.count; i++)
         trim_ends(&all.hosts.items[i]);
-    ok = ok && (gathered->host_count == 1 || step_merge(all.hosts.items, all.hosts.count, &unused, err)) &&
+    ok = ok && write_step_hosts(gathered, &all, err) &&
+         (gathered->host_count == 1 || step_merge(all.hosts.items, all.hosts.count, &unused, err)) &&
          write_places(gathered, &all, err);
     for (size_t i = 0; i < all.hosts.count; i++)
         array_free(&all.hosts.items[i].steps);

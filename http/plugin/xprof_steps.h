@@ -1,18 +1,20 @@
 /* xprof_steps.h: a job's steps as XProf counts them: by core, and on a GPU of device work only.
  *
  * The steps of several hosts are lined up by their overlap in time, kept if all hosts have them, and numbered from 0. A
- * single host's keep their ids. Hosts without a device are left out if any has one. */
+ * single host's keep their ids. Only hosts with the best kind of device count, and of those one that lacks a plane
+ * only if all do. */
 #pragma once
 
 #include "analyzer/model/core_step.h"
 #include "http/plugin/gather.h"
 
-/* For gather_open. `hosts` has host_no, device_type, the columns of `host_facts`, has_sparse_cores, and the step_ps and
- * input_ps of all its steps as Contrail measures them. */
+/* For gather_open. `hosts` has host_no, device_type, the columns of `host_facts`, has_sparse_cores, lacks_plane, and
+ * the step_ps and input_ps of all its steps as Contrail measures them. */
 extern const IndexTable xprof_hosts, xprof_core_steps;
 
-/* Makes the table places(host_no, step_id, number) of the steps that count. With `trim`, a CPU or GPU host that has
- * more than five loses its first and its last, which a capture is likely to have cut. */
+/* Makes the table places(host_no, step_id, number) of the steps that count, and step_hosts(host_no, step_count) of what
+ * each host offered. With `trim`, a CPU or GPU host that has more than five loses its first and its last, which a
+ * capture is likely to have cut. */
 bool xprof_steps_align(Gathered *gathered, bool trim, Error *err);
 
 typedef struct {

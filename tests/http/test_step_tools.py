@@ -56,7 +56,7 @@ def test_a_missing_host_and_a_cut_file_are_diagnosed(server, logdir, run):
     cut.write_bytes(cut.read_bytes() + b"\x0a\x7f\x08")
     for found in (messages(server.data(run, tag)[-1]) for tag in STEP_TOOLS[:2]):
         assert [severity for severity, text in found if text.startswith("A host is missing: a:")] == ["ERROR"]
-        assert [severity for severity, text in found if "cut off" in text] == ["WARNING"]
+        assert [severity for severity, text in found if text.startswith("b: The file is cut off")] == ["WARNING"]
     pod = server.data(run, "pod_viewer")
     assert pod["diagnostics"]["errors"][0].startswith("A host is missing: a:")
     cores = pod["podStatsSequence"]["podStatsMap"][0]["podStatsPerCore"]
@@ -68,6 +68,62 @@ def test_a_host_without_a_device_is_left_out_of_the_steps(server, logdir, run):
     together, alone = (server.data(run, "overview_page", host=host) for host in ("ALL_HOSTS", "worker"))
     assert together[2]["p"]["host_count"] == "2"
     assert together[1]["p"] | {"summary_nextstep": ""} == alone[1]["p"] | {"summary_nextstep": ""}
+
+
+def warnings_of(server, run):
+    """Of each of STEP_TOOLS."""
+    *with_tables, pod = (server.data(run, tag) for tag in STEP_TOOLS)
+    return [*([text for _, text in messages(answer[-1])] for answer in with_tables), pod["diagnostics"]["warnings"]]
+
+
+def unmarked_gpu(hostname):
+    space = XSpace(hostname)
+    space.plane("/host:CPU")
+    layouts.gpu_plane(space, 0).line("Stream #1").event("kernel", 0, US)
+    return space
+
+
+def test_steps_that_not_all_hosts_have_are_missed_aloud(server, logdir, run):
+    write_run(logdir, step_layouts.gpu_classes("a", steps=5), step_layouts.gpu_classes("b", steps=1), run=run)
+    for found in warnings_of(server, run):
+        assert "The steps are only those that all hosts have: 1 of 5." in found
+
+
+def test_hosts_with_no_step_in_common_are_not_told_to_mark_steps(server, logdir, run):
+    """Host a, the shortest, is the reference: b has only its first step, and c only its last."""
+    period_ps = 10_000 * US
+    hosts = {"a": (2, 3 * period_ps), "b": (4, 0), "c": (4, 4 * period_ps)}
+    write_run(logdir, *(step_layouts.gpu_classes(name, *shape) for name, shape in hosts.items()), run=run)
+    for found in warnings_of(server, run):
+        assert "The steps are only those that all hosts have: 0 of 4." in found
+        assert not any("marks no steps" in text for text in found)
+
+
+def test_hosts_that_the_steps_leave_out_are_named(server, logdir, run):
+    write_run(logdir, step_layouts.gpu_classes("a"), unmarked_gpu("b"), step_layouts.input_stages("c"), run=run)
+    for found in warnings_of(server, run):
+        assert [text.rpartition(": ")[2] for text in found if "leave out" in text] == ["b and 1 more"]
+
+
+def test_steps_without_device_work_are_not_called_unmarked(server, logdir, run):
+    write_run(logdir, step_layouts.input_stages("a"), unmarked_gpu("b"), run=run)
+    for found in warnings_of(server, run):
+        assert [text.partition(",")[0] for text in found if "The trace marks" in text] == ["The trace marks steps"]
+
+
+def test_a_host_that_lost_a_gpu_to_a_cut_does_not_skew_the_steps(server, logdir, run):
+    write_run(logdir, *(step_layouts.gpu_classes(name) for name in "ab"), run=run)
+    cut = host_file(logdir, "b", run)
+    cut.write_bytes(cut.read_bytes()[: cut.stat().st_size * 9 // 10])
+    together, whole, partial = (server.data(run, "overview_page", host=host)[1] for host in ("ALL_HOSTS", "a", "b"))
+    assert together["p"] == whole["p"] != partial["p"]
+    assert partial["rows"]
+
+
+def test_a_host_without_a_tpu_does_not_dilute_utilization(server, logdir, run):
+    write_run(logdir, step_layouts.input_stages("feeder"), step_layouts.tpu_categories("worker"), run=run)
+    summary = server.data(run, "overview_page")[0]["p"]
+    assert (summary["mxu_utilization_percent"], summary["hbm_utilization_percent"]) == ("31.2%", "12.5%")
 
 
 def test_stages_keep_their_times_when_only_the_gpu_shows_copies(server, logdir, run):

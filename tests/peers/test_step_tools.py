@@ -128,6 +128,11 @@ def test_a_tpus_all_reduce_is_not_counted_twice_in_the_verdict(both):
     assert shown[1] < input_pct - 0.4
 
 
+def test_utilization_is_the_mean_of_the_hosts_with_a_tpu(both):
+    answers = both([step_layouts.input_stages("feeder"), step_layouts.tpu_categories("worker")])
+    assert [answer[0]["p"]["mxu_utilization_percent"] for answer in answers] == ["31.2%", "15.6%"]
+
+
 def test_one_step_has_a_deviation_of_zero(both):
     answers = both([step_layouts.gpu_classes(steps=1)])
     assert [answer[1]["p"]["compile_time_ms_sdv"] for answer in answers] == ["0.0", "-nan"]

@@ -16,7 +16,11 @@ GOLDENS = data_tables.GOLDENS / "steps"
 
 _VERDICT = re.compile(r"(?:NOT|HIGHLY|MODERATELY|POTENTIALLY)(?= input)|[\d.]+(?= ?%)")
 _SENTENCES = ("statement", "conclusion")
-_OURS = ("The steps here span the GPU's work alone", "The profiler recorded impossible")  # XProf has no such warnings.
+_OURS = (  # XProf has no such warnings.
+    "The steps here span the GPU's work alone",
+    "The steps are only those that all hosts have",
+    "The profiler recorded impossible",
+)
 
 
 def _without_instants(plane: bytes) -> bytes:
