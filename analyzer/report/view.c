@@ -84,7 +84,7 @@ void view_name_run(const ViewRequest *request, Report *report) {
     for (const RunHost *host = run->hosts.items; host < run->hosts.items + run->hosts.count; host++) {
         device_count += host->info.device_type == device ? host->info.device_count : 0;
         lacks_plane |= host->info.lacks_plane;
-        model = *model ? model : host->info.device_name;
+        model = *model || host->info.device_type != device ? model : host->info.device_name;
     }
     Buffer line = {0};
     buffer_printf(&line, "Run %s: ", run->info->name);

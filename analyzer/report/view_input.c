@@ -14,6 +14,8 @@ static const char why_empty[] =
     "The trace has no ops of tf.data or Grain, and no copies to a device. Other loaders are not traced: wrap the "
     "fetch in an annotation named IteratorGetNext to have it counted as a wait for input.";
 
+static const char why_empty_in_range[] = "No op of the input pipeline falls in the steps that --steps asks for.";
+
 static void write_lead(const ViewRequest *request, const JobSteps *job, Report *report) {
     const StepSummary *steps = &job->steps;
     if (!steps->count || job->is_partial) {
@@ -46,7 +48,7 @@ static bool build(const ViewRequest *request, Report *report, Error *err) {
     if (ok && request->is_for_people)
         write_lead(request, &job, report);
     job_steps_free(&job);
-    return ok && view_table(request, ops, shown, why_empty, report, err);
+    return ok && view_table(request, ops, shown, request->steps ? why_empty_in_range : why_empty, report, err);
 }
 
 const View view_input = {"input", build};

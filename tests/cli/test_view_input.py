@@ -38,3 +38,15 @@ def test_an_empty_table_says_why(contrail, logdir):
     text = contrail("report", logdir, "--view", "input").stdout
     assert "no steps" in text
     assert "no ops of tf.data or Grain" in text
+
+
+def test_an_empty_range_does_not_deny_the_pipeline(contrail, logdir):
+    write_run(logdir, step_layouts.input_stages())
+    text = contrail("report", logdir, "--view", "input", "--steps", "500").stdout
+    assert "No op of the input pipeline falls in the steps" in text
+    assert "no ops of tf.data" not in text
+
+
+def test_a_tpu_is_not_given_another_hosts_gpu_model(contrail, logdir):
+    write_run(logdir, step_layouts.gpu_classes("a"), step_layouts.tpu_categories("b"))
+    assert "Run run: 2 hosts, 3 x TPU v5\n" in contrail("report", logdir, "--view", "input").stdout
