@@ -77,8 +77,6 @@ def test_the_goldens_are_xprofs_answers(peers, tmp_path, name):
 def test_the_fusions_of_real_programs(peers, tmp_path, name):
     """XProf opens the fusions only of a TPU, so one is made to run those of a capture's programs."""
     paths = trace_files(name)
-    if not paths:
-        pytest.skip("../shared/traces is absent")
     (plane,) = (data for data in wire.Message(paths[0].read_bytes()).blobs(1) if b"/host:metadata" in data[:40])
     space = XSpace()
     core, count = space.plane("/device:TPU:0"), 0
