@@ -111,6 +111,7 @@ bool gather_open_with_parts(Gathered *gathered, const Request *request, const Se
             text_list_add(&gathered->absences, "%s: %s", selection->hosts[i]->name, err->message);
             continue;
         }
+        text_list_add(&gathered->names, "%s", selection->hosts[i]->name);
         bool ok = true;
         for (const GatheredPart *part = parts; ok && part->kind; part++)
             ok = copy_part(gathered, request->cache, lease, selection->hosts[i], part, progress, err);
@@ -122,12 +123,14 @@ bool gather_open_with_parts(Gathered *gathered, const Request *request, const Se
             return false;
     }
     buffer_text(&gathered->warnings);
-    return gathered->host_count && (!(gathered->warnings.failed || gathered->absences.failed) || error_memory(err));
+    bool failed = gathered->warnings.failed || gathered->names.failed || gathered->absences.failed;
+    return gathered->host_count && (!failed || error_memory(err));
 }
 
 void gather_close(Gathered *gathered) {
     index_db_close(&gathered->db);
     buffer_free(&gathered->warnings);
+    text_list_free(&gathered->names);
     text_list_free(&gathered->absences);
 }
 
