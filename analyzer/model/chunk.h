@@ -19,9 +19,10 @@ typedef enum {
     COLUMN_TYPE = WIDE_COLUMNS,
     COLUMN_PARENT, /* How many rows back, unsigned; 0 for none. */
     COLUMN_DEPTH,
-    COLUMN_LEVEL, /* See timeline/zoom.h. */
-    COLUMN_LINK,  /* LINK_ bits. */
-    COLUMN_STEP,  /* 1 + the step id; 0 for none. */
+    COLUMN_LEVEL,  /* See timeline/zoom.h. */
+    COLUMN_LINK,   /* LINK_ bits. */
+    COLUMN_STEP,   /* 1 + the step id; 0 for none. */
+    COLUMN_HIDDEN, /* Stored only in zoom summaries: the hidden events before it in its own chunk. */
     COLUMN_COUNT,
 } Column;
 
@@ -50,7 +51,7 @@ typedef struct {
     union {
         struct {
             int32_t type[COLUMN_ROOM], parent[COLUMN_ROOM], depth[COLUMN_ROOM];
-            int32_t level[COLUMN_ROOM], link[COLUMN_ROOM], step[COLUMN_ROOM];
+            int32_t level[COLUMN_ROOM], link[COLUMN_ROOM], step[COLUMN_ROOM], hidden[COLUMN_ROOM];
         };
         int32_t narrow[COLUMN_COUNT - WIDE_COLUMNS][COLUMN_ROOM];
     };

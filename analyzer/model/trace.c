@@ -38,3 +38,9 @@ uint32_t trace_type_flags(const Trace *trace) {
         flags |= trace->types.items[i].flags;
     return flags;
 }
+
+uint32_t trace_track_of(const Trace *trace, uint64_t id) {
+    size_t track;
+    FIND_FIRST(track, trace->tracks.count, trace->tracks.items[track].first_id + trace->tracks.items[track].count > id);
+    return (uint32_t)track;
+}

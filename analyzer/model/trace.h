@@ -80,9 +80,9 @@ typedef enum {
 typedef struct {
     Span span; /* Of all the events that it stands for. */
     int64_t blob;
-    int64_t step_blob;   /* A chunk's step ids, which are known only later; 0 if it has none. */
-    int32_t least_level; /* A summary has every event of this level and above. */
-    int32_t unused;
+    int64_t step_blob;      /* A chunk's step ids, which are known only later; 0 if it has none. */
+    int32_t least_level;    /* A summary has every event of this level and above. */
+    uint32_t hidden_before; /* Of a chunk: the events of TYPE_HIDDEN in its track's earlier chunks. */
 } Node;
 
 typedef struct {
@@ -95,6 +95,8 @@ typedef struct {
     bool hidden;       /* Timelines leave it out. */
     uint64_t first_id; /* An event's id is this plus its row. Ids run from 0 over all tracks, without gaps. */
     uint64_t count;
+    uint32_t shown_count; /* Without events of TYPE_HIDDEN. */
+    uint32_t row_count;   /* The greatest depth of those, plus one. */
     Span span;
     uint32_t first_node; /* Its chunks in order, then its zoom summaries, in Trace.nodes. */
 } Track;
@@ -246,6 +248,14 @@ typedef struct {
 
 /* An empty trace. */
 Trace trace_new(BlobStore *blobs);
+
+/* Whether a timeline has anything to draw for it. */
+static inline bool trace_shows_track(const Trace *trace, const Track *track) {
+    return track->shown_count && !track->hidden && trace->processes.items[track->process].view_id;
+}
+
+/* The track of the event with this id, or the number of tracks if there is none. */
+uint32_t trace_track_of(const Trace *trace, uint64_t id);
 
 /* The flags that any of its types has. */
 uint32_t trace_type_flags(const Trace *trace);

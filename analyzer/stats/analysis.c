@@ -36,6 +36,7 @@ static bool derive_tracks(TraceBuilder *builder, Error *err) {
 
 typedef struct {
     uint32_t track, number;
+    uint32_t hidden_count, row_count; /* Found by its task. */
 } ChunkPlace;
 
 typedef struct {
@@ -56,6 +57,29 @@ static void add_odd_picoseconds(const Chunk *chunk, _Atomic int64_t *odd_ps) {
             atomic_fetch_add(&odd_ps[chunk->type[at]], chunk->dur[at] % 1000);
 }
 
+static void measure_chunk(const Chunk *chunk, ChunkPlace *place) {
+    int32_t hidden_count = 0, row_count = 0;
+    for (size_t at = 0; at < chunk->count; at++) {
+        int32_t rows = (chunk->depth[at] + 1) & -(chunk->level[at] != 0);
+        hidden_count += !rows;
+        row_count = rows > row_count ? rows : row_count;
+    }
+    place->hidden_count = (uint32_t)hidden_count;
+    place->row_count = (uint32_t)row_count;
+}
+
+static void add_up_chunks(const Pass *pass) {
+    const Trace *trace = &pass->builder->trace;
+    for (size_t i = 0; i < pass->chunks.count; i++) {
+        const ChunkPlace *place = &pass->chunks.items[i];
+        Track *track = &trace->tracks.items[place->track];
+        uint32_t first_row = place->number * CHUNK_ROWS;
+        trace->nodes.items[track->first_node + place->number].hidden_before = first_row - track->shown_count;
+        track->shown_count += (uint32_t)min_size(track->count - first_row, CHUNK_ROWS) - place->hidden_count;
+        track->row_count = (uint32_t)max_size(track->row_count, place->row_count);
+    }
+}
+
 static bool finish_chunk(void *context, size_t task, int worker, Error *err) {
     Pass *pass = context;
     ChunkPlace place = pass->chunks.items[task];
@@ -68,6 +92,7 @@ static bool finish_chunk(void *context, size_t task, int worker, Error *err) {
     uint32_t columns = PIECE_COLUMNS | ZOOM_COLUMNS | (track->role == TRACK_OPS ? COLUMN_BIT(COLUMN_OP_COVERED) : 0);
     if (!buffer || !builder_load_chunk(pass->builder, place.track, place.number, columns, buffer, err))
         return false;
+    measure_chunk(&buffer->chunk, &pass->chunks.items[task]);
     if (track->role == TRACK_STREAM)
         add_odd_picoseconds(&buffer->chunk, pass->odd_ps);
     if (buffer->chunk.present & COLUMN_BIT(COLUMN_STEP) &&
@@ -92,12 +117,13 @@ static bool lay_out_nodes(Pass *pass, Error *err) {
     for (uint32_t i = 0; i < builder->trace.tracks.count; i++) {
         Track *track = &builder->trace.tracks.items[i];
         const TrackData *data = &builder->data.items[i];
+        track->shown_count = track->row_count = 0;
         track->first_node = (uint32_t)builder->trace.nodes.count;
         size_t total = builder->trace.nodes.count + zoom_shape(track->count).node_count;
         if (!array_append(&builder->trace.nodes, data->chunks.items, data->chunks.count, err) ||
             !array_resize(&builder->trace.nodes, total, err))
             return false;
-        for (ChunkPlace place = {i, 0}; place.number < data->chunks.count; place.number++)
+        for (ChunkPlace place = {.track = i}; place.number < data->chunks.count; place.number++)
             if (!array_push(&pass->chunks, place, err))
                 return false;
         if (!track->hidden && builder->trace.processes.items[track->process].view_id)
@@ -117,6 +143,7 @@ static bool finish_chunks(TraceBuilder *builder, Analysis *analysis, WholeTrace 
         chunk_buffer_free(pass.workers[i].buffer);
         array_free(&pass.workers[i].pieces);
     }
+    add_up_chunks(&pass);
     ok = ok && parallel_for(builder->trace.tracks.count, finish_track, &builder->trace, err) &&
          steps_break_down(builder, &pass.pieces, &analysis->steps, whole, err);
     array_free(&pass.chunks);

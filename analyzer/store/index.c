@@ -103,6 +103,8 @@ static bool read_track(void *context, sqlite3_stmt *row, Error *err) {
                    .hidden = number(row, 7),
                    .first_id = before ? before->first_id + before->count : 0,
                    .count = (uint32_t)number(row, 8),
+                   .shown_count = (uint32_t)number(row, 11),
+                   .row_count = (uint32_t)number(row, 12),
                    .span = {number(row, 9), number(row, 10)},
                    .first_node = before ? before->first_node + (uint32_t)zoom_shape(before->count).node_count : 0};
     if (track.process >= trace->processes.count ||
@@ -183,6 +185,14 @@ bool index_event_label(Index *index, const Event *event, Buffer *out, Error *err
 }
 
 /* ---- Tables ---- */
+
+bool index_select(Index *index, const char *sql, const char *const *texts, IndexRowVisitor *visit, void *context,
+                  Error *err) {
+    pthread_mutex_lock(&index->db.lock);
+    bool ok = index_db_select_with(&index->db, sql, texts, visit, context, err);
+    pthread_mutex_unlock(&index->db.lock);
+    return ok;
+}
 
 /* Where the user has numbered steps, those that only have an id do not answer to it. */
 #define STEPS_IN_RANGE                                            \

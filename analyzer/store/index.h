@@ -10,7 +10,7 @@
 #include "analyzer/model/event.h"
 
 /* Part of the cache key: raise it whenever an index would come out differently. */
-enum { INDEX_VERSION = 5 };
+enum { INDEX_VERSION = 6 };
 
 typedef struct Index Index;
 
@@ -48,6 +48,10 @@ typedef struct {
 
 /* Called with the index locked, so it must not use the index. */
 typedef bool IndexRowVisitor(void *context, sqlite3_stmt *row, Error *err);
+
+/* The rows of a query over the base's own tables. `texts` are bound to ?1, ?2 and so on, and end with NULL. */
+bool index_select(Index *index, const char *sql, const char *const *texts, IndexRowVisitor *visit, void *context,
+                  Error *err);
 
 /* With `steps` not NULL, `steps` and the tables of totals cover only those steps. Totals then cost a pass over the
  * events. */

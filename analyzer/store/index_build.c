@@ -21,7 +21,7 @@ static const char schema[] =
     "  view_id INTEGER, tables_offset INTEGER, tables_size INTEGER);"
     "CREATE TABLE tracks(track_id INTEGER PRIMARY KEY, name TEXT, process_id INTEGER, role INTEGER,"
     "  source_id INTEGER, view_id INTEGER, derived INTEGER, hidden INTEGER, count INTEGER, start_ps INTEGER,"
-    "  end_ps INTEGER);"
+    "  end_ps INTEGER, shown_count INTEGER, row_count INTEGER);"
     "CREATE TABLE types(type_id INTEGER PRIMARY KEY, name TEXT, display_name TEXT, step_name TEXT, value_name TEXT,"
     "  process_id INTEGER, side TEXT, kind TEXT, flags INTEGER, metadata_offset INTEGER);"
     "CREATE TABLE " TOTALS_TABLE ";"
@@ -91,7 +91,8 @@ static bool write_tracks(Build *build, Error *err) {
         const Track *track = &build->builder.trace.tracks.items[i];
         ok = inserter_add(&rows, err, DB_INT(i), DB_TEXT(track->name), DB_INT(track->process), DB_INT(track->role),
                           DB_INT(track->id), DB_INT(track->view_id), DB_INT(track->derived), DB_INT(track->hidden),
-                          DB_INT(track->count), DB_INT(track->span.start_ps), DB_INT(track->span.end_ps));
+                          DB_INT(track->count), DB_INT(track->span.start_ps), DB_INT(track->span.end_ps),
+                          DB_INT(track->shown_count), DB_INT(track->row_count));
     }
     return inserter_finish(&rows, ok, err);
 }

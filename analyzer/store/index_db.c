@@ -35,8 +35,15 @@ static bool prepare(IndexDb *db, const char *sql, sqlite3_stmt **statement, Erro
 }
 
 bool index_db_select(IndexDb *db, const char *sql, RowVisitor *visit, void *context, Error *err) {
+    return index_db_select_with(db, sql, NULL, visit, context, err);
+}
+
+bool index_db_select_with(IndexDb *db, const char *sql, const char *const *texts, RowVisitor *visit, void *context,
+                          Error *err) {
     sqlite3_stmt *statement = NULL;
     bool ok = prepare(db, sql, &statement, err);
+    for (int i = 0; ok && texts && texts[i]; i++)
+        ok = sqlite3_bind_text(statement, i + 1, texts[i], -1, SQLITE_STATIC) == SQLITE_OK || index_db_error(db, err);
     for (int status; ok && (status = sqlite3_step(statement)) != SQLITE_DONE;)
         ok = status == SQLITE_ROW ? visit(context, statement, err) : index_db_error(db, err);
     sqlite3_finalize(statement);

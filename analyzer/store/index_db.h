@@ -35,6 +35,9 @@ bool index_db_run(IndexDb *db, const char *sql, Error *err);
 /* Calls `visit` for each row of a query. */
 typedef bool RowVisitor(void *context, sqlite3_stmt *row, Error *err);
 bool index_db_select(IndexDb *db, const char *sql, RowVisitor *visit, void *context, Error *err);
+/* The same, with `texts`, which end with NULL, bound to its parameters. */
+bool index_db_select_with(IndexDb *db, const char *sql, const char *const *texts, RowVisitor *visit, void *context,
+                          Error *err);
 
 /* The size that the file has reached. */
 bool index_db_size(IndexDb *db, uint64_t *size_bytes, Error *err);

@@ -5,6 +5,11 @@
 #include "analyzer/simd/kernels.h"
 #include "analyzer/timeline/zoom.h"
 
+enum {
+    EVENT_COLUMNS = COLUMNS_ALL & ~(1 << COLUMN_ROW | 1 << COLUMN_OP_COVERED | 1 << COLUMN_HIDDEN),
+    BATCH_COLUMNS = COLUMNS_TIME | 1 << COLUMN_LEVEL | 1 << COLUMN_TYPE,
+};
+
 struct Scan {
     const Trace *trace;
     ScanQuery query;
@@ -15,6 +20,7 @@ struct Scan {
     ChunkBuffer *buffer;
     uint64_t loaded_serial;
     size_t loaded_node;
+    uint32_t loaded_columns;
     uint64_t first_row;
     bool is_summary;
 
@@ -49,26 +55,28 @@ void scan_start(Scan *scan, const Trace *trace, ScanQuery query) {
     scan->next_chunk = scan->row_count = scan->next_row = 0;
 }
 
-static bool load(Scan *scan, size_t tier, size_t position, Error *err) {
+static bool load(Scan *scan, size_t tier, size_t position, uint32_t columns, Error *err) {
     const Trace *trace = scan->trace;
     size_t node = trace->tracks.items[scan->query.track].first_node + scan->shape.tiers[tier].first + position;
     scan->is_summary = tier > 0;
     scan->first_row = position * CHUNK_ROWS;
-    if (scan->loaded_serial == trace->serial && scan->loaded_node == node)
+    columns |= tier ? COLUMN_BIT(COLUMN_ROW) : 0;
+    if (scan->loaded_serial == trace->serial && scan->loaded_node == node && !(columns & ~scan->loaded_columns))
         return true;
-    uint32_t columns = tier ? ZOOM_COLUMNS | COLUMN_BIT(COLUMN_ROW)
-                            : COLUMNS_ALL & ~(COLUMN_BIT(COLUMN_ROW) | COLUMN_BIT(COLUMN_OP_COVERED));
     scan->loaded_serial = 0;
     if (!chunk_load(scan->buffer, trace->blobs, &trace->nodes.items[node], columns, err))
         return false;
     scan->loaded_serial = trace->serial;
     scan->loaded_node = node;
+    scan->loaded_columns = columns;
+    if (!tier && columns & COLUMN_BIT(COLUMN_HIDDEN))
+        zoom_count_hidden(&scan->buffer->chunk);
     return true;
 }
 
 /* Moves past the largest node at `next_chunk` that is outside the window or can answer the query, and lists its rows.
  */
-static bool advance(Scan *scan, Error *err) {
+static bool advance(Scan *scan, uint32_t columns, Error *err) {
     const Node *nodes = &scan->trace->nodes.items[scan->trace->tracks.items[scan->query.track].first_node];
     bool thinned = scan->query.slot_ps > 0;
     int32_t level = thinned ? zoom_level(scan->query.slot_ps) : !scan->query.with_hidden;
@@ -82,7 +90,7 @@ static bool advance(Scan *scan, Error *err) {
         scan->next_chunk = node->span.start_ps > scan->query.window.end_ps ? SIZE_MAX : scan->next_chunk + each;
         if (!inside)
             break;
-        if (!load(scan, tier, position, err))
+        if (!load(scan, tier, position, columns, err))
             return false;
         const Chunk *chunk = &scan->buffer->chunk;
         scan->row_count = kernels()->select_in_window(chunk->start, chunk->dur, chunk->level, chunk->count,
@@ -117,8 +125,8 @@ static const Event *read_row(Scan *scan, size_t at, bool whole) {
     return &scan->event;
 }
 
-static bool check_type(const Scan *scan, const Event *event, Error *err) {
-    return event->type < scan->trace->types.count ||
+static bool check_type(const Scan *scan, uint32_t type, Error *err) {
+    return type < scan->trace->types.count ||
            error_set(err, ERROR_BAD_INDEX, "the index is damaged: an event has no name");
 }
 
@@ -127,16 +135,34 @@ bool scan_next(Scan *scan, const Event **event, Error *err) {
     while (scan->next_row == scan->row_count) {
         if (scan->next_chunk >= scan->shape.tiers[0].count)
             return true;
-        if (!advance(scan, err))
+        if (!advance(scan, scan->query.slot_ps > 0 ? ZOOM_COLUMNS : EVENT_COLUMNS, err))
             return false;
     }
     *event = read_row(scan, (size_t)scan->rows[scan->next_row++], scan->query.slot_ps <= 0);
-    return check_type(scan, *event, err);
+    return check_type(scan, (*event)->type, err);
+}
+
+bool scan_next_batch(Scan *scan, uint32_t columns, ScanBatch *batch, Error *err) {
+    for (scan->row_count = 0; !scan->row_count && scan->next_chunk < scan->shape.tiers[0].count;)
+        if (!advance(scan, columns | BATCH_COLUMNS, err))
+            return false;
+    *batch = (ScanBatch){&scan->buffer->chunk, scan->rows, scan->row_count, scan->first_row, scan->is_summary};
+    uint32_t last_type = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        last_type = (uint32_t)max_size(last_type, (uint32_t)batch->chunk->type[batch->rows[i]]);
+    return !batch->count || check_type(scan, last_type, err);
+}
+
+size_t scan_count_chunks(const Trace *trace, uint32_t track, Span window) {
+    const Node *chunks = &trace->nodes.items[trace->tracks.items[track].first_node];
+    size_t count = chunk_count_of(trace->tracks.items[track].count), first, end;
+    FIND_FIRST(first, count, chunks[first].span.start_ps >= window.start_ps);
+    FIND_FIRST(end, count, chunks[end].span.start_ps > window.end_ps);
+    return end - first;
 }
 
 bool scan_find(Scan *scan, const Trace *trace, uint64_t id, const Event **event, Error *err) {
-    size_t track;
-    FIND_FIRST(track, trace->tracks.count, trace->tracks.items[track].first_id + trace->tracks.items[track].count > id);
+    uint32_t track = trace_track_of(trace, id);
     *event = NULL;
     scan->next_chunk = SIZE_MAX;
     scan->row_count = scan->next_row = 0;
@@ -144,9 +170,9 @@ bool scan_find(Scan *scan, const Trace *trace, uint64_t id, const Event **event,
         return true;
     uint64_t row = id - trace->tracks.items[track].first_id;
     scan->trace = trace;
-    scan->query.track = (uint32_t)track;
-    if (!load(scan, 0, row / CHUNK_ROWS, err))
+    scan->query.track = track;
+    if (!load(scan, 0, row / CHUNK_ROWS, EVENT_COLUMNS, err))
         return false;
     *event = read_row(scan, row % CHUNK_ROWS, true);
-    return check_type(scan, *event, err);
+    return check_type(scan, (*event)->type, err);
 }

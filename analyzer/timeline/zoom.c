@@ -2,7 +2,7 @@
 
 #include "analyzer/simd/kernels.h"
 
-enum { LEVELS = 65, SUMMARY_COLUMNS = ZOOM_COLUMNS | 1 << COLUMN_ROW };
+enum { LEVELS = 65, SUMMARY_COLUMNS = ZOOM_COLUMNS | 1 << COLUMN_HIDDEN | 1 << COLUMN_ROW };
 
 ZoomShape zoom_shape(uint64_t row_count) {
     ZoomShape shape = {0};
@@ -17,6 +17,16 @@ ZoomShape zoom_shape(uint64_t row_count) {
         more = count > 1;
     }
     return shape;
+}
+
+uint32_t zoom_count_hidden(Chunk *chunk) {
+    int32_t hidden = 0;
+    for (size_t at = 0; at < chunk->count; at++) {
+        chunk->hidden[at] = hidden;
+        hidden += !chunk->level[at];
+    }
+    chunk->present |= COLUMN_BIT(COLUMN_HIDDEN);
+    return (uint32_t)hidden;
 }
 
 /* Cuts the chunk down to its highest levels, none below node->least_level, and stores it. */
@@ -34,7 +44,7 @@ static bool store_summary(ChunkBuffer *buffer, bool number_rows, int64_t first_r
     int32_t rows[COLUMN_ROOM];
     size_t count = kernels()->select_at_least(chunk->level, chunk->count, least, rows);
     chunk->count = 0;
-    chunk_gather(chunk, chunk, rows, count, number_rows ? ZOOM_COLUMNS : SUMMARY_COLUMNS);
+    chunk_gather(chunk, chunk, rows, count, number_rows ? SUMMARY_COLUMNS & ~COLUMN_BIT(COLUMN_ROW) : SUMMARY_COLUMNS);
     for (size_t i = 0; number_rows && i < count; i++)
         chunk->row[i] = first_row + rows[i];
     chunk->present |= COLUMN_BIT(COLUMN_ROW);
@@ -46,6 +56,7 @@ bool zoom_summarize_chunk(Node *nodes, const ZoomShape *shape, size_t number, Ch
     if (shape->tier_count < 2)
         return true;
     Node *summary = &nodes[shape->tiers[1].first + number];
+    zoom_count_hidden(&buffer->chunk);
     *summary = (Node){.span = nodes[number].span, .least_level = 1};
     return store_summary(buffer, true, (int64_t)(number * CHUNK_ROWS), summary, blobs, err);
 }

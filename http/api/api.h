@@ -4,4 +4,5 @@
 #include "http/server/request.h"
 
 Handler api_runs, api_progress, api_report, api_query;
+Handler api_tracks, api_window;
 Preparer api_prepare_report;

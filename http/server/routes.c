@@ -18,6 +18,8 @@ static const Route routes[] = {
     {"/api/progress", .handler = api_progress},
     {"/api/report", .handler = api_report, .prepare = api_prepare_report},
     {"/api/query", .handler = api_query},
+    {"/api/tracks", .handler = api_tracks},
+    {"/api/window", .handler = api_window},
     {"/runs", plugin_runs, .flags = ROUTE_PLUGIN},
     {"/hosts", plugin_hosts, .flags = ROUTE_PLUGIN},
     {"/run_tools", plugin_run_tools, .flags = ROUTE_PLUGIN},
