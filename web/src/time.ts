@@ -44,3 +44,8 @@ export function fromDecimal(text: string, unit: bigint): bigint | undefined {
   const ps = (BigInt(whole + fraction) * unit) / 10n ** BigInt(fraction.length);
   return sign ? -ps : ps;
 }
+
+/** Whether the two have a time in common, or touch. */
+export function overlaps(a: Span, b: Span): boolean {
+  return a.startPs <= b.endPs && b.startPs <= a.endPs;
+}

@@ -1,26 +1,35 @@
-// From a window of data and a view to a draw list in whole pixels, which hit testing reads too.
-// The work follows the size of the canvas: rows off screen and slices that share a pixel are skipped.
+// From windows of data and a view to a draw list in whole pixels, which hit testing reads too.
+// The work follows the size of the canvas: rows off screen are skipped, and a window has few slices to a pixel.
 import { clamp, type Span } from "../time";
-import { LANE_PADDING, ROW_HEIGHT, type Lane } from "./lanes";
-import { detachSlice, firstAbove } from "./model";
-import type { CounterTrack, Group, Intervals, Slice, SliceRow, SliceTrack, TraceWindow } from "./model";
-import type { TrackOutline } from "./outline";
-import { Scale } from "./viewport";
+import { LANE_PADDING, ROW_HEIGHT, type Lane, type Screen } from "./lanes";
+import { firstAbove, sliceAt } from "./model";
+import type { Activity, Intervals, Series, Slice, SliceRow, Track, TrackWindow } from "./model";
+import { Scale, timeAt } from "./viewport";
 
 /** How far the pointer may miss a thin slice. */
 const HIT_SLACK_PX = 3;
+/** Narrower boxes that touch cannot be told apart. */
+export const THIN_PX = 3;
 
-export interface Box {
+export interface Stretch {
   readonly left: number;
-  readonly right: number;
+  right: number;
+  /** Of the events that it stands for. */
+  count: number;
+}
+
+export interface Box extends Stretch {
   /** Of the first interval in it. */
   readonly index: number;
 }
 
 export interface RowDrawing {
   readonly top: number;
+  readonly depth: number;
   readonly row: SliceRow;
   readonly boxes: readonly Box[];
+  /** Where boxes are merged, or too thin to tell apart. */
+  readonly crowds: readonly Stretch[];
 }
 
 /** A stretch of a counter's graph. One that holds several samples reaches from the least to the greatest. */
@@ -31,16 +40,29 @@ export interface Level {
   readonly bottom: number;
 }
 
+export interface Bar {
+  readonly left: number;
+  readonly right: number;
+  readonly share: number;
+}
+
+interface TrackDrawing {
+  readonly track: Track;
+  readonly data: TrackWindow;
+  /** The pixels that `data` reaches. */
+  readonly loaded: readonly [number, number];
+}
+
 export type LaneDrawing = { readonly lane: Lane } & (
-  | { readonly kind: "header"; readonly busy: readonly Box[] }
-  | { readonly kind: "slices"; readonly group: Group; readonly track: SliceTrack; readonly rows: readonly RowDrawing[] }
-  | {
+  | { readonly kind: "header"; readonly bars: readonly Bar[] }
+  | { readonly kind: "unloaded" }
+  | ({ readonly kind: "slices"; readonly rows: readonly RowDrawing[] } & TrackDrawing)
+  | ({
       readonly kind: "counter";
-      readonly track: CounterTrack;
+      readonly series: Series | undefined;
       readonly zeroY: number;
       readonly levels: readonly Level[];
-    }
-  | { readonly kind: "empty" }
+    } & TrackDrawing)
 );
 
 export interface Size {
@@ -49,36 +71,62 @@ export interface Size {
 }
 
 export interface Scene extends Size {
-  readonly originPs: bigint;
-  readonly scale: Scale;
+  readonly view: Span;
   readonly lanes: readonly LaneDrawing[];
 }
 
-export function layoutBoxes({ starts, ends }: Intervals, scale: Scale): Box[] {
+export interface Data {
+  readonly extent: Span;
+  windowOf(track: Track): TrackWindow | undefined;
+  activityOf(host: string): Activity | undefined;
+}
+
+/** Intervals that fall into one pixel share a box. */
+export function layoutBoxes({ starts, ends, counts }: Intervals, scale: Scale): Box[] {
   const boxes: Box[] = [];
-  let right = 0;
-  let index = firstAbove(ends, scale.time(0));
-  while (index < starts.length) {
-    const left = Math.max(Math.floor(scale.x(starts[index]!)), right);
-    if (left >= scale.width) break;
-    right = clamp(Math.floor(scale.x(ends[index]!)), left + 1, scale.width);
-    boxes.push({ left, right, index });
-    index = firstAbove(ends, scale.time(right), index + 1);
+  let last: Box | undefined;
+  for (let index = firstAbove(ends, scale.time(0) - 1); index < starts.length; index++) {
+    const from = Math.max(0, Math.floor(scale.x(starts[index]!)));
+    if (from >= scale.width) break;
+    const right = clamp(Math.floor(scale.x(ends[index]!)), from + 1, scale.width);
+    const count = counts ? counts[index]! : 1;
+    if (last && right <= last.right) last.count += count;
+    else boxes.push((last = { left: Math.max(from, last?.right ?? 0), right, index, count }));
   }
   return boxes;
 }
 
-function layoutRows(track: SliceTrack, lane: Lane, scale: Scale, height: number): RowDrawing[] {
-  const top = lane.top + LANE_PADDING;
-  const first = Math.max(0, Math.floor(-top / ROW_HEIGHT));
-  const end = Math.max(0, Math.ceil((height - top) / ROW_HEIGHT));
-  return track.rows
-    .slice(first, end)
-    .map((row, offset) => ({ top: top + (first + offset) * ROW_HEIGHT, row, boxes: layoutBoxes(row, scale) }));
+export function findCrowds(boxes: readonly Box[]): Stretch[] {
+  const crowds: Stretch[] = [];
+  let last: Stretch | undefined;
+  for (const { left, right, count } of boxes) {
+    if (count === 1 && right - left >= THIN_PX) {
+      last = undefined;
+    } else if (last && left <= last.right + 1) {
+      last.right = right;
+      last.count += count;
+    } else {
+      crowds.push((last = { left, right, count }));
+    }
+  }
+  return crowds.filter(({ count }) => count > 1);
+}
+
+function layoutRows(data: TrackWindow, lane: Lane, scale: Scale, height: number): RowDrawing[] {
+  const first = lane.top + LANE_PADDING;
+  const end = Math.min(lane.folded ? 1 : data.rows.length, (height - first) / ROW_HEIGHT);
+  const rows: RowDrawing[] = [];
+  for (let depth = Math.max(0, Math.floor(-first / ROW_HEIGHT)); depth < end; depth++) {
+    const row = data.rows[depth];
+    if (!row) continue;
+    const boxes = layoutBoxes(row, scale);
+    rows.push({ top: first + depth * ROW_HEIGHT, depth, row, boxes, crowds: findCrowds(boxes) });
+  }
+  return rows;
 }
 
 /** A value holds until the next sample, and the last one until `end`. */
-function layoutLevels({ times, values }: CounterTrack, end: number, scale: Scale, y: (value: number) => number) {
+function layoutLevels({ times, values }: Series, end: number, scale: Scale, y: (value: number) => number) {
   const levels: Level[] = [];
   const column = (index: number) => clamp(Math.floor(scale.x(times[index] ?? end)), 0, scale.width);
   let index = Math.max(0, firstAbove(times, scale.time(0)) - 1);
@@ -99,32 +147,49 @@ function layoutLevels({ times, values }: CounterTrack, end: number, scale: Scale
   return levels;
 }
 
-function counterAxis(lane: Lane, { low, high }: TrackOutline): (value: number) => number {
+function counterAxis(lane: Lane, { low, high }: Pick<Series, "low" | "high">): (value: number) => number {
   const bottom = lane.top + lane.height - LANE_PADDING - 1;
   const reach = lane.height - 2 * LANE_PADDING - 1;
   return (value) => Math.round(bottom - ((value - low) / (high - low || 1)) * reach);
 }
 
-function layoutLane(lane: Lane, data: TraceWindow, scale: Scale, height: number): LaneDrawing {
-  const group = data.groups.find(({ key }) => key === lane.group.key);
-  if (!lane.track) return { kind: "header", lane, busy: group ? layoutBoxes(group.busy, scale) : [] };
-  const track = group?.tracks.find(({ key }) => key === lane.key);
-  if (!group || !track) return { kind: "empty", lane };
-  if (track.kind === "slices")
-    return { kind: "slices", lane, group, track, rows: layoutRows(track, lane, scale, height) };
-  const y = counterAxis(lane, lane.track);
-  const levels = layoutLevels(track, Number(data.extent.endPs - data.originPs), scale, y);
-  return { kind: "counter", lane, track, zeroY: y(0), levels };
+/** `shares` are those of equal parts of `span`. */
+export function layoutBars(shares: readonly number[], span: Span, view: Span, width: number): Bar[] {
+  const scale = new Scale(view, span.startPs, width);
+  const bucketPs = Number(span.endPs - span.startPs) / shares.length;
+  const x = (index: number) => clamp(Math.round(scale.x(index * bucketPs)), 0, width);
+  return shares
+    .map((share, index) => ({ left: x(index), right: x(index + 1), share }))
+    .filter(({ left, right, share }) => share > 0 && left < right);
 }
 
-export function layoutScene(lanes: readonly Lane[], data: TraceWindow, view: Span, size: Size): Scene {
-  const scale = new Scale(view, data.originPs, size.width);
-  return {
-    ...size,
-    originPs: data.originPs,
-    scale,
-    lanes: lanes.map((lane) => layoutLane(lane, data, scale, size.height)),
-  };
+function layoutLane(lane: Lane, source: Data, view: Span, { width, height }: Size): LaneDrawing {
+  if (lane.kind !== "track") {
+    const activity = lane.process && lane.folded ? source.activityOf(lane.process.host) : undefined;
+    const shares = lane.process && activity?.busy.get(lane.process.id);
+    return { kind: "header", lane, bars: activity && shares ? layoutBars(shares, activity.span, view, width) : [] };
+  }
+  const { track } = lane;
+  const data = source.windowOf(track);
+  if (!data) return { kind: "unloaded", lane };
+  const { span } = data;
+  const scale = new Scale(view, span.startPs, width);
+  const x = (timePs: bigint) => clamp(Math.round(scale.x(Number(timePs - span.startPs))), 0, width);
+  const loaded = [
+    span.startPs > source.extent.startPs ? x(span.startPs) : 0,
+    span.endPs < source.extent.endPs ? x(span.endPs) : width,
+  ] as const;
+  if (track.unit === undefined)
+    return { kind: "slices", lane, track, data, loaded, rows: layoutRows(data, lane, scale, height) };
+  const series = data.counters.get(track.name);
+  const y = counterAxis(lane, series ?? { low: 0, high: 0 });
+  const levels = series ? layoutLevels(series, Number(source.extent.endPs - span.startPs), scale, y) : [];
+  return { kind: "counter", lane, track, data, loaded, series, zeroY: y(0), levels };
+}
+
+export function layoutScene(screen: Screen, source: Data, view: Span, width: number): Scene {
+  const size = { width, height: screen.height };
+  return { ...size, view, lanes: screen.lanes.map((lane) => layoutLane(lane, source, view, size)) };
 }
 
 export interface Point {
@@ -133,49 +198,33 @@ export interface Point {
 }
 
 export type Hit =
-  | { readonly kind: "header"; readonly groupKey: string }
-  | { readonly kind: "slice"; readonly slice: Slice }
-  | { readonly kind: "sample"; readonly track: CounterTrack; readonly timePs: bigint; readonly value: number };
+  | { readonly kind: "header"; readonly lane: Lane }
+  /** `span` is the slice's, or for a merged one that of its box. */
+  | { readonly kind: "slice"; readonly slice: Slice; readonly count: number; readonly span: Span }
+  | { readonly kind: "sample"; readonly track: Track; readonly timePs: bigint; readonly value: number };
 
-function nearestBox(boxes: readonly Box[], x: number): Box | undefined {
+export function nearestBox(boxes: readonly Box[], x: number): Box | undefined {
   const distance = (box: Box) => Math.max(box.left - x, x - (box.right - 1), 0);
   return boxes.filter((box) => distance(box) <= HIT_SLACK_PX).sort((a, b) => distance(a) - distance(b))[0];
 }
 
-export function hitTest(scene: Scene, { x, y }: Point): Hit | undefined {
-  const drawing = scene.lanes.filter(({ lane }) => lane.top <= y && y < lane.top + lane.height).at(-1);
-  if (drawing?.kind === "header") return { kind: "header", groupKey: drawing.lane.key };
+export function hitTest({ lanes, view, width }: Scene, { x, y }: Point): Hit | undefined {
+  const drawing = lanes.filter(({ lane }) => lane.top <= y && y < lane.top + lane.height).at(-1);
+  if (drawing?.kind === "header") return { kind: "header", lane: drawing.lane };
   if (drawing?.kind === "slices") {
     const row = drawing.rows.find(({ top }) => top <= y && y < top + ROW_HEIGHT);
     const box = row && nearestBox(row.boxes, Math.floor(x));
-    const slice = box && row.row.slices[box.index];
-    return slice && { kind: "slice", slice: detachSlice(slice, scene.originPs, drawing.group, drawing.track) };
+    const slice = box && sliceAt(drawing.track, drawing.data, row.depth, box.index);
+    if (!slice) return undefined;
+    const span = box.count > 1 ? { startPs: slice.startPs, endPs: timeAt(view, (box.right + 1) / width) } : slice;
+    return { kind: "slice", slice, count: box.count, span };
   }
-  if (drawing?.kind === "counter") {
-    const { track } = drawing;
-    const index = firstAbove(track.times, scene.scale.time(x)) - 1;
+  if (drawing?.kind === "counter" && drawing.series) {
+    const { times, values } = drawing.series;
+    const originPs = drawing.data.span.startPs;
+    const index = firstAbove(times, Number(timeAt(view, x / width) - originPs)) - 1;
     if (index < 0) return undefined;
-    return { kind: "sample", track, timePs: scene.originPs + BigInt(track.times[index]!), value: track.values[index]! };
+    return { kind: "sample", track: drawing.track, timePs: originPs + BigInt(times[index]!), value: values[index]! };
   }
   return undefined;
-}
-
-export interface Mark {
-  readonly left: number;
-  readonly right: number;
-  readonly top: number;
-}
-
-/** Where `slice` is, if its row is on screen. It may reach a little past the sides. */
-export function locate(scene: Scene, slice: Slice): Mark | undefined {
-  const drawing = scene.lanes.find(({ lane }) => lane.key === slice.trackKey);
-  if (drawing?.kind !== "slices") return undefined;
-  const start = Number(slice.startPs - scene.originPs);
-  const found = drawing.rows.find(({ row }) => {
-    const candidate = row.slices[firstAbove(row.ends, start)];
-    return candidate?.start === start && candidate.uid === slice.uid;
-  });
-  const x = (time: number) => clamp(Math.floor(scene.scale.x(time)), -ROW_HEIGHT, scene.width + ROW_HEIGHT);
-  const left = x(start);
-  return found && { left, right: Math.max(left + 1, x(Number(slice.endPs - scene.originPs))), top: found.top };
 }

@@ -1,136 +1,152 @@
-// Decides what to fetch as the view moves. The first request is for the whole trace, and its answer is
-// kept. Later ones reach a screen beyond each edge, in slots of a power of two. The last answer stays
-// on show until the next arrives, and a request that the view has left behind is aborted.
+// Decides what to fetch as the view moves. Only what is on screen is asked for, a screen beyond each edge, in
+// slots of a power of two. One round of requests is under way at a time, and is aborted only if the view has left
+// it behind, so a view that never rests still gets answers. Until then, the old ones stay on show.
 import { messageOf } from "../api/http";
-import { clamp, contains, lengthPs, type Span } from "../time";
-import type { TraceWindow } from "./model";
-import { growOutline, type Outline } from "./outline";
+import { clamp, contains, lengthPs, overlaps, type Span } from "../time";
+import { trackKey, type Coverage } from "./model";
 import { frame } from "./viewport";
 
-/** A thinned answer may leave gaps of a few slots in a busy stretch; they must stay too small to see. */
-const SLOTS_PER_PIXEL = 2;
-/** The least time between two requests while the view is moving. */
-export const REQUEST_GAP_MS = 120;
+/** The least time between two rounds. */
+export const REQUEST_GAP_MS = 60;
+const WINDOWS_KEPT = 3;
+export const ITEMS_KEPT = 200;
 
-export interface Coverage {
-  readonly span: Span;
-  readonly slotPs: number;
+/** Something on a host that has windows, such as a track. */
+export interface Item {
+  readonly host: string;
+  readonly id: number;
 }
 
-export interface Loaded extends Coverage {
-  readonly data: TraceWindow;
+export interface Demand {
+  readonly items: readonly Item[];
+  readonly view: Span;
+  readonly width: number;
+  /** Of all the data. */
+  readonly extent: Span;
 }
 
-export interface LoaderState {
-  readonly outline?: Outline;
-  readonly shown?: Loaded;
-  readonly loading: boolean;
-  /** Stays through further attempts until one succeeds, so that its banner does not flicker. */
-  readonly error?: string;
-}
-
-/** Without a span, the whole trace. */
-export type WindowSource = (span: Span | undefined, slots: number, signal: AbortSignal) => Promise<TraceWindow>;
+export type Source<T> = (
+  host: string,
+  ids: number[],
+  coverage: Coverage,
+  signal: AbortSignal,
+) => Promise<Map<number, T>>;
 
 function within(span: Span, { startPs, endPs }: Span): Span {
   return { startPs: clamp(span.startPs, startPs, endPs), endPs: clamp(span.endPs, startPs, endPs) };
 }
 
-function slotFor(view: Span, width: number): number {
-  return Math.max(1, lengthPs(view) / (width * SLOTS_PER_PIXEL));
+function pixelPs({ view, width }: Demand): number {
+  return Math.max(1, lengthPs(view) / width);
 }
 
-export function planWindow(view: Span, width: number, extent: Span): Coverage {
-  const slotPs = 2 ** Math.floor(Math.log2(slotFor(view, width)));
-  const grid = BigInt(slotPs) * 256n;
-  const { startPs, endPs } = within(frame(view, 1), extent);
+export function planWindow(demand: Demand): Coverage {
+  const slotPs = 2 ** Math.floor(Math.log2(pixelPs(demand)));
+  const grid = BigInt(slotPs) * 64n;
+  const { startPs, endPs } = within(frame(demand.view, 1), demand.extent);
   const gridFloor = (time: bigint) => time - (((time % grid) + grid) % grid);
   return { span: { startPs: gridFloor(startPs), endPs: gridFloor(endPs) + grid }, slotPs };
 }
 
-/** Whether `coverage` is fine enough for the view, and reaches far enough that a pan will not outrun it at once. */
-export function suffices(coverage: Coverage, view: Span, width: number, extent: Span): boolean {
-  return coverage.slotPs <= slotFor(view, width) && contains(coverage.span, within(frame(view, 0.25), extent));
+/** Tells whether a window is fine enough for the view, and reaches far enough that a pan will not outrun it at once. */
+export function sufficesFor(demand: Demand): (coverage: Coverage) => boolean {
+  const [slotPs, span] = [pixelPs(demand), within(frame(demand.view, 0.25), demand.extent)];
+  return (coverage) => coverage.slotPs <= slotPs && contains(coverage.span, span);
 }
 
-export class WindowLoader {
-  private state: LoaderState = { loading: true };
-  private whole: Loaded | undefined;
-  private wanted: { view: Span; width: number } | undefined;
-  private request: { coverage: Coverage | undefined; abort: AbortController } | undefined;
+export class WindowLoader<T extends Coverage> {
+  loading = false;
+  /** Stays through further attempts until one succeeds, so that its banner does not flicker. */
+  error: string | undefined;
+  /** Both the items and their windows are in order of use, the latest last. */
+  private readonly kept = new Map<string, T[]>();
+  private demand: Demand | undefined;
+  private round: { span: Span; abort: AbortController } | undefined;
   private pause: ReturnType<typeof setTimeout> | undefined;
+  private failed: Demand | undefined;
 
-  /** `width` is the most pixels that the whole trace is likely to be shown in. */
   constructor(
-    private readonly source: WindowSource,
-    private readonly width: number,
-    private readonly onChange: (state: LoaderState) => void,
+    private readonly source: Source<T>,
+    private readonly onChange: () => void,
   ) {}
 
-  /** Makes the first request, or repeats one that failed. */
-  load(): void {
-    this.update({ error: undefined });
-    if (this.whole) this.follow();
-    else void this.fetch(undefined);
+  get({ host, id }: Item): T | undefined {
+    return this.kept.get(trackKey(host, id))?.at(-1);
   }
 
-  show(view: Span, width: number): void {
-    this.wanted = { view, width };
+  /** Brings forward the kept windows that suit `demand`, and fetches the rest. */
+  show(demand: Demand): void {
+    this.demand = demand;
     this.follow();
+  }
+
+  retry(): void {
+    this.failed = this.error = undefined;
+    this.follow();
+    this.onChange();
   }
 
   close(): void {
     clearTimeout(this.pause);
-    this.cancel();
+    this.round?.abort.abort();
   }
 
   private follow(): void {
-    const { whole, wanted } = this;
-    if (!whole || !wanted) return;
-    const serves = (coverage?: Coverage) => coverage && suffices(coverage, wanted.view, wanted.width, whole.span);
-    const ready = [whole, this.state.shown].find(serves);
-    if (ready) {
-      this.cancel();
-      this.update({ shown: ready, loading: false, error: undefined });
-    } else if (!serves(this.request?.coverage)) {
-      if (this.pause !== undefined) return this.update({ loading: true });
-      this.pause = setTimeout(() => {
-        this.pause = undefined;
-        if (this.wanted !== wanted || this.state.loading) this.follow();
-      }, REQUEST_GAP_MS);
-      void this.fetch(planWindow(wanted.view, wanted.width, whole.span));
+    const { demand } = this;
+    if (!demand || demand === this.failed) return;
+    const suffices = sufficesFor(demand);
+    const missing = demand.items.filter((item) => !this.promote(item, suffices));
+    this.loading = missing.length > 0;
+    if (this.round && !(this.loading && overlaps(this.round.span, within(frame(demand.view, 1), demand.extent)))) {
+      this.round.abort.abort();
+      this.round = undefined;
     }
+    if (!this.loading) this.error = undefined;
+    else if (!this.round && this.pause === undefined) void this.fetch(missing, demand);
   }
 
-  private async fetch(coverage: Coverage | undefined): Promise<void> {
-    this.cancel();
+  private promote({ host, id }: Item, suffices: (coverage: Coverage) => boolean): boolean {
+    const key = trackKey(host, id);
+    const found = this.kept.get(key)?.filter(suffices).at(-1);
+    if (found) this.keep(key, found);
+    return found !== undefined;
+  }
+
+  private keep(key: string, window: T): void {
+    const others = (this.kept.get(key) ?? []).filter((other) => other !== window);
+    this.kept.delete(key);
+    this.kept.set(key, [...others, window].slice(-WINDOWS_KEPT));
+  }
+
+  private async fetch(items: readonly Item[], demand: Demand): Promise<void> {
+    const coverage = planWindow(demand);
     const abort = new AbortController();
-    this.request = { coverage, abort };
-    this.update({ loading: true });
-    const slots = Math.round(coverage ? lengthPs(coverage.span) / coverage.slotPs : this.width * SLOTS_PER_PIXEL);
-    let change: Partial<LoaderState>;
-    try {
-      const data = await this.source(coverage?.span, slots, abort.signal);
-      const shown = { data, ...(coverage ?? { span: data.extent, slotPs: lengthPs(data.extent) / slots }) };
-      change = { shown, outline: growOutline(this.state.outline, data), error: undefined };
-    } catch (error) {
-      change = { error: messageOf(error) };
-    }
+    this.round = { span: coverage.span, abort };
+    this.pause = setTimeout(() => {
+      this.pause = undefined;
+      this.follow();
+    }, REQUEST_GAP_MS);
+
+    const load = async (host: string) => {
+      const ids = [...new Set(items.filter((item) => item.host === host).map(({ id }) => id))];
+      const windows = await this.source(host, ids, coverage, abort.signal);
+      if (abort.signal.aborted) return;
+      if (!ids.every((id) => windows.has(id))) throw new Error("The server's answer lacks a track. Reload the page.");
+      for (const [id, window] of windows) this.keep(trackKey(host, id), window);
+    };
+    const results = await Promise.allSettled([...new Set(items.map(({ host }) => host))].map(load));
     if (abort.signal.aborted) return;
-    this.request = undefined;
-    this.whole ??= change.shown;
-    this.update({ ...change, loading: false });
-    if (change.shown && this.pause !== undefined) this.follow();
+    this.round = undefined;
+    const failure = results.find((result) => result.status === "rejected");
+    this.error = failure && messageOf(failure.reason);
+    if (failure) [this.failed, this.loading] = [this.demand, false];
+    this.follow();
+    this.trim();
+    this.onChange();
   }
 
-  private cancel(): void {
-    this.request?.abort.abort();
-    this.request = undefined;
-  }
-
-  private update(change: Partial<LoaderState>): void {
-    if (Object.entries(change).every(([key, value]) => this.state[key as keyof LoaderState] === value)) return;
-    this.state = { ...this.state, ...change };
-    this.onChange(this.state);
+  private trim(): void {
+    const most = ITEMS_KEPT + (this.demand?.items.length ?? 0);
+    for (const key of this.kept.keys()) if (this.kept.size > most) this.kept.delete(key);
   }
 }

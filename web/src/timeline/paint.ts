@@ -1,129 +1,173 @@
 // Paints a draw list. Every decision about what goes where was made by the layout.
-import { ROW_HEIGHT } from "./lanes";
-import type { LaneDrawing, Level, Mark, RowDrawing, Scene } from "./layout";
-import { sliceColor, type Palette } from "./palette";
+import { formatCount, formatNumber } from "../format";
+import { Brush } from "./brush";
+import { ROW_HEIGHT, rowOffset, type Lane } from "./lanes";
+import { THIN_PX, type Bar, type Box, type LaneDrawing, type Level, type RowDrawing, type Scene } from "./layout";
+import { sidesOf, type Arrow } from "./marks";
+import type { Area, Slice } from "./model";
+import { colorIndex, type Palette } from "./palette";
 import type { Tick } from "./ruler";
 
-const FONT = "11px system-ui, sans-serif";
 const TEXT_PADDING = 4;
+const BASELINE = 12.5;
 const MIN_LABELLED_WIDTH = 26;
-/** Narrower slices would vanish if they gave a pixel to the gap after them. */
-const MIN_GAPPED_WIDTH = 4;
-const STRIPE_ALPHA = 0.65;
+const MIN_COUNTED_WIDTH = 110;
+const ARROW_HEAD_PX = 6;
 
 export interface Decor {
   readonly palette: Palette;
   readonly ticks: readonly Tick[];
-  readonly hovered: Mark | undefined;
-  readonly selected: Mark | undefined;
+  readonly hovered: Slice | undefined;
+  readonly selected: Slice | undefined;
+  readonly area: Area | undefined;
+  readonly arrows: readonly Arrow[];
+  /** Slices whose labels lack it are dimmed. */
+  readonly search: string;
+  /** Of the pinned lanes. */
+  readonly fixedHeight: number;
 }
 
-type Context = CanvasRenderingContext2D;
+const labelColors = new WeakMap<readonly string[], { search: string; colors: Uint8Array }>();
 
-/** Fills whole device pixels, so that edges stay sharp at a fractional pixel ratio. */
-function fill(context: Context, color: string, left: number, top: number, right: number, bottom: number): void {
-  const snap = (value: number) => Math.round(value * devicePixelRatio) / devicePixelRatio;
-  context.fillStyle = color;
-  context.fillRect(snap(left), snap(top), snap(right) - snap(left), snap(bottom) - snap(top));
-}
-
-const characterWidths = new Map<string, number>();
-
-function characterWidth(context: Context, character: string): number {
-  let width = characterWidths.get(character);
-  if (width === undefined) characterWidths.set(character, (width = context.measureText(character).width));
-  return width;
-}
-
-function fitText(context: Context, text: string, room: number): string {
-  const roomIfCut = room - characterWidth(context, "…");
-  let [width, cut] = [0, 0];
-  for (const character of text) {
-    width += characterWidth(context, character);
-    if (width > room) return cut < 2 ? "" : text.slice(0, cut) + "…";
-    if (width <= roomIfCut) cut += character.length;
+/** For each label, its place among the palette's colours; the one past them if it is dimmed. */
+function colorsOf(labels: readonly string[], { palette, search }: Decor): Uint8Array {
+  let known = labelColors.get(labels);
+  if (known?.search !== search) {
+    const text = search.toLowerCase();
+    const colors = Uint8Array.from(labels, (label) =>
+      !text || label.toLowerCase().includes(text) ? colorIndex(palette, label) : palette.slices.length,
+    );
+    labelColors.set(labels, (known = { search, colors }));
   }
-  return text;
+  return known.colors;
 }
 
-function paintRow(context: Context, palette: Palette, { top, row, boxes }: RowDrawing): void {
-  let thinUntil = -1;
-  for (const { left, right, index } of boxes) {
-    const { name } = row.slices[index]!;
-    const [width, bottom, color] = [right - left, top + ROW_HEIGHT - 1, sliceColor(palette, name)];
-    const followsThin = left === thinUntil;
-    if (width < MIN_GAPPED_WIDTH) {
-      // Stripes keep a run of thin slices of one colour from passing for a single long one.
-      context.globalAlpha = followsThin && left % 2 === 1 ? STRIPE_ALPHA : 1;
-      fill(context, color, left, top, right, bottom);
-      context.globalAlpha = 1;
-      thinUntil = right;
-      continue;
+function paintBoxes(brush: Brush, boxes: readonly Box[], top: number): void {
+  for (let i = 0; i < boxes.length; i++) {
+    const { left, count } = boxes[i]!;
+    let { right } = boxes[i]!;
+    if (count === 1 && right - left > THIN_PX) right--;
+    else while (boxes[i + 1]?.left === right && boxes[i + 1]!.right - right < THIN_PX) right = boxes[++i]!.right;
+    brush.rect(left, top, right, top + ROW_HEIGHT - 1);
+  }
+}
+
+function paintRow(brush: Brush, decor: Decor, labels: readonly string[], { top, row, boxes, crowds }: RowDrawing) {
+  const { palette } = decor;
+  const colors = colorsOf(labels, decor);
+  const byColor: Box[][] = [];
+  for (const box of boxes) (byColor[colors[row.names[box.index]!]!] ??= []).push(box);
+  byColor.forEach((same, color) => {
+    paintBoxes(brush.use(palette.slices[color] ?? palette.dimmed), same, top);
+    brush.use(color < palette.slices.length ? palette.sliceText : palette.muted);
+    for (const { left, right, index, count } of same) {
+      if (right - left < MIN_LABELLED_WIDTH || count > 1) continue;
+      brush.text(labels[row.names[index]!]!, left + TEXT_PADDING, top + BASELINE, right - left - 2 * TEXT_PADDING);
     }
-    fill(context, color, followsThin ? left + 1 : left, top, right - 1, bottom);
-    if (width < MIN_LABELLED_WIDTH) continue;
-    const room = width - 2 * TEXT_PADDING;
-    context.fillStyle = palette.sliceText;
-    context.fillText(fitText(context, name, room), left + TEXT_PADDING, bottom - 4.5, room);
-  }
+  });
+
+  brush.useHatch(`${palette.background}b0`);
+  for (const { left, right } of crowds) if (right - left > 1) brush.rect(left, top, right, top + ROW_HEIGHT - 1);
+  for (const { left, right, count } of crowds)
+    if (right - left >= MIN_COUNTED_WIDTH) paintTag(brush, palette, formatCount(count, "slice"), left + 3, top + 2);
 }
 
-function paintLevels(context: Context, palette: Palette, levels: readonly Level[], zeroY: number): void {
-  let previous: Level | undefined;
-  for (const level of levels) {
-    const { left, right, top, bottom } = level;
-    fill(context, palette.counterFill, left, Math.min(top, zeroY), right, Math.max(bottom, zeroY));
-    fill(context, palette.counterLine, left, top, right, bottom + 1);
-    if (previous)
-      fill(
-        context,
-        palette.counterLine,
-        left,
-        Math.min(top, previous.bottom),
-        left + 1,
-        Math.max(bottom, previous.top) + 1,
-      );
-    previous = level;
-  }
+function paintTag(brush: Brush, palette: Palette, text: string, left: number, top: number): void {
+  const width = Math.ceil(brush.widthOf(text));
+  brush.use(`${palette.background}e0`).rect(left, top, left + width + 2 * TEXT_PADDING, top + 13);
+  brush.use(palette.text).text(text, left + TEXT_PADDING, top + 10.5, width + 1);
 }
 
-function paintLane(context: Context, palette: Palette, drawing: LaneDrawing, width: number): void {
-  const { top, height } = drawing.lane;
-  if (drawing.kind === "header") {
-    fill(context, palette.header, 0, top, width, top + height);
-    const middle = top + height / 2;
-    for (const { left, right } of drawing.busy) fill(context, palette.busy, left, middle - 3, right, middle + 2);
-  } else if (drawing.kind === "slices") {
-    for (const row of drawing.rows) paintRow(context, palette, row);
-  } else if (drawing.kind === "counter") {
-    paintLevels(context, palette, drawing.levels, drawing.zeroY);
-  }
-  fill(context, palette.border, 0, top + height - 1, width, top + height);
+function paintLevels(brush: Brush, palette: Palette, levels: readonly Level[], zeroY: number): void {
+  brush.use(palette.accentFill);
+  for (const { left, right, top, bottom } of levels)
+    brush.rect(left, Math.min(top, zeroY), right, Math.max(bottom, zeroY));
+  brush.use(palette.accent);
+  levels.forEach(({ left, right, top, bottom }, index) => {
+    brush.rect(left, top, right, bottom + 1);
+    const previous = levels[index - 1];
+    if (previous) brush.rect(left, Math.min(top, previous.bottom), left + 1, Math.max(bottom, previous.top) + 1);
+  });
 }
 
-function paintMark(context: Context, palette: Palette, { left, right, top }: Mark, thickness: number): void {
-  context.strokeStyle = palette.mark;
-  context.lineWidth = thickness;
-  context.strokeRect(
+export function paintBars(brush: Brush, bars: readonly Bar[], top: number, bottom: number): void {
+  for (const { left, right, share } of bars)
+    brush.rect(left, bottom - Math.max(1, share * (bottom - top)), right, bottom);
+}
+
+function paintMark(brush: Brush, scene: Scene, lane: Lane, slice: Slice | undefined, thickness: number): void {
+  if (slice?.trackKey !== lane.key) return;
+  const { left, right } = sidesOf(slice, scene.view, scene.width);
+  brush.context.lineWidth = thickness;
+  brush.context.strokeRect(
     left - thickness / 2,
-    top - thickness / 2,
+    lane.top + rowOffset(lane, slice.row) - thickness / 2,
     Math.max(1, right - left - 1) + thickness,
     ROW_HEIGHT - 1 + thickness,
   );
 }
 
-export function paint(canvas: HTMLCanvasElement, scene: Scene, { palette, ticks, hovered, selected }: Decor): void {
-  const context = canvas.getContext("2d");
-  if (!context) return;
-  const [width, height] = [Math.round(scene.width * devicePixelRatio), Math.round(scene.height * devicePixelRatio)];
-  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-  context.font = FONT;
+function isInArea(lane: Lane, { trackKeys }: Area): boolean {
+  return lane.kind === "process"
+    ? lane.folded && lane.tracks.some(({ key }) => trackKeys.has(key))
+    : trackKeys.has(lane.key);
+}
 
-  fill(context, palette.background, 0, 0, scene.width, scene.height);
-  for (const { x } of ticks) fill(context, palette.grid, x, 0, x + 1, scene.height);
-  for (const drawing of scene.lanes) if (drawing.kind !== "header") paintLane(context, palette, drawing, scene.width);
-  if (hovered) paintMark(context, palette, hovered, 1);
-  if (selected) paintMark(context, palette, selected, 2);
-  for (const drawing of scene.lanes) if (drawing.kind === "header") paintLane(context, palette, drawing, scene.width);
+function paintLane(brush: Brush, scene: Scene, decor: Decor, drawing: LaneDrawing): void {
+  const { palette, area } = decor;
+  const { lane } = drawing;
+  const [top, bottom] = [Math.max(lane.top, -1), Math.min(lane.top + lane.height, scene.height + 1)];
+  if (drawing.kind === "header") {
+    brush.use(lane.kind === "host" ? palette.hostHeader : palette.header).rect(0, top, scene.width, bottom);
+    paintBars(brush.use(palette.busy), drawing.bars, lane.top + 4, bottom - 1);
+  } else {
+    brush.use(palette.background).rect(0, top, scene.width, bottom);
+    brush.use(palette.grid);
+    for (const { x } of decor.ticks) brush.rect(x, top, x + 1, bottom);
+    const [from, to] = drawing.kind === "unloaded" ? [0, 0] : drawing.loaded;
+    brush.useHatch(palette.border).rect(0, top, from, bottom);
+    brush.rect(to, top, scene.width, bottom);
+  }
+  if (drawing.kind === "slices") for (const row of drawing.rows) paintRow(brush, decor, drawing.data.labels, row);
+  if (drawing.kind === "counter" && drawing.series) {
+    const { low, high } = drawing.series;
+    paintLevels(brush, palette, drawing.levels, drawing.zeroY);
+    paintTag(brush, palette, `${formatNumber(low)} to ${formatNumber(high)}`, 3, lane.top + 3);
+  }
+  brush.use(palette.border).rect(0, bottom - 1, scene.width, bottom);
+  if (area && isInArea(lane, area)) {
+    const { left, right } = sidesOf(area, scene.view, scene.width);
+    brush.use(palette.areaFill).rect(left, top, right, bottom);
+    brush.use(palette.accent).rect(left, top, left + 1, bottom);
+    brush.rect(right - 1, top, right, bottom);
+  }
+  paintMark(brush, scene, lane, decor.hovered, 1);
+  paintMark(brush, scene, lane, decor.selected, 2);
+}
+
+function paintArrows({ context }: Brush, palette: Palette, arrows: readonly Arrow[]): void {
+  const [lines, heads] = [new Path2D(), new Path2D()];
+  for (const { from, to } of arrows) {
+    const bend = Math.min(60, Math.max(20, Math.abs(to.x - from.x) / 2));
+    lines.moveTo(from.x, from.y);
+    lines.bezierCurveTo(from.x + bend, from.y, to.x - ARROW_HEAD_PX - bend, to.y, to.x - ARROW_HEAD_PX, to.y);
+    heads.moveTo(to.x, to.y);
+    heads.lineTo(to.x - ARROW_HEAD_PX, to.y - ARROW_HEAD_PX / 2 - 0.5);
+    heads.lineTo(to.x - ARROW_HEAD_PX, to.y + ARROW_HEAD_PX / 2 + 0.5);
+    heads.closePath();
+  }
+  context.lineWidth = arrows.length > 10 ? 0.5 : 1.25;
+  context.stroke(lines);
+  context.fillStyle = palette.mark;
+  context.fill(heads);
+}
+
+export function paint(canvas: HTMLCanvasElement, scene: Scene, decor: Decor): void {
+  const brush = new Brush(canvas, scene);
+  const { palette, fixedHeight } = decor;
+  brush.context.strokeStyle = palette.mark;
+  brush.use(palette.background).rect(0, 0, scene.width, scene.height);
+  for (const drawing of scene.lanes) paintLane(brush, scene, decor, drawing);
+  if (fixedHeight > 0) brush.use(palette.muted).rect(0, fixedHeight - 1, scene.width, fixedHeight);
+  paintArrows(brush, palette, decor.arrows);
 }

@@ -29,10 +29,11 @@ export function layoutRuler(view: Span, width: number): Ruler {
   const psPerPixel = lengthPs(view) / Math.max(width, 1);
   const step = roundStep(psPerPixel * MIN_TICK_GAP_PX);
   const unit = unitOf(step * 10n);
-  const from = view.startPs > 0n ? view.startPs : 0n;
-  const basePs = unit.ps === SECOND ? 0n : from - (from % (1000n * unit.ps));
+  const floor = (time: bigint, grid: bigint) => time - (((time % grid) + grid) % grid);
+  const showsZero = view.startPs <= 0n && view.endPs >= 0n;
+  const basePs = unit.ps === SECOND || showsZero ? 0n : floor(view.startPs, 1000n * unit.ps);
   const ticks: Tick[] = [];
-  for (let time = ((from + step - 1n) / step) * step; time < view.endPs; time += step) {
+  for (let time = floor(view.startPs + step - 1n, step); time < view.endPs; time += step) {
     const x = Math.round(Number(time - view.startPs) / psPerPixel);
     const label = (basePs ? "+" : "") + formatTime(time - basePs, unit);
     ticks.push({ x, label: x + LABEL_WIDTH_PX > width ? "" : label });

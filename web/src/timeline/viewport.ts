@@ -1,8 +1,9 @@
 // The visible span of time, and how it moves. Positions and distances are fractions of its width.
-import { clamp, lengthPs, type Span } from "../time";
+import { clamp, contains, lengthPs, type Span } from "../time";
 
 /** About a picosecond to the pixel. */
 export const MIN_LENGTH_PS = 1000;
+const LEAST_REVEALED_SHARE = 0.005;
 
 function spanAt(startPs: bigint, length: number): Span {
   return { startPs, endPs: startPs + BigInt(Math.round(length)) };
@@ -59,4 +60,24 @@ export class Scale {
   time(x: number): number {
     return this.start + x * this.psPerPixel;
   }
+}
+
+/** The view, moved no more than it takes to show `span` at a size that can be seen. */
+export function reveal(view: Span, span: Span): Span {
+  const [length, own] = [lengthPs(view), lengthPs(span)];
+  if (own > 0 && own < length * LEAST_REVEALED_SHARE) return frame(span, 10);
+  return bringInto(view, span);
+}
+
+/** The view at the same scale, moved so that `span` is in it. */
+export function bringInto(view: Span, span: Span): Span {
+  const fits = lengthPs(span) <= lengthPs(view);
+  if (fits ? contains(view, span) : span.startPs < view.endPs && view.startPs < span.endPs) return view;
+  const margin = fits ? (lengthPs(view) - lengthPs(span)) / 2 : lengthPs(view) / 10;
+  return spanAt(span.startPs - BigInt(Math.round(margin)), lengthPs(view));
+}
+
+/** The span between two times, whichever comes first. */
+export function between(a: bigint, b: bigint): Span {
+  return a < b ? { startPs: a, endPs: b } : { startPs: b, endPs: a };
 }

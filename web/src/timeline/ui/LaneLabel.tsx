@@ -1,40 +1,66 @@
-import { formatNumber } from "../../format";
+import { formatCount } from "../../format";
 import { Icon } from "../../shell/Icon";
-import { HEADER_HEIGHT, LANE_PADDING, ROW_HEIGHT, type Lane } from "../lanes";
+import type { HostState } from "../hosts";
+import { HEADER_HEIGHT, type Lane } from "../lanes";
 
 interface Props {
   lane: Lane;
-  collapsed: boolean;
-  onToggle: (groupKey: string) => void;
+  /** How far down pinned lanes cover the others. */
+  fixedHeight: number;
+  namesHosts: boolean;
+  onToggle: (key: string) => void;
+  onPin: (key: string) => void;
 }
 
-export function LaneLabel({ lane: { top, height, group, track }, collapsed, onToggle }: Props) {
+function hostNote({ host, loading, error }: HostState): string {
+  if (error !== undefined) return "could not be opened";
+  if (loading) return "opening…";
+  return host && !host.extent ? "no events" : "";
+}
+
+export function LaneLabel({ lane, fixedHeight, namesHosts, onToggle, onPin }: Props) {
+  const { key, top, height, folded } = lane;
   const place = { top: `${top}px`, height: `${height}px` };
-  if (!track) {
+  const fold = { "aria-expanded": !folded, onClick: () => onToggle(key) };
+  if (lane.kind !== "track") {
+    const [name, note] =
+      lane.kind === "host"
+        ? [lane.state.name, hostNote(lane.state)]
+        : [lane.process.name, folded ? formatCount(lane.tracks.length, "track") : namesHosts ? lane.process.host : ""];
     return (
-      <button
-        class="group-label"
-        style={place}
-        title={`${group.name} on ${group.host}`}
-        aria-expanded={!collapsed}
-        onClick={() => onToggle(group.key)}
-      >
+      <button class={`lane-label ${lane.kind}-label`} style={place} title={name} {...fold}>
         <Icon name="chevron" />
-        <span class="group-name">{group.name}</span> <span class="group-host">{group.host}</span>
+        <span class="lane-name">{name}</span> <span class="lane-note">{note}</span>
       </button>
     );
   }
+
+  const { track, process, pinned } = lane;
+  const where = namesHosts ? `${process.name} on ${process.host}` : process.name;
   // The name of a tall track stays in sight while its top is scrolled away.
-  const slack = track.kind === "slices" ? height - ROW_HEIGHT - 2 * LANE_PADDING : 0;
-  const inset = LANE_PADDING + Math.min(Math.max(0, HEADER_HEIGHT - top), slack);
+  const inset = Math.min(Math.max(0, (pinned ? 0 : fixedHeight + HEADER_HEIGHT) - top), height - HEADER_HEIGHT);
   return (
-    <div class="track-label" style={{ ...place, paddingTop: `${inset}px` }} title={track.name}>
-      <div class="track-name">{track.name}</div>
-      {track.kind === "counter" && (
-        <div class="track-range">
-          {formatNumber(track.low)} to {formatNumber(track.high)}
-        </div>
+    <div
+      class="lane-label track-label"
+      style={{ ...place, paddingTop: `${inset}px` }}
+      title={`${track.name}\n${where}`}
+    >
+      {track.rowCount > 1 && (
+        <button class="track-fold" aria-label={`Rows of ${track.name}`} {...fold}>
+          <Icon name="chevron" />
+        </button>
       )}
+      <span class="lane-name">{track.name}</span>
+      <span class="lane-note">{pinned ? where : track.unit}</span>
+      <button
+        class="track-pin"
+        aria-label={`Pin ${track.name}`}
+        title={pinned ? "Unpin" : "Pin to the top"}
+        aria-pressed={pinned}
+        onClick={() => onPin(key)}
+      >
+        <Icon name="pin" />
+      </button>
     </div>
   );
 }

@@ -1,7 +1,16 @@
-import { formatDuration, formatNumber, formatTime } from "../../format";
+import { formatCount, formatDuration, formatNumber, formatTime } from "../../format";
 import type { Hit, Point, Size } from "../layout";
 
 const OFFSET_PX = 14;
+
+function describe(hit: Exclude<Hit, { kind: "header" }>): [name: string, figure: string, remark: string] {
+  if (hit.kind === "sample")
+    return [hit.track.name, `${formatNumber(hit.value)} ${hit.track.unit}`, `at ${formatTime(hit.timePs)}`];
+  const { label, startPs, endPs } = hit.slice;
+  if (hit.count > 1)
+    return [`${label}, and others`, `${formatCount(hit.count, "slice")} merged.`, "Double-click to zoom in."];
+  return [label, formatDuration(endPs - startPs), `at ${formatTime(startPs)}`];
+}
 
 /** Opens towards the middle of the canvas, where there is room. */
 export function Tooltip({ hit, point: { x, y }, size }: { hit: Hit; point: Point; size: Size }) {
@@ -10,14 +19,11 @@ export function Tooltip({ hit, point: { x, y }, size }: { hit: Hit; point: Point
     ...(x < size.width / 2 ? { left: `${x + OFFSET_PX}px` } : { right: `${size.width - x + OFFSET_PX}px` }),
     ...(y < size.height / 2 ? { top: `${y + OFFSET_PX}px` } : { bottom: `${size.height - y + OFFSET_PX}px` }),
   };
-  const [name, figure, timePs] =
-    hit.kind === "slice"
-      ? [hit.slice.name, formatDuration(hit.slice.endPs - hit.slice.startPs), hit.slice.startPs]
-      : [hit.track.name, `${formatNumber(hit.value)} ${hit.track.unit}`, hit.timePs];
+  const [name, figure, remark] = describe(hit);
   return (
-    <div class="tooltip" role="tooltip" style={place}>
-      <div class="tooltip-name">{name}</div>
-      <strong>{figure}</strong> <span class="muted">at {formatTime(timePs)}</span>
+    <div class="lane-tooltip" role="tooltip" style={place}>
+      <div class="lane-tooltip-name">{name}</div>
+      <strong>{figure}</strong> <span class="muted">{remark}</span>
     </div>
   );
 }

@@ -1,177 +1,210 @@
 // The ruler, the track names and the canvas. The canvas is one screen tall and stays put, while an empty
 // element of the full height gives the browser's scroll bar something to scroll.
+import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { SliceDetails } from "../../api/selection";
+import { formatDuration } from "../../format";
 import { useLatest } from "../../shell/hooks";
 import { IconButton } from "../../shell/Icon";
-import type { Theme } from "../../shell/theme";
-import { clamp, lengthPs, type Span } from "../../time";
-import { laneShift, ROW_HEIGHT, stackLanes, totalHeight, visibleLanes, type Lane } from "../lanes";
-import { hitTest, layoutScene, locate, type Point, type Size } from "../layout";
-import type { Loaded } from "../loader";
-import type { Slice } from "../model";
-import type { Outline } from "../outline";
+import { clamp } from "../../time";
+import { tracksBetween } from "../lanes";
+import { hitTest, layoutScene, type Data, type Point } from "../layout";
+import { layoutArrows, sidesOf } from "../marks";
+import { areaOf, type Area, type Slice } from "../model";
 import { paint } from "../paint";
-import { PALETTES } from "../palette";
+import type { Palette } from "../palette";
 import { layoutRuler } from "../ruler";
-import { pan, zoom } from "../viewport";
-import { listenToKeys, listenToPointer, type Controls } from "./input";
+import { between, frame, pan, timeAt, zoom } from "../viewport";
 import { LaneLabel } from "./LaneLabel";
+import { useGestures, type Drag } from "./pointer";
+import type { Tool } from "./Toolbar";
 import { Tooltip } from "./Tooltip";
+import type { Lanes } from "./useLanes";
+import type { Viewer } from "./useScreen";
+import type { ViewControl } from "./useView";
+
+const SLICE_MARGIN = 0.15;
+const MERGED_MARGIN = 10;
 
 interface Props {
-  outline: Outline;
-  shown: Loaded;
-  view: Span;
-  theme: Theme;
-  selected: Slice | undefined;
-  onShow: (view: Span, width: number) => void;
-  onMove: (change: (view: Span) => Span) => void;
-  onFit: () => void;
-  onSelect: (slice: Slice | undefined) => void;
+  lanes: Lanes;
+  viewer: Viewer;
+  control: ViewControl;
+  data: Data;
+  palette: Palette;
+  tool: Tool;
+  slice: Slice | undefined;
+  details: SliceDetails | undefined;
+  area: Area | undefined;
+  searchText: string;
+  namesHosts: boolean;
+  onSelect: (selection: Slice | Area | undefined) => void;
+  onPointer: (x: number | undefined) => void;
+  /** What goes between the ruler and the tracks. */
+  children: ComponentChildren;
 }
 
-type ElementRef<T = HTMLElement> = { readonly current: T | null };
-
-function useSize(element: ElementRef): Size {
-  const [size, setSize] = useState({ width: 1, height: 0 });
-  useLayoutEffect(() => {
-    const target = element.current!;
-    const measure = () => setSize({ width: Math.max(1, target.clientWidth), height: target.clientHeight });
-    const observer = new ResizeObserver(measure);
-    observer.observe(target);
-    measure();
-    return () => observer.disconnect();
-  }, [element]);
-  return size;
+function linksOf(details: SliceDetails | undefined): [Slice, Slice][] {
+  if (!details) return [];
+  return [
+    ...details.causes.slices.map((cause): [Slice, Slice] => [cause, details]),
+    ...details.effects.slices.map((effect): [Slice, Slice] => [details, effect]),
+  ];
 }
 
-/** The scroll position. When lanes change height, the one at `anchorY` on the screen stays there. */
-function useScroll(scroller: ElementRef, lanes: readonly Lane[], anchorY: number) {
-  const [scrollTop, setScrollTop] = useState(0);
-  const before = useRef(lanes);
-  const onScroll = () => setScrollTop(Math.round(scroller.current!.scrollTop));
-  const scrollTo = (top: number) => {
-    scroller.current!.scrollTop = top;
-    onScroll();
-  };
-  useLayoutEffect(() => {
-    if (before.current === lanes) return;
-    scrollTo(scrollTop + laneShift(before.current, lanes, scrollTop + anchorY));
-    before.current = lanes;
-  });
-  return { scrollTop, onScroll, scrollBy: (dy: number) => scrollTo(scroller.current!.scrollTop + dy) };
-}
-
-/** Hatches the parts of the view that the data on show does not reach. */
-function Unloaded({ view, loaded, extent }: { view: Span; loaded: Span; extent: Span }) {
-  const share = (ps: bigint) => `${clamp(Number(ps) / lengthPs(view), 0, 1) * 100}%`;
-  return (
-    <>
-      {loaded.startPs > extent.startPs && (
-        <div class="unloaded" style={{ left: 0, width: share(loaded.startPs - view.startPs) }} />
-      )}
-      {loaded.endPs < extent.endPs && (
-        <div class="unloaded" style={{ right: 0, width: share(view.endPs - loaded.endPs) }} />
-      )}
-    </>
-  );
-}
-
-export function Tracks({ outline, shown, view, theme, selected, onShow, onMove, onFit, onSelect }: Props) {
-  const scroller = useRef<HTMLDivElement>(null);
-  const surface = useRef<HTMLDivElement>(null);
+export function Tracks(props: Props) {
+  const { lanes, viewer, control, data, palette, tool, slice, details, searchText, namesHosts } = props;
+  const { screen, width } = viewer;
+  const { view, move, jump } = control;
+  const latest = useLatest(props);
   const canvas = useRef<HTMLCanvasElement>(null);
-  const size = useSize(surface);
-  const [collapsed, setCollapsed] = useState<ReadonlySet<string>>(new Set());
-  const [hover, setHover] = useState<{ point?: Point; dragging: boolean }>({ dragging: false });
-  const pointer = useRef<Point>();
+  const rulerStrip = useRef<HTMLDivElement>(null);
+  const [point, setPoint] = useState<Point>();
+  const [dragging, setDragging] = useState<{ tool: Tool; area?: Area }>();
 
-  const lanes = useMemo(() => stackLanes(outline, collapsed), [outline, collapsed]);
-  const { scrollTop, onScroll, scrollBy } = useScroll(scroller, lanes, hover.point?.y ?? 0);
-  const visible = useMemo(() => visibleLanes(lanes, scrollTop, size.height), [lanes, scrollTop, size]);
-  const scene = useMemo(() => layoutScene(visible, shown.data, view, size), [visible, shown, view, size]);
-  const ruler = useMemo(() => layoutRuler(view, size.width), [view, size]);
-  const hit = hover.point && !hover.dragging ? hitTest(scene, hover.point) : undefined;
-  const selectedMark = selected && locate(scene, selected);
+  const scene = useMemo(() => layoutScene(screen, data, view, width), [screen, data, view, width]);
+  const ruler = useMemo(() => layoutRuler(view, width), [view, width]);
+  const hit = point && hitTest(scene, point);
+  const area = dragging?.tool === "select" ? dragging.area : props.area;
 
-  const toggle = (key: string) =>
-    setCollapsed(new Set(collapsed.has(key) ? [...collapsed].filter((other) => other !== key) : [...collapsed, key]));
-  const allCollapsed = collapsed.size === outline.groups.length;
-  const toggleAll = () => setCollapsed(new Set(allCollapsed ? [] : outline.groups.map(({ key }) => key)));
+  const moves = {
+    zoom: (factor: number, x: number) => move((now) => zoom(now, factor, x / width)),
+    pan: (dx: number) => move((now) => pan(now, dx / width)),
+    scroll: viewer.scrollBy,
+  };
+  const dragView = (): Drag => {
+    setDragging({ tool: "pan" });
+    return {
+      move(point, last) {
+        moves.pan(last.x - point.x);
+        moves.scroll(last.y - point.y);
+      },
+      end: () => setDragging(undefined),
+    };
+  };
+  /** The view may move meanwhile, so the first corner is kept as a time and a height in the stack. */
+  const dragArea = (start: Point, allTracks: boolean): Drag => {
+    const [startPs, startY] = [timeAt(view, start.x / width), screen.stackY(start.y)];
+    let drawn: Area | undefined;
+    return {
+      move({ x, y }) {
+        const { control, viewer } = latest.current;
+        const { stack } = viewer.screen;
+        const tracks = allTracks
+          ? tracksBetween(stack, 0, Infinity)
+          : tracksBetween(stack, startY, viewer.screen.stackY(clamp(y, 0, viewer.screen.height)));
+        drawn = areaOf(between(startPs, timeAt(control.view, clamp(x / width, 0, 1))), tracks);
+        setDragging({ tool: "select", area: drawn });
+      },
+      end(completed) {
+        setDragging(undefined);
+        if (completed) latest.current.onSelect(drawn);
+      },
+    };
+  };
 
-  const controls = useLatest<Controls>({
-    zoom: (factor) => onMove((now) => zoom(now, factor, pointer.current ? pointer.current.x / size.width : 0.5)),
-    pan: (dx) => onMove((now) => pan(now, dx / size.width)),
-    scroll: scrollBy,
-    hover(point, dragging) {
-      pointer.current = point;
-      setHover({ point, dragging });
+  useGestures(rulerStrip, { ...moves, drag: (start) => dragArea(start, true) });
+  useGestures(viewer.surface, {
+    ...moves,
+    hover(point) {
+      setPoint(point);
+      props.onPointer(point?.x);
     },
+    drag: (start, withShift) => ((tool === "select") !== withShift ? dragArea(start, false) : dragView()),
     click(point) {
       const target = hitTest(scene, point);
-      if (target?.kind === "header") toggle(target.groupKey);
-      else onSelect(target?.kind === "slice" ? target.slice : undefined);
+      if (target?.kind === "header") lanes.toggle(target.lane.key);
+      else props.onSelect(target?.kind === "slice" ? target.slice : undefined);
     },
-    fit: onFit,
-    deselect: () => onSelect(undefined),
+    doubleClick(point) {
+      const target = hitTest(scene, point);
+      if (target?.kind === "slice") jump(frame(target.span, target.count > 1 ? MERGED_MARGIN : SLICE_MARGIN));
+    },
   });
 
   useLayoutEffect(() => {
-    const listeners = new AbortController();
-    listenToKeys(controls, listeners.signal);
-    listenToPointer(surface.current!, controls, listeners.signal);
-    return () => listeners.abort();
-  }, [controls]);
-
-  useLayoutEffect(() => {
-    if (size.height > 0) onShow(view, size.width);
-  }, [onShow, view, size]);
-
-  // The details panel takes the bottom of the screen: keep the slice that was clicked in sight.
-  const selectedTop = useLatest(selectedMark?.top);
-  useLayoutEffect(() => {
-    const hidden = (selectedTop.current ?? -Infinity) + 2 * ROW_HEIGHT - scroller.current!.clientHeight;
-    if (hidden > 0) controls.current.scroll(hidden);
-  }, [selected, selectedTop, controls]);
-
-  useLayoutEffect(() => {
-    const hovered = hit?.kind === "slice" ? locate(scene, hit.slice) : undefined;
-    paint(canvas.current!, scene, { palette: PALETTES[theme], ticks: ruler.ticks, hovered, selected: selectedMark });
+    paint(canvas.current!, scene, {
+      palette,
+      ticks: ruler.ticks,
+      hovered: hit?.kind === "slice" ? hit.slice : undefined,
+      selected: slice,
+      area,
+      arrows: layoutArrows(linksOf(details), (key) => lanes.places.get(key)?.process, screen, view, width),
+      search: searchText,
+      fixedHeight: screen.fixedHeight,
+    });
   });
+
+  const labels = useMemo(
+    () =>
+      screen.lanes.map((lane) => (
+        <LaneLabel
+          key={lane.key}
+          lane={lane}
+          fixedHeight={screen.fixedHeight}
+          namesHosts={namesHosts}
+          onToggle={(key) => latest.current.lanes.toggle(key)}
+          onPin={(key) => latest.current.lanes.togglePin(key)}
+        />
+      )),
+    [screen, namesHosts, latest],
+  );
+  const sides = area && sidesOf(area, view, width);
+  const [areaLeft, areaRight] = [clamp(sides?.left ?? 0, 0, width), clamp(sides?.right ?? 0, 0, width)];
 
   return (
     <div class="tracks">
-      <div class="ruler">
-        <div class="ruler-corner">
+      <div class="timeline-row ruler">
+        <div class="corner">
           <IconButton
-            icon={allCollapsed ? "expand" : "collapse"}
-            label={allCollapsed ? "Expand all" : "Collapse all"}
-            onClick={toggleAll}
+            icon={lanes.allFolded ? "expand" : "collapse"}
+            label={lanes.allFolded ? "Expand all" : "Collapse all"}
+            onClick={lanes.toggleAll}
           />
           <span class="ruler-base">{ruler.base}</span>
         </div>
-        <div class="ruler-ticks">
+        <div
+          class="strip ruler-ticks"
+          ref={rulerStrip}
+          style={{ width: `${width}px` }}
+          title="Drag to select a time on all tracks"
+        >
           {ruler.ticks.map(({ x, label }, index) => (
             <span key={index} style={{ left: `${x}px` }}>
               {label}
             </span>
           ))}
+          {area && areaLeft < areaRight && (
+            <div class="ruler-area" style={{ left: `${areaLeft}px`, width: `${areaRight - areaLeft}px` }}>
+              <strong>{formatDuration(area.endPs - area.startPs)}</strong>
+            </div>
+          )}
         </div>
       </div>
-      <div class="scroller" ref={scroller} onScroll={onScroll}>
-        <div class="screen">
-          <div class="labels">
-            {visible.map((lane) => (
-              <LaneLabel key={lane.key} lane={lane} collapsed={collapsed.has(lane.key)} onToggle={toggle} />
-            ))}
-          </div>
-          <div class="surface" ref={surface} data-pointer={hover.dragging ? "drag" : hit?.kind}>
+      {props.children}
+      <div
+        class="scroller"
+        ref={viewer.scroller}
+        onScroll={viewer.onScroll}
+        tabIndex={0}
+        role="group"
+        aria-label="Tracks. Enter selects a slice, and the arrows move the selection."
+      >
+        <div class="screen" data-hosts={namesHosts}>
+          <div class="labels">{labels}</div>
+          <div
+            class="surface"
+            ref={viewer.surface}
+            data-pointer={dragging?.tool ?? (tool === "select" ? tool : hit && hit.kind !== "sample" && "link")}
+          >
             <canvas ref={canvas} role="img" aria-label="Timeline" />
-            <Unloaded view={view} loaded={shown.span} extent={outline.extent} />
-            {hit && hover.point && <Tooltip hit={hit} point={hover.point} size={size} />}
+            {lanes.filter && !screen.stack.lanes.some((lane) => lane.kind === "process") && (
+              <p class="no-tracks muted">No track of the open hosts matches the filter.</p>
+            )}
+            {hit && point && <Tooltip hit={hit} point={point} size={scene} />}
           </div>
         </div>
-        <div style={{ height: `calc(${totalHeight(lanes)}px - 100%)` }} />
+        <div style={{ height: `calc(${screen.stack.height}px - 100%)` }} />
       </div>
     </div>
   );

@@ -1,0 +1,55 @@
+// The selected slice or area, which lives in the URL, and the `find` links that lead to one.
+import { useCallback, useMemo, useState } from "preact/hooks";
+import { fetchLocation, fetchSlice } from "../../api/selection";
+import { useRequest } from "../../shell/hooks";
+import type { PageProps } from "../../shell/page";
+import type { Fields } from "../../shell/route";
+import type { HostStore } from "../hosts";
+import type { Area, Slice } from "../model";
+import { eventKey, parseArea, parseEvent, parseFind, selectionFields, windowFields } from "../url";
+import { frame } from "../viewport";
+
+export const STEP_MARGIN = 0.04;
+const FOUND_MARGIN = 1.5;
+
+export function useSelection(store: HostStore, { scope: { run }, fields }: PageProps) {
+  const event = useMemo(() => parseEvent(fields.event), [fields.event]);
+  const area = useMemo(() => parseArea(fields.area_ms, fields.area_tracks), [fields.area_ms, fields.area_tracks]);
+  const details = useRequest(
+    useCallback(
+      async (signal: AbortSignal) => event && fetchSlice(run, await store.open(event.host), event.id, signal),
+      [run, store, event],
+    ),
+  );
+  // A slice that was picked on the page is marked at once, before its details are there.
+  const [picked, setPicked] = useState<Slice>();
+  return {
+    hasEvent: event !== undefined,
+    slice: event && picked && eventKey(picked) === eventKey(event) ? picked : details.value,
+    details,
+    area: event ? undefined : area,
+    /** The fields that select it. */
+    pick(selection: Slice | Area | undefined): Fields {
+      if (selection && "id" in selection) setPicked(selection);
+      return selectionFields(selection);
+    },
+  };
+}
+
+/** Replaces a `find` link by the window and the selection that it stands for. */
+export function useFind(store: HostStore, { scope, fields, setFields }: PageProps) {
+  const find = JSON.stringify(parseFind(fields) ?? null);
+  const { error, reload } = useRequest(
+    useCallback(
+      async (signal: AbortSignal) => {
+        const parameters = JSON.parse(find) as Fields | null;
+        if (!parameters) return;
+        const { span, slice } = await fetchLocation(scope, parameters, (host) => store.open(host), signal);
+        if (signal.aborted) return;
+        setFields({ ...windowFields(frame(span, slice ? FOUND_MARGIN : STEP_MARGIN)), ...selectionFields(slice) });
+      },
+      [find, scope, store, setFields],
+    ),
+  );
+  return { loading: fields.find !== undefined && error === undefined, error, retry: reload };
+}
