@@ -8,6 +8,8 @@ import { frame } from "./viewport";
 
 /** The least time between two rounds. */
 export const REQUEST_GAP_MS = 60;
+/** Three screens of this width, at up to two slots to the pixel, are within what the server allows. */
+const MAX_WIDTH = 2700;
 const WINDOWS_KEPT = 3;
 export const ITEMS_KEPT = 200;
 
@@ -37,7 +39,7 @@ function within(span: Span, { startPs, endPs }: Span): Span {
 }
 
 function pixelPs({ view, width }: Demand): number {
-  return Math.max(1, lengthPs(view) / width);
+  return Math.max(1, lengthPs(view) / Math.min(width, MAX_WIDTH));
 }
 
 export function planWindow(demand: Demand): Coverage {

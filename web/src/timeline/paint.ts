@@ -68,8 +68,11 @@ function paintRow(brush: Brush, decor: Decor, labels: readonly string[], { top, 
 
   brush.useHatch(`${palette.background}b0`);
   for (const { left, right } of crowds) if (right - left > 1) brush.rect(left, top, right, top + ROW_HEIGHT - 1);
-  for (const { left, right, count } of crowds)
-    if (right - left >= MIN_COUNTED_WIDTH) paintTag(brush, palette, formatCount(count, "slice"), left + 3, top + 2);
+  for (const { left, right, count } of crowds) {
+    if (right - left < MIN_COUNTED_WIDTH) continue;
+    const text = formatCount(count, "slice");
+    paintTag(brush, palette, text, Math.round((left + right - brush.widthOf(text)) / 2) - TEXT_PADDING, top + 2);
+  }
 }
 
 function paintTag(brush: Brush, palette: Palette, text: string, left: number, top: number): void {

@@ -29,7 +29,7 @@ export function useSelection(store: HostStore, { scope: { run }, fields }: PageP
     details,
     area: event ? undefined : area,
     /** The fields that select it. */
-    pick(selection: Slice | Area | undefined): Fields {
+    pick: (selection: Slice | Area | undefined): Fields => {
       if (selection && "id" in selection) setPicked(selection);
       return selectionFields(selection);
     },
