@@ -1,11 +1,16 @@
 /* progress.h: how long work tells its caller where it has got to. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "analyzer/base/error.h"
 
 /* Told of each further stretch of the source that has been read, from any thread. Returning false cancels. */
 typedef struct {
     bool (*advance)(void *context, uint64_t bytes);
     void *context;
 } Progress;
+
+/* Fails if the work has been cancelled. `advance` may be NULL. */
+static inline bool progress_check(Progress progress, Error *err) {
+    return !progress.advance || progress.advance(progress.context, 0) ||
+           error_set(err, ERROR_IO, "the work was cancelled");
+}

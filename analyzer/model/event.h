@@ -26,6 +26,11 @@ typedef struct {
     int64_t values[VALUE_COUNT];
 } Event;
 
+static inline bool trace_shows_event(const Trace *trace, const Event *event) {
+    return trace_shows_track(trace, &trace->tracks.items[event->track]) &&
+           !(trace->types.items[event->type].flags & TYPE_HIDDEN);
+}
+
 static inline double event_counter_value(const Event *event) {
     double value;
     memcpy(&value, &event->values[VALUE_COUNTER], sizeof value);

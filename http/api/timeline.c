@@ -102,8 +102,12 @@ bool timeline_reference_members(Buffer *out, View *view, const Event *event, Err
 
 bool timeline_reference(Buffer *out, const char *before, View *view, const Event *event, Error *err) {
     buffer_puts(out, before);
-    buffer_puts(out, event ? "{" : "null");
-    bool ok = !event || timeline_reference_members(out, view, event, err);
-    buffer_puts(out, event ? "}" : "");
+    if (event->id == NO_EVENT) {
+        buffer_puts(out, "null");
+        return true;
+    }
+    buffer_putc(out, '{');
+    bool ok = timeline_reference_members(out, view, event, err);
+    buffer_putc(out, '}');
     return ok;
 }

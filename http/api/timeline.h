@@ -31,7 +31,7 @@ typedef struct {
 /* The processes that have something to draw, devices first. */
 bool timeline_processes(Arena *arena, const View *view, ProcessList *processes, Error *err);
 
-/* Appends `before`, and then the event as a reference, or null. */
+/* Appends `before`, and then the event as a reference, or null if its id is NO_EVENT. */
 bool timeline_reference(Buffer *out, const char *before, View *view, const Event *event, Error *err);
 /* The members of a reference, without its braces. */
 bool timeline_reference_members(Buffer *out, View *view, const Event *event, Error *err);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analyzer/base/map.h"
+#include "analyzer/store/index_lookups.h"
 #include "analyzer/timeline/samples.h"
 #include "http/api/api.h"
 #include "http/api/json.h"
@@ -92,15 +93,12 @@ static void write_times(Buffer *out, const TraceInfo *info) {
 }
 
 static bool answer(const Request *request, View *view, Reply *reply, Error *err) {
-    static const char steps[] =
-        "SELECT step_id, step_num, name, start_ps, dur_ps FROM steps ORDER BY start_ps, step_id";
     Buffer *out = reply_body(reply), warnings = {0};
     ProcessList processes;
     write_times(out, view->info);
     bool ok = timeline_processes(request->arena, view, &processes, err) && write_processes(out, view, &processes, err);
     buffer_puts(out, ",\"steps\":[");
-    ok = ok && index_select(view->lease->index, steps, NULL, write_step, out, err) &&
-         view_add_warnings(view, &warnings, err);
+    ok = ok && lookup_steps(view->lease->index, write_step, out, err) && view_add_warnings(view, &warnings, err);
     buffer_printf(out, "],\"warnings\":[%s]}", buffer_text(&warnings));
     buffer_free(&warnings);
     return ok;

@@ -10,6 +10,7 @@ enum { MOST_TRIES = 3, SEND_BLOCK_BYTES = 64 << 10 };
 typedef struct {
     const Site *site;
     Handler *handler;
+    int socket;
     Arena arena;
     Request request;
     Reply *reply;
@@ -81,7 +82,7 @@ static bool read_request(Exchange *exchange, struct MHD_Connection *connection, 
 }
 
 static bool start_writer(Exchange *exchange, Error *err) {
-    exchange->reply = reply_new(&exchange->site->stopping, err);
+    exchange->reply = reply_new(&exchange->site->stopping, exchange->socket, err);
     if (!exchange->reply)
         return false;
     exchange->writer_started = pthread_create(&exchange->writer, NULL, run_handler, exchange) == 0;
@@ -175,7 +176,11 @@ struct MHD_Response *exchange_start(const Site *site, struct MHD_Connection *con
         return NULL;
     }
     const char *encodings = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_ACCEPT_ENCODING);
-    *exchange = (Exchange){.site = site, .handler = route->handler, .memo.is_gzip = gzip_accepted(encodings)};
+    const union MHD_ConnectionInfo *info = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+    *exchange = (Exchange){.site = site,
+                           .socket = info ? info->connect_fd : -1,
+                           .handler = route->handler,
+                           .memo.is_gzip = gzip_accepted(encodings)};
     if (read_request(exchange, connection, path, err) && (!route->prepare || route->prepare(&exchange->request, err)))
         return exchange->memo.recalled ? kept_response(exchange, err) : streamed_response(exchange, err);
     exchange_free(exchange);

@@ -1,11 +1,13 @@
 #include "http/server/reply.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 struct Reply {
     const atomic_bool *stopping;
+    int socket;
     const char *content_type;
     char disposition[REPLY_FILENAME_BYTES + 32];
     Buffer body; /* The writer's. */
@@ -25,13 +27,14 @@ static void swap_buffers(Buffer *a, Buffer *b) {
     *b = kept;
 }
 
-Reply *reply_new(const atomic_bool *stopping, Error *err) {
+Reply *reply_new(const atomic_bool *stopping, int socket, Error *err) {
     Reply *reply = malloc(sizeof *reply);
     if (!reply) {
         (void)error_memory(err);
         return NULL;
     }
     *reply = (Reply){.stopping = stopping,
+                     .socket = socket,
                      .content_type = "application/json",
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .changed = PTHREAD_COND_INITIALIZER};
@@ -92,6 +95,14 @@ static bool keep_building(void *context, uint64_t bytes) {
 }
 
 Progress reply_progress(Reply *reply) { return (Progress){keep_building, reply}; }
+
+static bool is_wanted(void *context, uint64_t bytes) {
+    const Reply *reply = context;
+    struct pollfd client = {.fd = reply->socket, .events = POLLRDHUP};
+    return keep_building(context, bytes) && poll(&client, 1, 0) <= 0;
+}
+
+Progress reply_while_wanted(Reply *reply) { return (Progress){is_wanted, reply}; }
 
 void reply_finish(Reply *reply, const Error *failure) {
     pthread_mutex_lock(&reply->lock);

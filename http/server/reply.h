@@ -12,8 +12,9 @@ enum { REPLY_PIECE_BYTES = 128 << 10, REPLY_FILENAME_BYTES = 255 };
 
 typedef struct Reply Reply;
 
-/* `stopping` is borrowed; once it is true, flushes fail and builds are cancelled. */
-Reply *reply_new(const atomic_bool *stopping, Error *err);
+/* `stopping` is borrowed; once it is true, flushes fail and builds are cancelled. `socket` is the client's, and
+ * is only watched. */
+Reply *reply_new(const atomic_bool *stopping, int socket, Error *err);
 /* Both threads must be done with it. */
 void reply_free(Reply *reply);
 
@@ -32,6 +33,9 @@ bool reply_flush(Reply *reply, Error *err);
 bool reply_restart(Reply *reply);
 /* For indexing on behalf of this answer. A build outlasts a client that leaves, but not the server. */
 Progress reply_progress(Reply *reply);
+/* For work that serves this answer alone, and so also ends when the client closes its connection. Any thread may ask.
+ */
+Progress reply_while_wanted(Reply *reply);
 /* `failure` is NULL if the answer is whole. */
 void reply_finish(Reply *reply, const Error *failure);
 
