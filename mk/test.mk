@@ -31,9 +31,10 @@ test-peers: ## Compare answers with those of a real XProf
 	CONTRAIL_BINARY=$(abspath $(OUT)/contrail) $(PYTEST) tests/peers
 
 bench: bench-kernels ## Time Contrail beside xprof and xprof-rs; ARGS=... go to `python -m tests.bench`
-	@scripts/packages.sh install python
+	@scripts/packages.sh install python test
 	@$(MAKE) $(JOBS) all $(call venvs,dev xprof xprof-rs jax)
 	CONTRAIL_BINARY=$(abspath $(OUT)/contrail) $(DEV_BIN)/python -m tests.bench $(ARGS)
+	CONTRAIL_BINARY=$(abspath $(OUT)/contrail) $(DEV_BIN)/python -m tests.bench.frames
 
 bench-kernels: ## Time each SIMD kernel beside its scalar twin
 	@scripts/packages.sh install build

@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from tests.browser.timeline import WHITE
 from tests.support.xspace import US, RawStr, XSpace, write_run
 
 MARKUP = "<img src=x onerror=alert(1)><b>&amp;\"'</b>"
@@ -18,20 +19,23 @@ def test_a_click_shows_the_slice_its_step_and_its_arguments(timeline, contrail, 
     timeline.hover("main", 300, row=1)
     expect(timeline.tooltip).to_have_text("MatMul300 µs at 200.000001 µs")
     timeline.click("main", 300, row=1)
-    expect(timeline.details.get_by_role("heading")).to_have_text("MatMul")
-    expected = {
+    expect(timeline.heading).to_have_text("MatMul")
+    assert timeline.facts() == {
         "Start": "200.000001 µs",
         "Duration": "300.000007 µs",
-        "Step": "train 41",
+        "Self time": "300.000007 µs",
+        "Step": "41",
+        "Inside": "train 41",
         "Track": "main",
         "Process": "/host:CPU",
         "Host": "host0",
-        "long_name": "model/dense/MatMul:MatMul",
-        "shape": "[8,8]",
-        "size": str(2**60 + 1),
     }
-    facts = timeline.facts()
-    assert {key: facts.get(key) for key in expected} == expected
+    assert timeline.facts("Arguments").items() >= {"shape": "[8,8]", "size": str(2**60 + 1)}.items()
+    assert timeline.facts("In full") == {"Name": "model/dense/MatMul:MatMul"}
+
+    timeline.button("train 41").click()
+    expect(timeline.heading).to_have_text("train 41")
+    assert timeline.facts()["Self time"] == "699.999993 µs"
 
     timeline.page.keyboard.press("Escape")
     expect(timeline.details).to_have_count(0)
@@ -47,7 +51,7 @@ def test_twins_on_other_threads_and_hosts_have_their_own_details(timeline, contr
     timeline.open(contrail.serve(logdir), (10, 90))
     for thread in ("a1", "a2", "b1", "b2"):
         timeline.click(thread, 50)
-        assert timeline.facts()["owner"] == thread
+        assert timeline.facts("Arguments")["owner"] == thread
 
 
 def test_overlapping_slices_and_instants_can_be_clicked(timeline, contrail, logdir):
@@ -57,7 +61,7 @@ def test_overlapping_slices_and_instants_can_be_clicked(timeline, contrail, logd
     timeline.open(contrail.serve(write_run(logdir, space)), (10, 90))
     for time_us, row, n in ((50, 0, "1"), (50, 1, "2"), (80, 2, "3")):
         timeline.click("main", time_us, row)
-        assert timeline.facts()["n"] == n
+        assert timeline.facts("Arguments")["n"] == n
 
 
 def test_an_async_copy_on_a_tpu_has_a_track_and_details(timeline, contrail, logdir):
@@ -66,10 +70,9 @@ def test_an_async_copy_on_a_tpu_has_a_track_and_details(timeline, contrail, logd
     line = space.plane("/device:TPU:0").line("Async XLA Ops")
     line.event("async-copy", 0, 100 * US, flow=flow_middle, _a=1, bytes=4096)
     timeline.open(contrail.serve(write_run(logdir, space)), (10, 90))
-    expect(timeline.tracks).to_have_text(["async-copy"])
-    timeline.click("async-copy", 50)
-    facts = timeline.facts()
-    assert (facts["Duration"], facts["bytes"]) == ("100 µs", "4096")
+    expect(timeline.tracks).to_have_text(["Async XLA Ops"])
+    timeline.click("Async XLA Ops", 50)
+    assert (timeline.facts()["Duration"], timeline.facts("Arguments")["bytes"]) == ("100 µs", "4096")
 
 
 def test_a_counter_holds_its_value_between_samples(timeline, contrail, logdir):
@@ -82,7 +85,10 @@ def test_a_counter_holds_its_value_between_samples(timeline, contrail, logdir):
     timeline.open(server, (500, 510))
     timeline.hover("MXU", 505)
     expect(timeline.tooltip).to_have_text("MXU80 % util at 300 µs")
-    expect(timeline.page.get_by_text("0 to 80")).to_be_visible()
+    x, y = timeline.point("MXU", 505.3)
+    assert timeline.color_at(x, y) != WHITE
+    timeline.open(server, (950, 960))
+    timeline.wait_until(lambda: timeline.color_at(x, y) == WHITE)
 
 
 def test_names_that_are_markup_stay_text(timeline, contrail, logdir):
@@ -94,11 +100,21 @@ def test_names_that_are_markup_stay_text(timeline, contrail, logdir):
 
     timeline.click(MARKUP, 50)
     expect(timeline.tooltip).to_contain_text(MARKUP)
-    expect(timeline.details.get_by_role("heading")).to_have_text(MARKUP)
+    expect(timeline.heading).to_have_text(MARKUP)
     expect(timeline.warnings).to_contain_text(MARKUP)
     expect(timeline.page.get_by_role("option")).to_contain_text(file_name)
     facts = timeline.facts()
-    assert (facts[MARKUP], facts["Track"], facts["Host"]) == (MARKUP, MARKUP, file_name)
+    assert (timeline.facts("Arguments")[MARKUP], facts["Track"], facts["Host"]) == (MARKUP, MARKUP, file_name)
+    expect(timeline.page.locator("img, b")).to_have_count(0)
+
+    timeline.press("m")
+    timeline.button(f"Pin {MARKUP}").click()
+    timeline.reload()
+    expect(timeline.button(f"Pin {MARKUP}")).to_have_attribute("aria-pressed", "true")
+    assert list(timeline.area_rows()) == [MARKUP]
+    expect(timeline.button(f"{MARKUP} · 100 µs")).to_be_visible()
+    timeline.button(MARKUP).click()
+    expect(timeline.matches).to_have_text("1 slice")
     expect(timeline.page.locator("img, b")).to_have_count(0)
 
 
@@ -108,6 +124,6 @@ def test_slices_with_unreadable_names_have_details(timeline, contrail, logdir):
     main.event(b"bad \xff\x01", 0, 40 * US, note=RawStr(b"\xfe")).event("", 50 * US, 50 * US, note="nameless")
     timeline.open(contrail.serve(write_run(logdir, space)), (10, 90))
     timeline.click("main", 20)
-    assert timeline.facts()["note"] == "\ufffd"
+    assert timeline.facts("Arguments")["note"] == "\ufffd"
     timeline.click("main", 70)
-    assert timeline.facts()["note"] == "nameless"
+    assert timeline.facts("Arguments")["note"] == "nameless"

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.timeline import to_ps
 from tests.support.paths import FIXTURES
 
 
@@ -13,12 +14,13 @@ def check_longest_slice(timeline, contrail, path, condition):
     start_us, dur_us = longest["start_ps"] / 1e6, longest["dur_ps"] / 1e6
     timeline.open(contrail.serve(path), (start_us, start_us + dur_us))
     timeline.page.get_by_role("button", name="Collapse all").click()
-    timeline.groups.filter(has_text=longest["process"]).click()
+    timeline.processes.get_by_text(longest["process"], exact=True).click()
+    timeline.wait_until_loaded()
     timeline.click(longest["thread"], start_us + dur_us / 2)
 
     facts = timeline.facts()
-    value, unit = facts["Duration"].split()
-    assert round(float(value) * {"ns": 1e3, "µs": 1e6, "ms": 1e9, "s": 1e12}[unit]) == longest["dur_ps"]
+    times = [to_ps(facts[key]) for key in ("Start", "Duration", "Self time")]
+    assert times == [longest[key] for key in ("start_ps", "dur_ps", "self_ps")]
     assert (facts["Track"], facts["Host"]) == (longest["thread"], longest["host"])
 
 

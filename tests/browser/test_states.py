@@ -6,7 +6,6 @@ from tests.support.layouts import jax_gpu
 from tests.support.xspace import US, XSpace, host_file, run_dir, write_run
 
 DAMAGED = b"\x0f" * 100
-DATA_ROUTE = "**/data/plugin/profile/data?*"
 
 
 def one_slice():
@@ -15,11 +14,13 @@ def one_slice():
     return space
 
 
-def test_a_slow_answer_shows_that_the_run_is_opening(timeline, contrail, logdir):
+def test_a_slow_answer_shows_how_far_indexing_is(timeline, contrail, logdir):
     held = []
-    timeline.page.route(DATA_ROUTE, lambda route: held.append(route))
+    progress = {"is_indexing": True, "done_bytes": 1000, "total_bytes": 4000}
+    timeline.page.route("**/api/tracks?*", lambda route: held.append(route))
+    timeline.page.route("**/api/progress?*", lambda route: route.fulfill(json=progress))
     timeline.visit(contrail.serve(write_run(logdir, one_slice())))
-    expect(timeline.page.get_by_role("status")).to_contain_text("Opening run")
+    expect(timeline.page.get_by_role("status")).to_contain_text("1 kB of 4 kB read")
     timeline.wait_until(lambda: held)
     held[0].continue_()
     expect(timeline.tracks).to_have_text(["main"])
@@ -28,7 +29,7 @@ def test_a_slow_answer_shows_that_the_run_is_opening(timeline, contrail, logdir)
 def test_a_damaged_run_shows_the_servers_message_and_opens_once_repaired(timeline, contrail, logdir):
     host_file(logdir).write_bytes(DAMAGED)
     server = contrail.serve(logdir)
-    message = server.plugin("data", run="run", tag="trace_viewer@", host="host0").text.strip()
+    message = server.get("/api/tracks", run="run", host="host0").text.strip()
     assert "host0.xplane.pb" in message
     timeline.expects_failed_requests = True
     timeline.visit(server)
@@ -39,11 +40,18 @@ def test_a_damaged_run_shows_the_servers_message_and_opens_once_repaired(timelin
     expect(timeline.tracks).to_have_text(["main"])
 
 
-def test_a_damaged_host_is_a_warning_beside_the_others(timeline, contrail, logdir):
+def test_a_damaged_host_is_an_error_beside_the_others(timeline, contrail, logdir):
     host_file(logdir, "a").write_bytes(DAMAGED)
+    timeline.expects_failed_requests = True
     timeline.open(contrail.serve(write_run(logdir, jax_gpu("b"))))
-    expect(timeline.warnings).to_contain_text("a.xplane.pb")
-    expect(timeline.groups).to_have_text(["/device:GPU:0 b", "/host:CPU b"])
+    expect(timeline.alert).to_contain_text("a.xplane.pb")
+    timeline.button("Collapse all").click()
+    expect(timeline.processes).to_have_text(["/device:GPU:0", "/host:CPU"])
+
+    write_run(logdir, jax_gpu("a"))
+    timeline.button("Try again").click()
+    expect(timeline.alert).to_have_count(0)
+    expect(timeline.tracks.first).to_contain_text("Stream #13")
 
 
 def test_a_run_without_a_trace_says_why(timeline, contrail, logdir):
@@ -88,3 +96,13 @@ def test_the_trace_stays_drawn_when_the_server_stops(timeline, contrail, logdir)
     expect(timeline.alert).to_contain_text("The server does not answer")
     timeline.hover("main", 500)
     expect(timeline.tooltip).to_contain_text("work")
+
+
+def test_details_that_failed_can_be_asked_for_again(timeline, contrail, logdir):
+    timeline.open(contrail.serve(write_run(logdir, one_slice())), (400, 600))
+    timeline.expects_failed_requests = True
+    timeline.page.route("**/api/event?*", lambda route: route.fulfill(status=500, body="out of memory"), times=1)
+    timeline.click("main", 500)
+    expect(timeline.alert).to_contain_text("out of memory")
+    timeline.button("Try again").click()
+    assert timeline.facts()["Duration"] == "1 ms"

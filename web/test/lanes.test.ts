@@ -23,10 +23,10 @@ test("the filter needs every word, and spares pins and the selection", () => {
 
 test("of thousands of lanes only those in sight are on the screen, under the pins and their header", () => {
   const stack = stackOf([host("a", { cpu: Array(5000).fill(1) })], { pins: ["a:4000"] });
-  const { lanes } = new Screen(stack, 24 * 1000, 24 * 5 - 1);
+  const { lanes } = new Screen(stack, 24 * 1000, 119);
   assert.deepEqual(
     lanes.map(({ key, top }) => `${key}@${top}`),
-    ["a:999@24", "a:1000@48", "a:1001@72", "a:1002@96", "a/0@24", "a:4000@0"],
+    ["a:999@38", "a:1000@62", "a:1001@86", "a:1002@110", "a/0@38", "a:4000@0"],
   );
 });
 

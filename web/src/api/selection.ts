@@ -100,6 +100,7 @@ export async function fetchSlice(run: string, host: HostClock, id: number, signa
 }
 
 export type Direction = "next" | "previous";
+/** An id of -1 is before all that start at that time. */
 export type Position = Pick<Slice, "startPs" | "id">;
 
 export interface Found {
@@ -114,7 +115,7 @@ export async function fetchMatch(
   signal: AbortSignal,
 ): Promise<Found> {
   const { text, direction, from } = query;
-  const position = from && { from_ps: from.startPs - host.offsetPs, from_id: from.id };
+  const position = from && { from_ps: from.startPs - host.offsetPs, from_id: from.id < 0 ? undefined : from.id };
   const reply = await askHost("search", run, host.name, { text, direction, ...position }, signal);
   return {
     count: asNumber(reply.count, "count"),

@@ -6,6 +6,8 @@ export const HEADER_HEIGHT = 24;
 export const ROW_HEIGHT = 18;
 export const LANE_PADDING = 3;
 const COUNTER_HEIGHT = 44;
+/** Room for a second line, which names the process. */
+const LEAST_PINNED_HEIGHT = 38;
 
 export type Lane = {
   readonly key: string;
@@ -54,7 +56,14 @@ export function stackLanes(hosts: readonly HostState[], { folded, pins, filter, 
   const addTrack = (process: Process, track: Track) => {
     const rows = folded.has(track.key) ? 1 : track.rowCount;
     const height = track.unit === undefined ? rows * ROW_HEIGHT + 2 * LANE_PADDING : COUNTER_HEIGHT;
-    lanes.push({ ...place(track.key, height), kind: "track", process, track, pinned: pins.has(track.key) });
+    const pinned = pins.has(track.key);
+    lanes.push({
+      ...place(track.key, Math.max(height, pinned ? LEAST_PINNED_HEIGHT : 0)),
+      kind: "track",
+      process,
+      track,
+      pinned,
+    });
   };
   const passes = (process: Process, track: Track) => {
     const text = `${hosts.length > 1 ? track.host : ""} ${process.name} ${track.name}`.toLowerCase();
@@ -123,6 +132,11 @@ export class Screen {
     const others = moving.filter((lane) => lane.process !== header.process);
     const top = Math.min(this.fixedHeight, (others[0]?.top ?? Infinity) - HEADER_HEIGHT);
     this.lanes = [...tracks, { ...header, top }, ...others, ...fixed];
+  }
+
+  inReadingOrder(): Lane[] {
+    const top = ({ key }: Lane) => this.stack.byKey.get(key)!.top;
+    return [...this.lanes].sort((a, b) => top(a) - top(b));
   }
 
   /** Where a lane of the stack is on the screen, or beyond it. */

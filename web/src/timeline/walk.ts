@@ -29,7 +29,7 @@ function beside(track: Track, data: TrackWindow, from: Slice, step: 1 | -1): Sli
 }
 
 /** Every row that has data, from the top. */
-function loadedRows({ lanes }: Pick<Stack, "lanes">, source: Data) {
+function loadedRows(lanes: Stack["lanes"], source: Data) {
   return lanes.flatMap((lane) => {
     const data = lane.kind === "track" && source.windowOf(lane.track);
     if (!data) return [];
@@ -43,7 +43,7 @@ function loadedRows({ lanes }: Pick<Stack, "lanes">, source: Data) {
 
 /** Up and down lead to the nearest row that overlaps `from` in its track, and then to what is in view in the next. */
 export function walk(stack: Stack, source: Data, view: Span, from: Slice, heading: Heading): Slice | undefined {
-  const rows = loadedRows(stack, source);
+  const rows = loadedRows(stack.lanes, source);
   const at = rows.findIndex(({ track, row }) => track.key === from.trackKey && row === from.row);
   const own = rows[at];
   if (!own) return undefined;
@@ -60,7 +60,7 @@ export function walk(stack: Stack, source: Data, view: Span, from: Slice, headin
 
 /** Where a walk begins: in the first of these lanes with a slice in view, the one nearest the middle. */
 export function firstInView(lanes: Stack["lanes"], source: Data, view: Span): Slice | undefined {
-  return loadedRows({ lanes: [...lanes].sort((a, b) => a.top - b.top) }, source)
+  return loadedRows(lanes, source)
     .map(({ track, data, row }) => nearest(track, data, row, timeAt(view, 0.5)))
     .find((slice) => slice && overlaps(slice, view));
 }

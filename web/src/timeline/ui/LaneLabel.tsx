@@ -5,6 +5,8 @@ import { HEADER_HEIGHT, type Lane } from "../lanes";
 
 interface Props {
   lane: Lane;
+  /** Its place in the order of painting. */
+  layer: number;
   /** How far down pinned lanes cover the others. */
   fixedHeight: number;
   namesHosts: boolean;
@@ -18,9 +20,9 @@ function hostNote({ host, loading, error }: HostState): string {
   return host && !host.extent ? "no events" : "";
 }
 
-export function LaneLabel({ lane, fixedHeight, namesHosts, onToggle, onPin }: Props) {
+export function LaneLabel({ lane, layer, fixedHeight, namesHosts, onToggle, onPin }: Props) {
   const { key, top, height, folded } = lane;
-  const place = { top: `${top}px`, height: `${height}px` };
+  const place = { top: `${top}px`, height: `${height}px`, zIndex: layer };
   const fold = { "aria-expanded": !folded, onClick: () => onToggle(key) };
   if (lane.kind !== "track") {
     const [name, note] =
@@ -51,7 +53,8 @@ export function LaneLabel({ lane, fixedHeight, namesHosts, onToggle, onPin }: Pr
         </button>
       )}
       <span class="lane-name">{track.name}</span>
-      <span class="lane-note">{pinned ? where : track.unit}</span>
+      <span class="lane-note">{track.unit}</span>
+      {pinned && <span class="lane-note track-place">{where}</span>}
       <button
         class="track-pin"
         aria-label={`Pin ${track.name}`}

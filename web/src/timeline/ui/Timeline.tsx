@@ -116,7 +116,7 @@ export function Timeline({ page, store, states, loaded, extent }: Props) {
       "]": () => stepBy(1),
       "?": () => setHelping(true),
       m: () => select(areaOf(slice ?? view, tracksBetween(lanes.stack, 0, Infinity))),
-      Enter: () => slice ?? select(firstInView(viewer.screen.lanes, windows.data, view)),
+      Enter: () => slice ?? select(firstInView(viewer.screen.inReadingOrder(), windows.data, view)),
       Escape: () => select(undefined),
     },
   });

@@ -137,16 +137,19 @@ export function Tracks(props: Props) {
 
   const labels = useMemo(
     () =>
-      screen.lanes.map((lane) => (
-        <LaneLabel
-          key={lane.key}
-          lane={lane}
-          fixedHeight={screen.fixedHeight}
-          namesHosts={namesHosts}
-          onToggle={(key) => latest.current.lanes.toggle(key)}
-          onPin={(key) => latest.current.lanes.togglePin(key)}
-        />
-      )),
+      screen
+        .inReadingOrder()
+        .map((lane) => (
+          <LaneLabel
+            layer={screen.lanes.indexOf(lane)}
+            key={lane.key}
+            lane={lane}
+            fixedHeight={screen.fixedHeight}
+            namesHosts={namesHosts}
+            onToggle={(key) => latest.current.lanes.toggle(key)}
+            onPin={(key) => latest.current.lanes.togglePin(key)}
+          />
+        )),
     [screen, namesHosts, latest],
   );
   const sides = area && sidesOf(area, view, width);

@@ -1,8 +1,8 @@
 // A search over all the chosen hosts: how many slices match, and the way from one to the next.
-import { useCallback, useEffect, useRef, useState } from "preact/hooks";
+import { useCallback, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../api/http";
-import { fetchMatch, type Direction } from "../../api/selection";
-import { useLatest, useRequest } from "../../shell/hooks";
+import { fetchMatch, type Direction, type Found } from "../../api/selection";
+import { useLatest } from "../../shell/hooks";
 import type { HostStore } from "../hosts";
 import type { Slice } from "../model";
 import { search } from "../search";
@@ -39,52 +39,52 @@ export function useSearch(
     [run, store, text],
   );
 
-  // Asked from just before the selected slice, the answer also tells whether that is a match, and which.
+  const [answer, setAnswer] = useState<{ text: string; found: Found }>();
+  const [failure, setFailure] = useState<{ text: string; error: string; direction?: Direction }>();
+  const found = answer?.text === text ? answer.found : undefined;
+  const key = selected && eventKey(selected);
+  const index = found?.match && eventKey(found.match.slice) === key ? found.match.index : undefined;
   const cursor: { current: Slice | undefined } = useLatest(selected);
-  const first = useRequest(
-    useCallback(
-      async (signal: AbortSignal) => {
-        if (!text) return undefined;
-        await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS));
-        const from = cursor.current && { ...cursor.current, id: Math.max(0, cursor.current.id - 1) };
-        return signal.aborted ? undefined : find("next", from, signal);
-      },
-      [text, find, cursor],
-    ),
-  );
+  const latest = useLatest({ text, index, onFound });
+
+  // Asked from just before the selected slice, the answer also tells whether that is a match, and which.
+  const [attempt, setAttempt] = useState(0);
+  useLayoutEffect(() => {
+    if (!text || latest.current.index !== undefined) return undefined;
+    const abort = new AbortController();
+    const timer = setTimeout(() => {
+      find("next", cursor.current && { ...cursor.current, id: cursor.current.id - 1 }, abort.signal).then(
+        (found) => abort.signal.aborted || setAnswer({ text, found }),
+        (error) => abort.signal.aborted || setFailure({ text, error: messageOf(error) }),
+      );
+    }, TYPING_PAUSE_MS);
+    return () => {
+      clearTimeout(timer);
+      abort.abort();
+    };
+  }, [text, key, attempt, find, cursor, latest]);
 
   // Steps wait for each other, so none is lost when they come faster than their answers.
   const queue = useRef({ last: Promise.resolve(), abort: new AbortController() });
   useEffect(() => () => queue.current.abort.abort(), []);
-  const latest = useLatest({ text, onFound });
-  const [stepped, setStepped] = useState<{
-    text: string;
-    direction: Direction;
-    found?: typeof first.value;
-    error?: string;
-  }>();
   const step = (direction: Direction) => {
     const { last, abort } = queue.current;
     if (!text) return;
+    setFailure(undefined);
     queue.current.last = last
       .then(async () => {
         const found = await find(direction, cursor.current, abort.signal);
         if (latest.current.text !== text) return;
-        setStepped({ text, direction, found });
+        setAnswer({ text, found });
         if (found.match) latest.current.onFound((cursor.current = found.match.slice));
       })
-      .catch((error) => setStepped({ text, direction, error: messageOf(error) }));
+      .catch((error) => setFailure({ text, direction, error: messageOf(error) }));
   };
 
-  const last = stepped?.text === text ? stepped : undefined;
-  const match = [last?.found?.match, first.value?.match].find(
-    (match) => match && selected && eventKey(match.slice) === eventKey(selected),
-  );
-  return {
-    count: (last?.found ?? first.value)?.count,
-    index: match?.index,
-    error: last ? last.error : first.error,
-    retry: () => (last ? step(last.direction) : first.reload()),
-    step,
+  const retry = () => {
+    setFailure(undefined);
+    if (failure?.direction) step(failure.direction);
+    else setAttempt(attempt + 1);
   };
+  return { count: found?.count, index, error: failure?.text === text ? failure.error : undefined, retry, step };
 }
