@@ -25,9 +25,9 @@ INDEXING_TIMEOUT_MS = 600_000
 # A name, a number of frames, and the wheel's turn in each of them in pixels: sideways, and down.
 PHASES = [
     ("Zoom in 6 times", 30, 0, -20),
-    ("Pan", 120, 15, 0),
+    ("Pan", 120, 30, 0),
     ("Zoom in 8,000 times more", 150, 0, -20),
-    ("Pan, zoomed in", 120, -15, 0),
+    ("Pan, zoomed in", 120, -30, 0),
     ("Zoom out", 180, 0, 20),
 ]
 SCRIPT_EVENTS = {"FunctionCall", "RunMicrotasks", "EventDispatch", "FireAnimationFrame", "TimerFire"}

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.conftest import CHROMIUM_FLAGS, CHROMIUM_NAMES
+from tests.support.chromium import CHROMIUM_FLAGS, CHROMIUM_NAMES
 from tests.support.peers import venv_program
 from tests.support.xspace import MS, US, XSpace, write_run
 
