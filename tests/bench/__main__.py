@@ -3,6 +3,7 @@
 Cold is from process start to the last byte of the first answer (gzip accepted), on a logdir that no program has seen,
 with the trace in the page cache. The section `timeline` asks for trace_viewer@ at resolution 8000; its large traces are
 only indexed, by Contrail. The section `tables` asks Contrail and xprof-rs for each table tool, cold and then warm.
+The section `zoom` asks warm servers for windows that they have not seen.
 """
 
 import argparse
@@ -13,11 +14,11 @@ import shutil
 import sys
 from pathlib import Path
 
-from tests.bench import measure, table_tools, tables, traces
+from tests.bench import measure, table_tools, tables, traces, zoom
 from tests.bench.measure import CONTRAIL, SCALAR, TOOLS, XPROF, Tool
 from tests.support.paths import ROOT
 
-SECTIONS = ["timeline", "tables"]
+SECTIONS = ["timeline", "tables", "zoom"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -76,6 +77,12 @@ def measure_tables(trace: traces.Trace, tags: list[str], repeats: int, results: 
             results.by_tag[tag].append(table_tools.measure_tag(trace, tag))
 
 
+def measure_zoom(folder: Path, names: list[str]) -> str:
+    by_size = [found for seed in traces.SEEDS for found in zoom.ten_times_as_large(folder, seed)]
+    medium = (traces.obtain(folder, name) for name in names if name in traces.MEDIUM)
+    return tables.render_zoom(by_size, [found for trace in medium for found in zoom.beside_xprof_rs(trace)])
+
+
 def main() -> None:
     arguments = parse_arguments()
     print(describe_machine())
@@ -100,6 +107,8 @@ def main() -> None:
                     shutil.rmtree(arguments.folder / name, ignore_errors=True)
     finally:
         print(tables.render(everything), end="")  # What was measured before a failure is still worth having.
+    if "zoom" in arguments.sections:
+        print(measure_zoom(arguments.folder.absolute(), arguments.traces), end="")
 
 
 if __name__ == "__main__":

@@ -72,7 +72,7 @@ class Sandbox:
 @contextmanager
 def sandbox(trace: Trace, tool: Tool) -> Iterator[Sandbox]:
     """The trace is in the page cache, and no earlier run's writes are still pending."""
-    folder = trace.logdir.parent / f"scratch-{os.getpid()}-{tool.name}"
+    folder = trace.logdir.parent / f"scratch-{os.getpid()}-{trace.name}-{tool.name}"
     try:
         box = Sandbox(folder, trace, tool)
         with trace.file.open("rb", buffering=0) as file:

@@ -7,10 +7,12 @@ from statistics import median
 
 from tests.bench.measure import CONTRAIL, SCALAR, XPROF, XPROF_RS, Indexing, Timeline, Tool
 from tests.bench.table_tools import Answers
+from tests.bench.zoom import Comparison
 
 MIB = 1 << 20
 LARGE_LIMIT_BYTES = 1024 * MIB
 COLD_TOOL_TARGET, WARM_TOOL_TARGET = 1.5, 1
+SIZE_TARGET, NEW_WINDOW_TARGET = 1.5, 1
 Row = list[str]
 
 
@@ -153,4 +155,31 @@ def render(everything: list[Results]) -> str:
             ["Trace", "Tag", "Runs", *cold, *warm, "Bytes", "xprof-rs"],
             (row for results in everything for row in _tag_rows(results)),
         )
+    )
+
+
+def _zoom_row(found: Comparison, ratio: float, is_met: bool) -> Row:
+    timings = found.timing, found.other
+    return [
+        found.trace,
+        found.route,
+        found.window,
+        *(f"{timing.seconds * 1000:.2f}" for timing in timings),
+        f"{ratio:.2f}" if is_met else f"**{ratio:.2f}, missed**",
+        *(f"{timing.answer_bytes:,.0f}" for timing in timings),
+    ]
+
+
+def render_zoom(by_size: list[Comparison], by_tool: list[Comparison]) -> str:
+    growths = [(found, found.timing.seconds / found.other.seconds) for found in by_size]
+    leads = [(found, found.other.seconds / found.timing.seconds) for found in by_tool]
+    what = ["Trace", "Route", "Window"]
+    return _table(
+        "A new window of a trace ten times as large",
+        [*what, "10x, ms", "1x, ms", f"Ratio, at most {SIZE_TARGET}", "10x, bytes", "1x, bytes"],
+        (_zoom_row(found, ratio, ratio <= SIZE_TARGET) for found, ratio in growths),
+    ) + _table(
+        "A new window beside xprof-rs",
+        [*what, "Time, ms", "xprof-rs", f"Ratio, target {NEW_WINDOW_TARGET}", "Bytes", "xprof-rs"],
+        (_zoom_row(found, ratio, ratio >= NEW_WINDOW_TARGET) for found, ratio in leads),
     )

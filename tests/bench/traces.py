@@ -98,6 +98,12 @@ LARGE: dict[str, Callable[[Path], str]] = {
     "large-cpu": partial(_repeat_file, FIXTURES / "jax_cpu", LARGE_BYTES),
     "large-gpu": partial(_repeat_built, _xla_gpu_seed, LARGE_BYTES),
 }
+# For the section `zoom`. Even the smaller of a pair has over 500,000 events, below which trace_viewer@ does not thin.
+SEEDS = {"cpu": partial(_repeat_file, FIXTURES / "jax_cpu"), "gpu": partial(_repeat_built, _xla_gpu_seed)}
+SCALES, SCALE_BYTES = (1, 10), 40 * 10**6
+SCALED: dict[str, Callable[[Path], str]] = {
+    f"{name}-{times}x": partial(make, times * SCALE_BYTES) for name, make in SEEDS.items() for times in SCALES
+}
 
 
 def obtain(folder: Path, name: str) -> Trace:
@@ -105,7 +111,7 @@ def obtain(folder: Path, name: str) -> Trace:
     note = folder / name / "origin.txt"
     if not note.exists():
         print(f"making {name}", file=sys.stderr)
-        note.write_text((MEDIUM | LARGE)[name](host_file(folder / name, HOST, RUN)))
+        note.write_text((MEDIUM | LARGE | SCALED)[name](host_file(folder / name, HOST, RUN)))
     return Trace(name, folder / name, note.read_text())
 
 

@@ -55,7 +55,7 @@ class Host:
         self.shown = {event.id: event for events in self.by_track.values() for event in events}
 
     def _assign_tracks(self):
-        """SQL has no track ids. A track is a run of event ids on one thread, and they are numbered in the same order."""
+        """SQL has no track ids. A track is a run of event ids on one thread, and both ascend together."""
         runs, last = defaultdict(list), None
         for event in self.events.values():
             key = event.process, event.thread, bool(event.derived)
