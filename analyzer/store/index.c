@@ -10,16 +10,23 @@
 #include "analyzer/store/step_totals.h"
 #include "analyzer/timeline/zoom.h"
 
+/* An event that is shown under the name of the step that it starts. */
+typedef struct {
+    int64_t step_id;
+    uint64_t event_id;
+    const char *name;
+} StepRoot;
+
 struct Index {
     IndexDb db;
     Arena text;
     TraceInfo info;
     int64_t nodes_blob, links_blob;
-    sqlite3_stmt *find_root;
 
     pthread_mutex_t load_lock;
-    bool loaded;
+    bool loaded, has_roots;
     Trace trace;
+    ARRAY(StepRoot) roots;
 };
 
 static bool damaged(Error *err, const char *what) {
@@ -68,7 +75,7 @@ Index *index_open(const char *path, Error *err) {
 void index_close(Index *index) {
     if (!index)
         return;
-    sqlite3_finalize(index->find_root);
+    array_free(&index->roots);
     index_db_close(&index->db);
     trace_free(&index->trace);
     arena_free(&index->text);
@@ -155,33 +162,39 @@ const Trace *index_trace(Index *index, Error *err) {
     return loaded ? &index->trace : NULL;
 }
 
-/* Appends the name of the step that the event starts, if it starts one. */
-static bool append_root_name(Index *index, const Event *event, Buffer *out, bool *found, Error *err) {
-    static const char sql[] = "SELECT name FROM step_groups WHERE step_id = ? AND root_id = ?";
-    if (!index->find_root && sqlite3_prepare_v2(index->db.sqlite, sql, -1, &index->find_root, NULL) != SQLITE_OK)
-        return index_db_error(&index->db, err);
-    sqlite3_bind_int(index->find_root, 1, event->step_id);
-    sqlite3_bind_int64(index->find_root, 2, (int64_t)event->id);
-    int status = sqlite3_step(index->find_root);
-    const char *name = status == SQLITE_ROW ? (const char *)sqlite3_column_text(index->find_root, 0) : NULL;
-    bool ok = name || status == SQLITE_DONE || index_db_error(&index->db, err);
-    *found = name != NULL;
-    buffer_puts(out, name ? name : "");
-    sqlite3_reset(index->find_root);
+static bool read_root(void *context, sqlite3_stmt *row, Error *err) {
+    Index *index = context;
+    StepRoot root = {.step_id = number(row, 0), .event_id = (uint64_t)number(row, 1)};
+    return keep_text(index, row, 2, &root.name, err) && array_push(&index->roots, root, err);
+}
+
+/* A window can show thousands of steps, and a statement for each took a sixth of its time. */
+static bool load_roots(Index *index, Error *err) {
+    static const char sql[] = "SELECT step_id, root_id, name FROM step_groups WHERE root_id NOTNULL ORDER BY step_id";
+    pthread_mutex_lock(&index->load_lock);
+    if (!index->has_roots) {
+        index->roots.count = 0;
+        index->has_roots = index_select(index, sql, NULL, read_root, index, err);
+    }
+    bool ok = index->has_roots;
+    pthread_mutex_unlock(&index->load_lock);
     return ok;
 }
 
 bool index_event_label(Index *index, const Event *event, Buffer *out, Error *err) {
     const EventType *type = &index->trace.types.items[event->type];
-    bool ok = true, found = false;
+    const char *label = *type->step_name ? type->step_name : *type->display_name ? type->display_name : type->name;
     if (type->flags & TYPE_NAMED_ROOT && event->step_id != NO_STEP) {
-        pthread_mutex_lock(&index->db.lock);
-        ok = append_root_name(index, event, out, &found, err);
-        pthread_mutex_unlock(&index->db.lock);
+        if (!load_roots(index, err))
+            return false;
+        const StepRoot *roots = index->roots.items;
+        size_t at;
+        FIND_FIRST(at, index->roots.count, roots[at].step_id >= event->step_id);
+        if (at < index->roots.count && roots[at].step_id == event->step_id && roots[at].event_id == event->id)
+            label = roots[at].name;
     }
-    if (!found)
-        buffer_puts(out, *type->step_name ? type->step_name : *type->display_name ? type->display_name : type->name);
-    return ok && (!out->failed || error_memory(err));
+    buffer_puts(out, label);
+    return !out->failed || error_memory(err);
 }
 
 /* ---- Tables ---- */

@@ -2,8 +2,6 @@
 
 #include "analyzer/timeline/zoom.h"
 
-enum { SLICE_COLUMNS = 1 << COLUMN_DEPTH | 1 << COLUMN_STEP | 1 << COLUMN_HIDDEN };
-
 /* A slice's count is known only from the place of the next, so the newest waits in `last`. */
 typedef struct {
     const Track *track;
@@ -13,7 +11,7 @@ typedef struct {
     SliceList *slices; /* Has room for `last`. */
     Slice last;
     uint32_t last_place; /* Among the track's events that are not hidden. */
-    bool has_last, is_done;
+    bool has_hidden, has_last, is_done;
 } Reader;
 
 static void settle_last(Reader *reader, uint32_t next_place) {
@@ -30,7 +28,9 @@ static void take_batch(Reader *reader, const ScanBatch *batch) {
     for (size_t i = 0; i < batch->count && !reader->is_done; i++) {
         size_t at = (size_t)batch->rows[i];
         uint64_t row = min_size(scan_batch_row(batch, at), reader->track->count - 1);
-        uint32_t place = (uint32_t)row - reader->chunks[row / CHUNK_ROWS].hidden_before - (uint32_t)chunk->hidden[at];
+        uint32_t place = (uint32_t)row;
+        if (reader->has_hidden)
+            place -= reader->chunks[row / CHUNK_ROWS].hidden_before + (uint32_t)chunk->hidden[at];
         settle_last(reader, place);
         reader->last = (Slice){.id = reader->track->first_id + row,
                                .start_ps = chunk->start[at],
@@ -50,13 +50,16 @@ bool slices_read(Scan *scan, const Trace *trace, ScanQuery query, SliceList *sli
                      .chunks = &trace->nodes.items[track->first_node],
                      .window = query.window,
                      .slot_ps = zoom_slot_ps(zoom_level(query.slot_ps)),
-                     .slices = slices};
+                     .slices = slices,
+                     .has_hidden = track->shown_count < track->count};
+    uint32_t columns =
+        COLUMN_BIT(COLUMN_DEPTH) | COLUMN_BIT(COLUMN_STEP) | (reader.has_hidden ? COLUMN_BIT(COLUMN_HIDDEN) : 0);
     if (!span_touches(track->span, query.window))
         return true;
     query.window = (Span){time_shift(query.window.start_ps, -reader.slot_ps - reader.slot_ps), INT64_MAX};
     scan_start(scan, trace, query);
     for (ScanBatch batch; !reader.is_done;) {
-        if (!scan_next_batch(scan, SLICE_COLUMNS, &batch, err) ||
+        if (!scan_next_batch(scan, columns, &batch, err) ||
             !array_reserve(slices, slices->count + batch.count + 1, err))
             return false;
         take_batch(&reader, &batch);

@@ -18,8 +18,9 @@ from tests.bench.measure import CONTRAIL, RESOLUTION, XPROF_RS, Tool
 from tests.bench.traces import HOST, RUN, Trace
 from tests.support.client import PLUGIN_PREFIX
 
-SHARES = {"all": 0.9, "1/10": 0.1, "1/100": 0.01, "1/1000": 0.001}  # "all" leaves room for the window to move.
+SHARES = {"all": 1, "1/10": 0.1, "1/100": 0.01, "1/1000": 0.001}
 MOST_WINDOWS, LEAST_WINDOWS, BUDGET_S = 41, 7, 2.0
+GOLDEN_RATIO = 1.618034  # Its multiples spread evenly however many there are.
 MOST_TRACKS = 512
 QUIET_S = 0.1
 
@@ -92,17 +93,21 @@ def _start_contrail(stack: ExitStack, trace: Trace) -> tuple[Connection, Layout]
 
 
 def _race(contenders: list[Contender], rng: random.Random) -> list[Timing]:
-    """They take turns, each with its window at the same share of the way through its trace, and never there again."""
+    """They take turns, each with its window at the same share of the way through its trace, and never there again.
+
+    Windows are from half of `width_ps` to all of it. Slots are powers of two, so one width would favour one trace.
+    """
     seconds: list[list[float]] = [[] for _ in contenders]
     sizes: list[list[int]] = [[] for _ in contenders]
     deadline = time.perf_counter() + BUDGET_S
-    for turn in range(MOST_WINDOWS):
-        place = rng.random()
+    for turn in range(1, MOST_WINDOWS + 1):
+        place, narrowing = rng.random(), 0.5 ** (turn * GOLDEN_RATIO % 1)
         for i, one in enumerate(contenders):
-            start_ps = one.layout.start_ps + int(place * (one.layout.length_ps - one.width_ps))
-            seconds[i].append(one.connection.ask(one.route(one.layout, start_ps, one.width_ps)))
+            width_ps = int(one.width_ps * narrowing)
+            start_ps = one.layout.start_ps + int(place * (one.layout.length_ps - width_ps))
+            seconds[i].append(one.connection.ask(one.route(one.layout, start_ps, width_ps)))
             sizes[i].append(one.connection.answer_bytes)
-        if turn + 1 >= LEAST_WINDOWS and time.perf_counter() > deadline:
+        if turn >= LEAST_WINDOWS and time.perf_counter() > deadline:
             break
     return [Timing(median(times), median(size)) for times, size in zip(seconds, sizes, strict=True)]
 
