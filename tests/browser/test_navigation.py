@@ -66,8 +66,10 @@ def test_a_host_is_loaded_when_it_is_opened_and_lies_on_the_shared_axis(timeline
     assert [request["host"] for request in timeline.requests("tracks")[4:]] == ["h5"]
     timeline.search.fill("work")
     expect(timeline.matches).to_have_text("6 slices")
-    timeline.search.press("Shift+Enter")
-    timeline.search.press("Shift+Enter")
+    timeline.search.press("Enter")
+    expect(timeline.matches).to_have_text("3 of 6")
+    timeline.search.press("Enter")
+    timeline.search.press("Enter")
     expect(timeline.matches).to_have_text("5 of 6")
     facts = timeline.facts()
     offset_ps = contrail.value(logdir, "SELECT clock_offset_ps FROM hosts WHERE host = 'h4'")

@@ -49,3 +49,8 @@ export function fromDecimal(text: string, unit: bigint): bigint | undefined {
 export function overlaps(a: Span, b: Span): boolean {
   return a.startPs <= b.endPs && b.startPs <= a.endPs;
 }
+
+/** The part of `span` inside the other; empty, at its nearer end, if there is none. */
+export function within(span: Span, { startPs, endPs }: Span): Span {
+  return { startPs: clamp(span.startPs, startPs, endPs), endPs: clamp(span.endPs, startPs, endPs) };
+}

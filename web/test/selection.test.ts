@@ -72,15 +72,18 @@ test("tracks and areas survive the URL, whatever a host is called", () => {
   assert.equal(formatTracks(trackKeys), "w:6006:1-3,4.1,4.10/a,b:9");
   const area = { ...spanUs(-5, 1234), trackKeys };
   const { area_ms, area_tracks } = selectionFields(area);
-  assert.deepEqual(parseArea(area_ms, area_tracks), area);
-  assert.deepEqual(parseEvent("w:6006:17"), { host: "w:6006", id: 17 });
+  assert.deepEqual(parseArea(area_ms, area_tracks, ["a,b", "w:6006"]), area);
+  assert.deepEqual(parseEvent("w:6006:17", ["w:6006"]), { host: "w:6006", id: 17 });
 });
 
 test("fields that make no sense count as absent", () => {
-  assert.deepEqual(
-    [parseEvent("17"), parseEvent("h:x"), parseArea("2,1", "h:1"), parseArea("1,2", "h:")],
-    Array(4).fill(undefined),
-  );
+  for (const text of ["17", "h:x", "other:17"]) assert.equal(parseEvent(text, ["h"]), undefined, text);
+  for (const [times, tracks] of [
+    ["2,1", "h:1"],
+    ["1,2", "h:"],
+    ["1,2", "other:1"],
+  ])
+    assert.equal(parseArea(times, tracks, ["h"]), undefined, tracks);
   assert.equal(parseTracks("h:5-2,x,-1").size, 0);
 });
 

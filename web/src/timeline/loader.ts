@@ -2,7 +2,7 @@
 // slots of a power of two. One round of requests is under way at a time, and is aborted only if the view has left
 // it behind, so a view that never rests still gets answers. Until then, the old ones stay on show.
 import { messageOf } from "../api/http";
-import { clamp, contains, lengthPs, overlaps, type Span } from "../time";
+import { contains, lengthPs, overlaps, within, type Span } from "../time";
 import { trackKey, type Coverage } from "./model";
 import { frame } from "./viewport";
 
@@ -33,10 +33,6 @@ export type Source<T> = (
   coverage: Coverage,
   signal: AbortSignal,
 ) => Promise<Map<number, T>>;
-
-function within(span: Span, { startPs, endPs }: Span): Span {
-  return { startPs: clamp(span.startPs, startPs, endPs), endPs: clamp(span.endPs, startPs, endPs) };
-}
 
 function pixelPs({ view, width }: Demand): number {
   return Math.max(1, lengthPs(view) / Math.min(width, MAX_WIDTH));

@@ -1,4 +1,4 @@
-// The timeline's fields of the URL. A field that makes no sense counts as absent.
+// The timeline's fields of the URL. A field that makes no sense, or is about a host that is not chosen, counts as absent.
 import type { Fields } from "../shell/route";
 import { fromDecimal, MS, toDecimal, type Span } from "../time";
 import type { Area, Slice } from "./model";
@@ -67,14 +67,19 @@ export function eventKey({ host, id }: Pick<Slice, "host" | "id">): string {
   return `${host}:${id}`;
 }
 
-export function parseEvent(text: string | undefined): Pick<Slice, "host" | "id"> | undefined {
+export function parseEvent(text: string | undefined, hosts: readonly string[]): Pick<Slice, "host" | "id"> | undefined {
   const [host, id] = splitKey(text ?? "");
-  return host && /^\d{1,15}$/.test(id) ? { host, id: Number(id) } : undefined;
+  return hosts.includes(host) && /^\d{1,15}$/.test(id) ? { host, id: Number(id) } : undefined;
 }
 
-export function parseArea(times: string | undefined, tracks: string | undefined): Area | undefined {
+export function parseArea(
+  times: string | undefined,
+  tracks: string | undefined,
+  hosts: readonly string[],
+): Area | undefined {
   const [startMs, endMs] = (times ?? "").split(",");
-  const [span, trackKeys] = [parseSpan(startMs, endMs), parseTracks(tracks)];
+  const span = parseSpan(startMs, endMs);
+  const trackKeys = new Set([...parseTracks(tracks)].filter((key) => hosts.includes(splitKey(key)[0])));
   return span && trackKeys.size > 0 ? { ...span, trackKeys } : undefined;
 }
 

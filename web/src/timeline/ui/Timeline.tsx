@@ -3,7 +3,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { useLatest } from "../../shell/hooks";
 import { ErrorBanner, Warnings } from "../../shell/notices";
 import type { PageProps } from "../../shell/page";
-import type { Span } from "../../time";
+import { within, type Span } from "../../time";
 import type { HostState, HostStore } from "../hosts";
 import { tracksBetween } from "../lanes";
 import { areaOf, type Area, type Host, type Slice, type Step } from "../model";
@@ -72,7 +72,7 @@ export function Timeline({ page, store, states, loaded, extent }: Props) {
   const goTo = (next: Slice) => jump(reveal(view, next), pick(next));
   const searchText = fields.search ?? "";
   const setSearch = (text: string) => setFields({ search: text || undefined });
-  const search = useSearch(scope.run, store, searchText, slice, goTo);
+  const search = useSearch(scope.run, store, searchText, slice, view, goTo);
   const searchBox = useRef<HTMLInputElement>(null);
   const [tool, setTool] = useState<Tool>("pan");
   const [helping, setHelping] = useState(false);
@@ -115,7 +115,7 @@ export function Timeline({ page, store, states, loaded, extent }: Props) {
       "[": () => stepBy(-1),
       "]": () => stepBy(1),
       "?": () => setHelping(true),
-      m: () => select(areaOf(slice ?? view, tracksBetween(lanes.stack, 0, Infinity))),
+      m: () => select(areaOf(slice ?? within(view, extent), tracksBetween(lanes.stack, 0, Infinity))),
       Enter: () => slice ?? select(firstInView(viewer.screen.inReadingOrder(), windows.data, view)),
       Escape: () => select(undefined),
     },

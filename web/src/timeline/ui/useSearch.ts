@@ -3,9 +3,10 @@ import { useCallback, useEffect, useLayoutEffect, useRef, useState } from "preac
 import { messageOf } from "../../api/http";
 import { fetchMatch, type Direction, type Found } from "../../api/selection";
 import { useLatest } from "../../shell/hooks";
+import type { Span } from "../../time";
 import type { HostStore } from "../hosts";
 import type { Slice } from "../model";
-import { search } from "../search";
+import { search, type Cursor } from "../search";
 import { eventKey } from "../url";
 
 const TYPING_PAUSE_MS = 150;
@@ -16,6 +17,7 @@ export interface Search {
   readonly index: number | undefined;
   readonly error: string | undefined;
   readonly retry: () => void;
+  /** From the selected slice, or else from the edge of the view. */
   readonly step: (direction: Direction) => void;
 }
 
@@ -24,10 +26,11 @@ export function useSearch(
   store: HostStore,
   text: string,
   selected: Slice | undefined,
+  view: Span,
   onFound: (slice: Slice) => void,
 ): Search {
   const find = useCallback(
-    async (direction: Direction, from: Slice | undefined, signal: AbortSignal) => {
+    async (direction: Direction, from: Cursor | undefined, signal: AbortSignal) => {
       const hosts = (await store.openAll()).map(({ name }) => name);
       return search(
         hosts,
@@ -73,7 +76,8 @@ export function useSearch(
     setFailure(undefined);
     queue.current.last = last
       .then(async () => {
-        const found = await find(direction, cursor.current, abort.signal);
+        const edge = { host: "", id: 0, startPs: direction === "next" ? view.startPs : view.endPs };
+        const found = await find(direction, cursor.current ?? edge, abort.signal);
         if (latest.current.text !== text) return;
         setAnswer({ text, found });
         if (found.match) latest.current.onFound((cursor.current = found.match.slice));

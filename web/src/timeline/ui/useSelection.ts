@@ -12,9 +12,12 @@ import { frame } from "../viewport";
 export const STEP_MARGIN = 0.04;
 const FOUND_MARGIN = 1.5;
 
-export function useSelection(store: HostStore, { scope: { run }, fields }: PageProps) {
-  const event = useMemo(() => parseEvent(fields.event), [fields.event]);
-  const area = useMemo(() => parseArea(fields.area_ms, fields.area_tracks), [fields.area_ms, fields.area_tracks]);
+export function useSelection(store: HostStore, { scope: { run }, hosts, fields }: PageProps) {
+  const event = useMemo(() => parseEvent(fields.event, hosts), [fields.event, hosts]);
+  const area = useMemo(
+    () => parseArea(fields.area_ms, fields.area_tracks, hosts),
+    [fields.area_ms, fields.area_tracks, hosts],
+  );
   const details = useRequest(
     useCallback(
       async (signal: AbortSignal) => event && fetchSlice(run, await store.open(event.host), event.id, signal),
