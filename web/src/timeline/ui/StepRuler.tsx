@@ -35,14 +35,15 @@ function paintSteps(brush: Brush, palette: Palette, steps: readonly Step[], boxe
   for (const { left, right } of findCrowds(boxes)) brush.rect(left, 2, right, HEIGHT - 2);
   let free = 0;
   for (const { left, right, index } of boxes) {
-    if (left < free) continue;
-    const step = steps[index]!;
-    const inside = [describeStep(step), step.number].find((text) => brush.widthOf(text) + 6 < right - left);
+    if (right <= free) continue;
+    const [step, from] = [steps[index]!, Math.max(left, free)];
+    const inside = [describeStep(step), step.number].find((text) => brush.widthOf(text) + 6 < right - from);
+    if (!inside && (left < free || left === 0)) continue;
     const text = inside ?? step.number;
     const room = brush.widthOf(text) + 1;
     // Steps too thin for their numbers get a mark now and then, as on a ruler.
     if (!inside) brush.use(palette.accent).rect(left, 2, left + 1, HEIGHT - 2);
-    brush.use(palette.text).text(text, left + 4, 14.5, room);
+    brush.use(palette.text).text(text, from + 4, 14.5, room);
     free = inside ? right : left + room + LABEL_GAP_PX;
   }
 }
