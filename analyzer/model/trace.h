@@ -76,13 +76,16 @@ typedef enum {
     TRACK_OTHER,
 } TrackRole;
 
+enum { NODE_CELLS = 512 };
+
 /* A stored chunk of events, or a zoom summary of several; see timeline/zoom.h. */
 typedef struct {
     Span span; /* Of all the events that it stands for. */
     int64_t blob;
-    int64_t step_blob;      /* A chunk's step ids, which are known only later; 0 if it has none. */
-    int32_t least_level;    /* A summary has every event of this level and above. */
-    uint32_t hidden_before; /* Of a chunk: the events of TYPE_HIDDEN in its track's earlier chunks. */
+    int64_t step_blob;              /* A chunk's step ids, which are known only later; 0 if it has none. */
+    int32_t least_level;            /* A summary has every event of this level and above. */
+    uint32_t hidden_before;         /* Of a chunk: the events of TYPE_HIDDEN in its track's earlier chunks. */
+    uint64_t gaps[NODE_CELLS / 64]; /* Of a chunk; see timeline/gaps.h. */
 } Node;
 
 typedef struct {

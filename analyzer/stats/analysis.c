@@ -8,6 +8,7 @@
 #include "analyzer/stats/grouping.h"
 #include "analyzer/stats/pool_tracks.h"
 #include "analyzer/stats/tpu_tracks.h"
+#include "analyzer/timeline/gaps.h"
 #include "analyzer/timeline/zoom.h"
 
 static bool find_steps(TraceBuilder *builder, Error *err) {
@@ -92,6 +93,7 @@ static bool finish_chunk(void *context, size_t task, int worker, Error *err) {
     uint32_t columns = PIECE_COLUMNS | ZOOM_COLUMNS | (track->role == TRACK_OPS ? COLUMN_BIT(COLUMN_OP_COVERED) : 0);
     if (!buffer || !builder_load_chunk(pass->builder, place.track, place.number, columns, buffer, err))
         return false;
+    gaps_mark(&nodes[place.number], &buffer->chunk);
     measure_chunk(&buffer->chunk, &pass->chunks.items[task]);
     if (track->role == TRACK_STREAM)
         add_odd_picoseconds(&buffer->chunk, pass->odd_ps);

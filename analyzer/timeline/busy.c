@@ -90,7 +90,8 @@ static bool is_exact(const Trace *trace, BusyQuery query) {
 
 bool busy_measure(const Trace *trace, BusyQuery query, double *shares, Error *err) {
     Measure measure = {.trace = trace, .scan = scan_new(err)};
-    int64_t slot_ps = is_exact(trace, query) ? 0 : span_length(query.window) / (int64_t)query.bucket_count / BUSY_SLOTS;
+    int64_t slots = max_i64((int64_t)query.bucket_count * BUSY_SLOTS, BUSY_LEAST_SLOTS);
+    int64_t slot_ps = is_exact(trace, query) ? 0 : span_length(query.window) / slots;
     bool ok = measure.scan != NULL;
     for (size_t i = 0; ok && i < query.track_count; i++) {
         ScanQuery wanted = {.track = query.tracks[i], .window = query.window, .slot_ps = slot_ps};

@@ -4,8 +4,9 @@
 #include "analyzer/timeline/scan.h"
 
 /* Up to this many chunks in the window, every event is read and the shares are exact. Past it the tracks are thinned to
- * at least BUSY_SLOTS slots a bucket, and a merged slice counts as lasting to the end of its slot. */
-enum { BUSY_EXACT_CHUNKS = 256, BUSY_SLOTS = 8 };
+ * at least BUSY_SLOTS slots a bucket and BUSY_LEAST_SLOTS in all, and a merged slice counts as lasting to its slot's
+ * end. */
+enum { BUSY_EXACT_CHUNKS = 256, BUSY_SLOTS = 8, BUSY_LEAST_SLOTS = 8192 };
 
 typedef struct {
     const uint32_t *tracks; /* Only threads, streams and lines of ops among them count. */

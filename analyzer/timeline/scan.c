@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyzer/simd/kernels.h"
+#include "analyzer/timeline/gaps.h"
 #include "analyzer/timeline/zoom.h"
 
 enum {
@@ -84,7 +85,7 @@ static bool advance(Scan *scan, uint32_t columns, Error *err) {
     for (size_t tier = scan->shape.tier_count; tier-- > 0;) {
         size_t each = scan->shape.tiers[tier].chunks_each, position = scan->next_chunk / each;
         const Node *node = &nodes[scan->shape.tiers[tier].first + position];
-        bool inside = span_touches(node->span, scan->query.window);
+        bool inside = gaps_may_touch(node, scan->query.window);
         if (scan->next_chunk % each || (inside && tier && (!thinned || node->least_level > level)))
             continue;
         scan->next_chunk = node->span.start_ps > scan->query.window.end_ps ? SIZE_MAX : scan->next_chunk + each;

@@ -37,6 +37,19 @@ static bool read_track(void *context, size_t task, int worker, Error *err) {
                                         answer->scans[worker], answer->view->trace, query, &answer->slices[task], err);
 }
 
+/* A further thread costs more than it saves while the tracks have about a chunk each. */
+static bool read_group(Answer *answer, size_t count, Error *err) {
+    size_t chunks = 0;
+    for (size_t i = 0; i < count; i++)
+        chunks += scan_count_chunks(answer->view->trace, answer->group[i], answer->query.window);
+    if (chunks > count)
+        return parallel_for(count, read_track, answer, err);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = read_track(answer, i, 0, err);
+    return ok;
+}
+
 static bool find_name(Answer *answer, const Slice *slice, uint32_t *name, Error *err) {
     *name = map_get(&answer->name_by_type, slice->type);
     if (LIKELY(*name != MAP_MISSING))
@@ -100,8 +113,7 @@ static bool write_tracks(Answer *answer, Reply *reply, TrackList tracks, Error *
     for (size_t i = 0; i < tracks.count; i++) {
         answer->group = &tracks.ids[i];
         buffer_puts(out, i ? "," : "");
-        if ((i % GROUP_TRACKS == 0 &&
-             !parallel_for(min_size(tracks.count - i, GROUP_TRACKS), read_track, answer, err)) ||
+        if ((i % GROUP_TRACKS == 0 && !read_group(answer, min_size(tracks.count - i, GROUP_TRACKS), err)) ||
             !write_track(answer, reply, tracks.ids[i], &answer->slices[i % GROUP_TRACKS], err))
             return false;
     }

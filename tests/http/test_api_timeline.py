@@ -8,6 +8,7 @@ from functools import cache
 
 import pytest
 
+from tests.bench.repeat import repeat
 from tests.http.timeline_oracle import Host, reference, tangle, touches, union_ps
 from tests.support import layouts
 from tests.support.paths import FIXTURES
@@ -376,3 +377,41 @@ def test_work_stops_when_the_client_leaves(server, query):
         client.sendall(f"GET /api/{query}&run=tangle HTTP/1.0\r\nHost: {server.host}\r\n\r\n".encode())
         client.shutdown(socket.SHUT_WR)
         assert b"the work was cancelled" in client.makefile("rb").read()
+
+
+def test_activity_of_a_large_process_errs_by_at_most_a_slot_a_burst(contrail, logdir):
+    """Every 100 us, 200 calls fill 20 us back to back."""
+    seed = XSpace()
+    line = seed.plane("/host:CPU").line("main")
+    for n in range(200):
+        line.event("call", n * 100 * NS, 100 * NS)
+    seed.plane("/host:other").line("pace").event("pace", 0, 80 * US)
+    copies = repeat(seed.to_bytes(), 20 * 10**6, host_file(logdir))
+    assert copies * 200 > 260 * 4096
+    server = contrail.serve(logdir)
+
+    def busy(buckets):
+        answer = server.get("api/activity", start_ps=0, end_ps=copies * 100 * US, buckets=buckets).json()
+        return next(process["busy"] for process in answer["processes"] if process["id"] == 0)
+
+    slot_ps = copies * 100 * US / 4096 / 8
+    assert 0.2 < sum(busy(4096)) / 4096 <= 0.2 + slot_ps / (100 * US)
+    assert busy(1) == [pytest.approx(sum(busy(1024)) / 1024, abs=0.001)]
+
+
+def test_a_dense_counter_is_thinned_to_the_first_of_each_slot(contrail, logdir):
+    seed = XSpace()
+    line = seed.plane("/device:TPU:0").line("_counters_")
+    for n in range(1000):
+        line.event("level", n * US, value=n)
+    repeat(seed.to_bytes(), 7 * 10**6, host_file(logdir))
+    server, slot_ps = contrail.serve(logdir), 2**30
+    (track,) = server.get("api/tracks").json()["processes"][0]["tracks"]
+    assert track["count"] > 66 * 4096
+    answer = server.get("api/window", tracks=track["id"], start_ps=0, end_ps=track["end_ps"], slot_ps=slot_ps).json()
+    firsts = server.get(
+        "api/query", sql=f"SELECT min(time_ps), value FROM counters GROUP BY time_ps / {slot_ps}"
+    ).json()
+    assert [list(pair) for pair in zip(*map(answer["tracks"][0].get, ("starts", "values")), strict=True)] == firsts[
+        "rows"
+    ]
