@@ -36,7 +36,7 @@ static bool add_every_event(Measure *measure, ScanQuery query, Error *err) {
 }
 
 static bool add_thinned(Measure *measure, ScanQuery query, Error *err) {
-    int64_t slot_ps = zoom_slot_ps(zoom_level(query.slot_ps));
+    int64_t slot_ps = zoom_slot_ps(query.slot_ps);
     measure->slices.count = 0;
     if (!slices_read(measure->scan, measure->trace, query, &measure->slices, err) ||
         !array_reserve(&measure->spans, measure->spans.count + measure->slices.count + 1, err))

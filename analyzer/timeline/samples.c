@@ -187,7 +187,7 @@ bool samples_read(Scan *scan, const Trace *trace, ScanQuery query, SliceList *sa
     bool ok = list_counters(&reader, err);
     samples->count = 0;
     ok = ok && add_neighbours(&reader, query.window, err);
-    reader.slot_ps = zoom_slot_ps(zoom_level(query.slot_ps));
+    reader.slot_ps = zoom_slot_ps(query.slot_ps);
     ok = ok && look(&reader, query.window, is_exact ? 1 : query.slot_ps, take_inside, err);
     for (size_t i = 0; ok && i < reader.counters.count; i++)
         ok = close_slot(&reader, &reader.counters.items[i], err);

@@ -72,7 +72,7 @@ bool slices_read(Scan *scan, const Trace *trace, ScanQuery query, SliceList *sli
                      .columns = COLUMN_BIT(COLUMN_DEPTH) | COLUMN_BIT(COLUMN_STEP) |
                                 (track->shown_count < track->count ? COLUMN_BIT(COLUMN_HIDDEN) : 0),
                      .window = query.window,
-                     .slot_ps = zoom_slot_ps(zoom_level(query.slot_ps)),
+                     .slot_ps = zoom_slot_ps(query.slot_ps),
                      .slices = slices};
     if (!span_touches(track->span, query.window))
         return true;

@@ -31,7 +31,10 @@ ZoomShape zoom_shape(uint64_t row_count);
 
 /* The level whose slots are the widest that are no wider than `slot_ps`. */
 static inline int32_t zoom_level(int64_t slot_ps) { return bit_length((uint64_t)slot_ps | 1); }
-static inline int64_t zoom_slot_ps(int32_t level) { return (int64_t)1 << (level - 1); }
+/* The width of that level's slots. */
+static inline int64_t zoom_slot_ps(int64_t slot_ps) {
+    return (int64_t)1 << (63 - __builtin_clzll((uint64_t)slot_ps | 1));
+}
 
 /* Fills COLUMN_HIDDEN from a whole chunk's levels, and returns how many of its events are hidden. */
 uint32_t zoom_count_hidden(Chunk *chunk);
