@@ -97,10 +97,14 @@ static bool take_longest(void *context, sqlite3_stmt *row, Error *err) {
 }
 
 bool lookup_longest(Index *index, const RowKey *key, Longest *longest, Error *err) {
-    static const char op[] = "SELECT max_ps, type_id, 0, 0 FROM type_ops JOIN totals USING (type_id) WHERE name = ?1"
-                             " AND ?2 IN ('', side) AND ?3 IN ('', program_id || '') ORDER BY 1 DESC, 2 LIMIT 1";
+    _Static_assert(TYPE_HIDDEN == 1, "the statement leaves out hidden types by their bit");
+    static const char op[] =
+        "SELECT max_ps, type_id, 0, 0 FROM type_ops o JOIN totals USING (type_id) JOIN types USING (type_id)"
+        " WHERE o.name = ?1 AND ?2 IN ('', o.side) AND ?3 IN ('', program_id || '') AND NOT flags & 1"
+        " ORDER BY 1 DESC, 2 LIMIT 1";
+    /* A NULL op_name ends the list of texts, and so leaves ?2 NULL. */
     static const char kernel[] = "SELECT max_ps, type_id, 0, 0 FROM type_kernels JOIN totals USING (type_id)"
-                                 " WHERE name = ?1 AND ?2 IN ('', op_name) ORDER BY 1 DESC, 2 LIMIT 1";
+                                 " WHERE name = ?1 AND op_name = coalesce(?2, op_name) ORDER BY 1 DESC, 2 LIMIT 1";
     static const char step[] =
         "SELECT dur_ps, 0, start_ps, user_numbered FROM steps WHERE step_num = ? ORDER BY 4 DESC, 1 DESC LIMIT 1";
     *longest = (Longest){0};

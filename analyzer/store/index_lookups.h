@@ -21,10 +21,12 @@ bool lookup_type_counts(Index *index, const Trace *trace, NumberList *counts, Er
 /* Appends, ascending, the ids of the events that start a step whose name has `text` in it, in any ASCII case. */
 bool lookup_step_roots(Index *index, const char *text, NumberList *ids, Error *err);
 
-/* Names rows of a table. A member that is "" matches any. */
+/* Names rows of a table. */
 typedef struct {
     enum { ROW_OP, ROW_KERNEL, ROW_STEP } kind;
-    const char *name, *side, *program_id, *op_name, *step_num;
+    const char *name, *step_num;
+    const char *side, *program_id; /* "" matches any. */
+    const char *op_name;           /* NULL matches any; "" is a kernel without an op. */
 } RowKey;
 
 typedef struct {

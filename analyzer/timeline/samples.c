@@ -32,13 +32,13 @@ typedef bool SampleVisitor(Reader *reader, Counter *counter, const Slice *sample
 
 static bool find_counter(Reader *reader, uint32_t type, Counter **counter, Error *err) {
     uint32_t place = map_get(&reader->counter_by_type, type);
-    if (place == MAP_MISSING) {
+    if (place >= reader->counters.count) {
         place = (uint32_t)reader->counters.count;
         if (!map_put(&reader->counter_by_type, type, place, err) || !array_push(&reader->counters, (Counter){0}, err))
             return false;
     }
     *counter = &reader->counters.items[place];
-    return true;
+    return array_exists(reader->counters.items);
 }
 
 /* Visits the samples that start in the window. */

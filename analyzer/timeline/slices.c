@@ -74,8 +74,6 @@ bool slices_read(Scan *scan, const Trace *trace, ScanQuery query, SliceList *sli
                      .window = query.window,
                      .slot_ps = zoom_slot_ps(query.slot_ps),
                      .slices = slices};
-    if (!span_touches(track->span, query.window))
-        return true;
     query.window.start_ps = time_shift(query.window.start_ps, -reader.slot_ps - reader.slot_ps);
     scan_start(scan, trace, query);
     ScanBatch batch;

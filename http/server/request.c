@@ -8,11 +8,16 @@
 #include "analyzer/base/text.h"
 #include "http/server/reach.h"
 
-const char *request_text(const Request *request, const char *name) {
+const char *request_find(const Request *request, const char *name) {
     for (size_t i = 0; i < request->parameter_count; i++)
         if (text_equal(request->parameters[i].name, name))
             return request->parameters[i].value;
-    return "";
+    return NULL;
+}
+
+const char *request_text(const Request *request, const char *name) {
+    const char *value = request_find(request, name);
+    return value ? value : "";
 }
 
 bool request_switch(const Request *request, const char *name) {

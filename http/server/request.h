@@ -27,7 +27,9 @@ typedef bool Preparer(Request *request, Error *err);
  * answer off if some of it has left; before that point, ERROR_BAD_INDEX and ERROR_CHANGED run the handler again. */
 typedef bool Handler(const Request *request, Reply *reply, Error *err);
 
-/* The first value given, or "". */
+/* The first value given, or NULL. */
+const char *request_find(const Request *request, const char *name);
+/* The same, or "". */
 const char *request_text(const Request *request, const char *name);
 /* Whether the value is `true`, in any case. */
 bool request_switch(const Request *request, const char *name);

@@ -306,6 +306,16 @@ def test_locate_picks_the_slowest_host(server, hosts):
     )
 
 
+def test_locate_tells_no_op_from_any_op(contrail, logdir):
+    space, cuda = XSpace(), layouts.Cuda()
+    stream, thread = layouts.gpu_plane(space).line("Stream #1(Compute)", 1), space.plane("/host:CPU").line("main")
+    cuda.kernel(thread, US, stream, "kernel", 10 * US, US)
+    cuda.kernel(thread, 20 * US, stream, "kernel", 30 * US, 2 * US, tf_op="dense/MatMul:MatMul")
+    server = contrail.serve(write_run(logdir, space))
+    assert server.get("api/locate", kind="kernel", name="kernel").json()["dur_ps"] == 2 * US
+    assert server.get("api/locate", kind="kernel", name="kernel", op_name="").json()["dur_ps"] == US
+
+
 WINDOW = {"tracks": 0, "start_ps": 0, "end_ps": 1000, "slot_ps": 1}
 
 
