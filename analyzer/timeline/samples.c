@@ -32,13 +32,13 @@ typedef bool SampleVisitor(Reader *reader, Counter *counter, const Slice *sample
 
 static bool find_counter(Reader *reader, uint32_t type, Counter **counter, Error *err) {
     uint32_t place = map_get(&reader->counter_by_type, type);
-    if (place == MAP_MISSING) {
+    if (place >= reader->counters.count) {
         place = (uint32_t)reader->counters.count;
         if (!map_put(&reader->counter_by_type, type, place, err) || !array_push(&reader->counters, (Counter){0}, err))
             return false;
     }
     *counter = &reader->counters.items[place];
-    return true;
+    return array_exists(reader->counters.items);
 }
 
 /* Visits the samples that start in the window. */
@@ -187,7 +187,7 @@ bool samples_read(Scan *scan, const Trace *trace, ScanQuery query, SliceList *sa
     bool ok = list_counters(&reader, err);
     samples->count = 0;
     ok = ok && add_neighbours(&reader, query.window, err);
-    reader.slot_ps = zoom_slot_ps(zoom_level(query.slot_ps));
+    reader.slot_ps = zoom_slot_ps(query.slot_ps);
     ok = ok && look(&reader, query.window, is_exact ? 1 : query.slot_ps, take_inside, err);
     for (size_t i = 0; ok && i < reader.counters.count; i++)
         ok = close_slot(&reader, &reader.counters.items[i], err);
