@@ -38,7 +38,7 @@ function paintSteps(brush: Brush, palette: Palette, steps: readonly Step[], boxe
     if (right <= free) continue;
     const [step, from] = [steps[index]!, Math.max(left, free)];
     const inside = [describeStep(step), step.number].find((text) => brush.widthOf(text) + 6 < right - from);
-    if (!inside && (left < free || left === 0)) continue;
+    if (!inside && (left < free || left === 0 || left + brush.widthOf(step.number) + 4 > width)) continue;
     const text = inside ?? step.number;
     const room = brush.widthOf(text) + 1;
     // Steps too thin for their numbers get a mark now and then, as on a ruler.
