@@ -11,7 +11,8 @@ static const IndexTable hosts_table = {
                " event_count INTEGER, clock_offset_ps INTEGER",
 };
 
-static const PartTable *const part_tables[] = {&memory_allocators_table, &memory_at_peak_table, &memory_events_table};
+static const PartTable *const part_tables[] = {&memory_allocators_table, &memory_at_peak_table, &memory_curve_table,
+                                               &memory_events_table};
 
 /* Those of further parts come first. The last has no name. */
 static const IndexTable *table_at(size_t position) {

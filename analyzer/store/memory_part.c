@@ -44,6 +44,10 @@ static const char events_schema[] =
 const PartTable
     memory_allocators_table = {&memory_part, {"memory_allocators", ALLOCATOR_COLUMNS, "SELECT * FROM memory_allocators"}},
     memory_at_peak_table = {&memory_part, {"memory_at_peak", AT_PEAK_COLUMNS, "SELECT * FROM memory_at_peak"}},
+    memory_curve_table = {&memory_part, {"memory_curve",
+        "allocator TEXT, time_ps INTEGER, used_bytes INTEGER, allocated_bytes INTEGER, reserved_bytes INTEGER",
+        "SELECT allocator, time_ps, o.allocated_bytes + o.reserved_bytes, o.allocated_bytes, o.reserved_bytes"
+        " FROM outline o JOIN allocators USING (allocator_id) ORDER BY o.rowid"}},
     memory_events_table = {&memory_events_part, {"memory_events",
         "allocator TEXT, time_ps INTEGER, step_id INTEGER, action TEXT, used_bytes INTEGER, " STATE_COLUMNS ", "
         BLOCK_COLUMNS ", " LABEL_COLUMNS, "SELECT * FROM memory_events"}};

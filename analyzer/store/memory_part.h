@@ -16,4 +16,4 @@
 enum { MEMORY_OUTLINE_EVENTS = 1000 };
 
 extern const PartKind memory_part, memory_events_part;
-extern const PartTable memory_allocators_table, memory_at_peak_table, memory_events_table;
+extern const PartTable memory_allocators_table, memory_at_peak_table, memory_curve_table, memory_events_table;

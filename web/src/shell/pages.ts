@@ -11,4 +11,8 @@ export interface Page {
   readonly component: ComponentType<PageProps>;
 }
 
-export const PAGES: readonly Page[] = [...TABLE_PAGES, { id: "timeline", title: "Timeline", component: TimelinePage }];
+export const PAGES: readonly Page[] = [
+  ...TABLE_PAGES.slice(0, 1),
+  { id: "timeline", title: "Timeline", component: TimelinePage },
+  ...TABLE_PAGES.slice(1),
+];

@@ -1,0 +1,77 @@
+// The frame of a chart: it takes the focus, and the arrow keys move through the marks as the pointer does.
+import type { ComponentChildren, RefObject } from "preact";
+import { clamp } from "../../time";
+
+interface ChartProps {
+  frame: RefObject<HTMLDivElement>;
+  label: string;
+  count: number;
+  /** The mark that is pointed at, or -1. */
+  active: number;
+  /** The mark that the first key goes to. */
+  start?: number;
+  onActive: (mark: number) => void;
+  /** What further keys do. */
+  keys?: Readonly<Record<string, () => void>>;
+  children: ComponentChildren;
+}
+
+export function Chart({ frame, label, count, active, start = 0, onActive, keys, children }: ChartProps) {
+  function onKeyDown(event: KeyboardEvent) {
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    const page = Math.ceil(count / 10);
+    const moves = { ArrowRight: 1, ArrowLeft: -1, PageDown: page, PageUp: -page, Home: -Infinity, End: Infinity };
+    const move = (moves as Record<string, number>)[event.key];
+    const action = keys?.[event.key];
+    if (move !== undefined) onActive(active < 0 && isFinite(move) ? start : clamp(active + move, 0, count - 1));
+    else if (event.key === "Escape") onActive(-1);
+    else if (action) action();
+    else return;
+    event.preventDefault();
+  }
+  return (
+    <div
+      ref={frame}
+      class="chart"
+      role="application"
+      aria-roledescription="chart"
+      aria-label={label}
+      tabIndex={0}
+      onKeyDown={onKeyDown}
+      onFocus={(event) => active < 0 && event.currentTarget.matches(":focus-visible") && onActive(start)}
+      onBlur={() => onActive(-1)}
+      onPointerLeave={() => onActive(-1)}
+    >
+      {children}
+    </div>
+  );
+}
+
+interface ReadoutProps {
+  x: number;
+  /** Half the mark's width. */
+  clearPx?: number;
+  /** The chart's. */
+  width: number;
+  children: ComponentChildren;
+}
+
+/** What is said of the active mark, on whichever side of it has more room. */
+export function Readout({ x, clearPx = 6, width, children }: ReadoutProps) {
+  const style = x < width / 2 ? { left: `${x + clearPx + 8}px` } : { right: `${width - x + clearPx + 8}px` };
+  return (
+    <div class="readout" role="tooltip" aria-live="polite" style={style}>
+      {children}
+    </div>
+  );
+}
+
+export function Reading({ label, value, series }: { label: string; value: string; series?: string }) {
+  return (
+    <p class={series}>
+      {series && <span class="swatch" />}
+      <span class="muted">{label}</span>
+      <span>{value}</span>
+    </p>
+  );
+}

@@ -1,0 +1,136 @@
+// One allocator at a time: its curve, its peak, and the blocks that were alive then.
+import { useCallback, useMemo } from "preact/hooks";
+import { allValues, fetchQuery, fetchReport, numberOf, textOf, type Table, type Values } from "../../api/tables";
+import { useRequest } from "../../shell/hooks";
+import { Icon } from "../../shell/Icon";
+import { ErrorBanner } from "../../shell/notices";
+import type { PageProps, Scope } from "../../shell/page";
+import { windowAround } from "../links";
+import { RECIPES } from "../parts/capture";
+import { Card, Figure } from "../parts/cards";
+import { Empty } from "../parts/Empty";
+import { Loaded } from "../parts/Loaded";
+import { DataTable, type TableSpec } from "../table/DataTable";
+import { showBytes, showCount, showPercent, showTime } from "../units";
+import { ALLOCATORS, curveStatement, readCurve } from "./curve";
+import { MemoryChart } from "./MemoryChart";
+
+const SPEC: TableSpec = {
+  label: "Alive at the peak",
+  shown: ["op_name", "total_bytes", "share_pct", "occurrences", "size_bytes", "region", "data_type", "shape"],
+  keyColumns: ["op_name", "region", "data_type", "shape", "requested_bytes", "size_bytes"],
+  sort: "-total_bytes",
+};
+
+const PEAK_WINDOW_PS = 200e6;
+
+async function load(scope: Scope, signal: AbortSignal) {
+  const [report, allocators] = await Promise.all([
+    fetchReport(scope, "memory", signal),
+    fetchQuery(scope, ALLOCATORS, signal),
+  ]);
+  return { report, allocators: allValues(allocators) };
+}
+
+const nameOf = ({ host, allocator }: Values) => `${textOf(host)}/${textOf(allocator)}`;
+
+function CurveCard({ page, allocator }: { page: PageProps; allocator: Values }) {
+  const { scope } = page;
+  const loadCurve = useCallback(
+    async (signal: AbortSignal) => readCurve(await fetchQuery(scope, curveStatement(allocator), signal), allocator),
+    [scope, allocator],
+  );
+  const { value: curve, error, reload } = useRequest(loadCurve);
+  const count = numberOf(allocator.event_count);
+  const aside = (
+    <span class="muted">
+      {showCount(count, "event")}
+      {curve && curve.bytes.length < count && ", thinned to the highest of each stretch"}
+    </span>
+  );
+  return (
+    <Card title="Memory in use" aside={aside}>
+      {error !== undefined && <ErrorBanner message={error} onRetry={reload} />}
+      {curve && <MemoryChart curve={curve} theme={page.theme} />}
+    </Card>
+  );
+}
+
+function PeakFigures({ page, allocator }: { page: PageProps; allocator: Values }) {
+  const bytes = (name: string) => showBytes(numberOf(allocator[name]));
+  const [peakPs, capacity] = [numberOf(allocator.peak_time_ps), numberOf(allocator.capacity_bytes)];
+  const around = windowAround(peakPs + numberOf(allocator.clock_offset_ps) - PEAK_WINDOW_PS / 2, PEAK_WINDOW_PS);
+  const when = (
+    <a class="link" href={page.linkTo("timeline", around)} title="Show on the timeline">
+      at {showTime(peakPs, 7)}
+      {allocator.step_num !== null && `, in step ${textOf(allocator.step_num)}`}
+    </a>
+  );
+  const used = capacity > 0 && `${showPercent((100 * numberOf(allocator.peak_bytes)) / capacity)} used at the peak`;
+  return (
+    <div class="figures">
+      <Figure title="Peak" value={bytes("peak_bytes")} note={when} />
+      <Figure title="Capacity" value={bytes("capacity_bytes")} note={used} />
+      <Figure title="Fragmentation" value={showPercent(100 * numberOf(allocator.fragmentation))} note="at the peak" />
+      <Figure title="Lifetime peak" value={bytes("lifetime_peak_bytes")} note="also before the trace" />
+    </div>
+  );
+}
+
+interface AllocatorProps {
+  page: PageProps;
+  report: Table;
+  allocators: readonly Values[];
+  allocator: Values;
+}
+
+function Allocator({ page, report, allocators, allocator }: AllocatorProps) {
+  const blocks = useMemo(() => {
+    const keys = ["host", "allocator"].map((name) => [report.columns.indexOf(name), allocator[name]] as const);
+    return { columns: report.columns, rows: report.rows.filter((row) => keys.every(([at, cell]) => row[at] === cell)) };
+  }, [report, allocator]);
+  return (
+    <>
+      <div class="cards cards-side">
+        <div class="stack">
+          <div class="field">
+            <label for="allocator">Allocator</label>
+            <div class="picker">
+              <select
+                id="allocator"
+                class="button"
+                value={nameOf(allocator)}
+                onChange={(event) => page.setFields({ allocator: event.currentTarget.value, row: undefined }, true)}
+              >
+                {allocators.map((other) => (
+                  <option key={nameOf(other)} value={nameOf(other)}>
+                    {other.allocator} ({showBytes(numberOf(other.peak_bytes))})
+                    {page.hosts.length > 1 && ` on ${textOf(other.host)}`}
+                  </option>
+                ))}
+              </select>
+              <Icon name="chevron" />
+            </div>
+          </div>
+          <PeakFigures page={page} allocator={allocator} />
+        </div>
+        <CurveCard page={page} allocator={allocator} />
+      </div>
+      <DataTable page={page} spec={SPEC} table={blocks}>
+        The blocks alive at the peak, which add up to it.
+      </DataTable>
+    </>
+  );
+}
+
+export function MemoryPage(page: PageProps) {
+  return (
+    <Loaded scope={page.scope} load={load}>
+      {({ report, allocators }) => {
+        const allocator = allocators.find((other) => nameOf(other) === page.fields.allocator) ?? allocators[0];
+        if (!allocator) return <Empty title="No memory profile" reason={report.whyEmpty} recipe={RECIPES.memory} />;
+        return <Allocator {...{ page, report, allocators, allocator }} />;
+      }}
+    </Loaded>
+  );
+}

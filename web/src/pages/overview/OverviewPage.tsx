@@ -1,0 +1,168 @@
+// The answer first: the verdict, step time, where it goes, and the top ops.
+import { allValues, fetchQuery, fetchReport, numberOf, textOf, type Answer, type Values } from "../../api/tables";
+import type { PageProps, Scope } from "../../shell/page";
+import { findOp } from "../links";
+import { RECIPES } from "../parts/capture";
+import { Card, Figure, Shares, type Share } from "../parts/cards";
+import { Empty } from "../parts/Empty";
+import { Loaded } from "../parts/Loaded";
+import { showCount, showNumber, showPercent, showTime } from "../units";
+import { StepChart } from "./StepChart";
+import { describePart, findStep, hasBreakdown, PARTS, readSteps, STEPS, type Step } from "./steps";
+
+const TOP_OPS = 10;
+
+const MACHINES = `SELECT device_type, device_name, sum(device_count) AS device_count, sum(event_count) AS event_count
+  FROM hosts GROUP BY 1, 2 ORDER BY 3 DESC`;
+
+async function load(scope: Scope, signal: AbortSignal) {
+  const [report, steps, machines] = await Promise.all([
+    fetchReport(scope, "summary", signal, TOP_OPS),
+    fetchQuery(scope, STEPS, signal),
+    fetchQuery(scope, MACHINES, signal),
+  ]);
+  return { report, steps: readSteps(steps), isCut: steps.isCut, machines: allValues(machines) };
+}
+
+function describeRun(facts: Values, machines: readonly Values[]): string {
+  const devices = machines
+    .filter((row) => row.device_type !== "CPU")
+    .map((row) => `${textOf(row.device_count)} × ${textOf(row.device_name) || textOf(row.device_type)}`);
+  const events = machines.reduce((sum, row) => sum + numberOf(row.event_count), 0);
+  const hosts = showCount(numberOf(facts.host_count), "host");
+  return [hosts, devices.join(", ") || "no device traced", showCount(events, "event")].join(" · ");
+}
+
+function sharesOf(facts: Values): Share[] {
+  if (hasBreakdown(facts))
+    return PARTS.map((part) => ({
+      ...describePart(part, textOf(facts.device_type)),
+      timePs: numberOf(facts[`${part}_ps`]),
+      pct: numberOf(facts[`${part}_pct`]),
+    }))
+      .filter(({ pct }) => pct > 0)
+      .sort((a, b) => b.pct - a.pct);
+  if (facts.busy_pct === null || numberOf(facts.step_count) > 0) return [];
+  const pct = numberOf(facts.busy_pct);
+  return [
+    { label: "Busy", series: "series-compute", timePs: numberOf(facts.busy_ps), pct },
+    { label: "Idle", series: "series-other", timePs: numberOf(facts.idle_ps), pct: 100 - pct },
+  ];
+}
+
+function StepFigures({ page, facts, steps }: { page: PageProps; facts: Values; steps: readonly Step[] }) {
+  const count = numberOf(facts.step_count);
+  const time = (name: string) => showTime(numberOf(facts[name]));
+  const linkToStep = (name: string) => {
+    const step = steps.find(({ durPs }) => durPs === numberOf(facts[name]));
+    return (
+      step && (
+        <a class="link" href={page.linkTo("timeline", findStep(step))}>
+          step {step.number}
+        </a>
+      )
+    );
+  };
+  const spread = count > 1 ? `± ${time("stddev_step_ps")} deviation` : "one step, which may not be typical";
+  return (
+    <div class="figures">
+      <Figure title={count > 1 ? "Mean step" : "Step time"} value={time("mean_step_ps")} note={spread} />
+      {count > 1 && <Figure title="Fastest" value={time("min_step_ps")} note={linkToStep("min_step_ps")} />}
+      {count > 1 && <Figure title="Slowest" value={time("max_step_ps")} note={linkToStep("max_step_ps")} />}
+      <Figure title="Steps" value={showNumber(count)} note={page.hosts.length > 1 && "that all hosts have"} />
+      {facts.busy_pct !== null && (
+        <Figure
+          title={facts.device_type === "CPU" ? "Threads busy" : `${textOf(facts.device_type)} busy`}
+          value={showPercent(numberOf(facts.busy_pct))}
+          note="of the whole trace"
+        />
+      )}
+    </div>
+  );
+}
+
+function TopOps({ page, report }: { page: PageProps; report: Answer }) {
+  const ops = allValues(report);
+  const all = (
+    <a class="link" href={page.linkTo("ops")}>
+      All ops
+    </a>
+  );
+  return (
+    <Card title={`Top ops on the ${textOf(ops[0]?.side)}`} aside={all}>
+      <table class="top-ops">
+        <thead>
+          <tr>
+            {["Name", "Type", "Count", "Self time", "Share"].map((title) => (
+              <th key={title}>{title}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {ops.map((op, index) => (
+            <tr key={index}>
+              <td>
+                <a href={page.linkTo("timeline", findOp(op))} title="Show on the timeline">
+                  {textOf(op.name) || "(no name)"}
+                </a>
+                {op.framework_op !== op.name && <span class="muted">{op.framework_op}</span>}
+              </td>
+              <td class="muted">{op.type}</td>
+              <td>{showNumber(numberOf(op.occurrences))}</td>
+              <td>{showTime(numberOf(op.self_ps))}</td>
+              <td>
+                <span class="cell-bar" style={{ width: `${numberOf(op.share_pct)}%` }} />
+                {showPercent(numberOf(op.share_pct))}
+              </td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </Card>
+  );
+}
+
+const NO_STEPS = "Step time, and the verdict on what bounds it, need each step of the job to be marked.";
+
+export function OverviewPage(page: PageProps) {
+  return (
+    <Loaded scope={page.scope} load={load}>
+      {({ report, steps, isCut, machines }) => {
+        const { facts } = report;
+        const shares = sharesOf(facts);
+        const owner = facts.device_type === "CPU" ? "threads" : "devices";
+        const basis = <span class="muted">{hasBreakdown(facts) ? "In the mean step" : `Added up over ${owner}`}</span>;
+        return (
+          <>
+            <header class="lead">
+              <h2>{facts.verdict}</h2>
+              <p class="muted">{describeRun(facts, machines)}</p>
+            </header>
+            {numberOf(facts.step_count) > 0 && <StepFigures page={page} facts={facts} steps={steps} />}
+            <div class="cards">
+              {steps.length > 0 ? (
+                <StepChart
+                  {...{ page, steps, isCut }}
+                  device={textOf(facts.device_type)}
+                  meanPs={numberOf(facts.mean_step_ps)}
+                />
+              ) : (
+                <Empty title="No steps" reason={NO_STEPS} recipe={RECIPES.steps} />
+              )}
+              {shares.length > 0 && (
+                <Card title="Where the time goes" aside={basis}>
+                  <Shares shares={shares} />
+                </Card>
+              )}
+            </div>
+            {report.rows.length > 0 ? (
+              <TopOps page={page} report={report} />
+            ) : (
+              <Empty title="No ops" reason={report.whyEmpty} recipe={RECIPES.ops} />
+            )}
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}

@@ -1,0 +1,140 @@
+import { useMemo, useRef, useState } from "preact/hooks";
+import { numberOf, textOf, type Values } from "../../api/tables";
+import { Chart, Reading, Readout } from "../charts/Chart";
+import { useSize } from "../parts/useSize";
+import { showBandwidth, showFlopRate, showNumber, showPercent, showTime } from "../units";
+import { boundOf, layOut, nearestPoint, type Box, type Op, type Plot, type Roof } from "./plot";
+
+/** Roofs closer than this get their labels on opposite sides. */
+const LABEL_PX = 14;
+
+function RoofLine({ roof, roofs }: { roof: Roof; roofs: readonly Roof[] }) {
+  const { x1, y1, x2, y2 } = roof.line;
+  const degrees = (Math.atan2(y2 - y1, x2 - x1) * 180) / Math.PI;
+  const slope = (y1 - y2) / (x2 - x1);
+  const isCrowded = roofs.some(({ line }) => line.x2 < x2 && (x2 - line.x2) * slope < LABEL_PX);
+  return (
+    <g>
+      <line class={roof.label === "HBM" ? "chart-roof" : "chart-rule"} {...roof.line} />
+      <text class="chart-label" transform={`translate(${x1} ${y1}) rotate(${degrees})`} x={24} y={isCrowded ? 13 : -5}>
+        {roof.label} {showBandwidth(roof.gbPerS)}
+      </text>
+    </g>
+  );
+}
+
+function Drawing({ plot, box }: { plot: Plot; box: Box }) {
+  const { x, y, roofs, peakGflopPerS: peak } = plot;
+  const ridge = roofs.length > 0 ? Math.min(...roofs.map(({ line }) => line.x2)) : box.left;
+  return (
+    <g>
+      {x.ticks.map((tick) => (
+        <g key={`x${tick}`}>
+          <line class="chart-grid" x1={x.place(tick)} x2={x.place(tick)} y1={box.top} y2={box.bottom} />
+          <text x={x.place(tick)} y={box.bottom + 15} text-anchor="middle">
+            {showNumber(tick)}
+          </text>
+        </g>
+      ))}
+      {y.ticks.map((tick) => (
+        <g key={`y${tick}`}>
+          <line class="chart-grid" x1={box.left} x2={box.right} y1={y.place(tick)} y2={y.place(tick)} />
+          <text x={box.left - 8} y={y.place(tick) + 4} text-anchor="end">
+            {showFlopRate(tick)}
+          </text>
+        </g>
+      ))}
+      <text x={box.right - 6} y={box.bottom - 6} text-anchor="end">
+        FLOP per byte
+      </text>
+      {roofs.map((roof) => (
+        <RoofLine key={roof.label} roof={roof} roofs={roofs} />
+      ))}
+      {peak > 0 && (
+        <g>
+          <line class="chart-roof" x1={ridge} x2={box.right} y1={y.place(peak)} y2={y.place(peak)} />
+          <text class="chart-label" x={box.right - 6} y={y.place(peak) - 6} text-anchor="end">
+            Peak {showFlopRate(peak)}
+          </text>
+        </g>
+      )}
+      {[...plot.points]
+        .sort((a, b) => b.radius - a.radius)
+        .map(({ op, x, y, radius }) => (
+          <path
+            key={op.row}
+            class={`point ${boundOf(op).series}`}
+            d={boundOf(op).path}
+            transform={`translate(${x} ${y}) scale(${radius})`}
+          />
+        ))}
+    </g>
+  );
+}
+
+function OpReadings({ op }: { op: Op }) {
+  const { name, self_ps, share_pct, bound_by, roofline_pct } = op.values;
+  return (
+    <>
+      <h3>{name}</h3>
+      <Reading label="Self time" value={`${showTime(numberOf(self_ps))} (${showPercent(numberOf(share_pct))})`} />
+      <Reading label="FLOP rate" value={showFlopRate(op.gflopPerS)} />
+      <Reading label="FLOP per byte" value={showNumber(op.intensity)} />
+      {bound_by && <Reading label={`Of the ${textOf(bound_by)} roof`} value={showPercent(numberOf(roofline_pct))} />}
+    </>
+  );
+}
+
+interface RooflineChartProps {
+  ops: readonly Op[];
+  peaks: Values;
+  isSelected: (op: Op) => boolean;
+  onSelect: (op: Op) => void;
+}
+
+export function RooflineChart({ ops, peaks, isSelected, onSelect }: RooflineChartProps) {
+  const frame = useRef<HTMLDivElement>(null);
+  const { width, height } = useSize(frame);
+  const [active, setActive] = useState(-1);
+  const { plot, drawing } = useMemo(() => {
+    const box = { left: 88, right: Math.max(100, width - 28), top: 12, bottom: Math.max(20, height - 22) };
+    const plot = layOut(ops, peaks, box);
+    return { plot, drawing: <Drawing plot={plot} box={box} /> };
+  }, [ops, peaks, width, height]);
+  const point = plot.points[active];
+  const selected = plot.points.find(({ op }) => isSelected(op));
+  const pointAt = ({ clientX, clientY }: MouseEvent) => {
+    const { left = 0, top = 0 } = frame.current?.getBoundingClientRect() ?? {};
+    return nearestPoint(plot.points, clientX - left, clientY - top);
+  };
+  const select = (index: number) => plot.points[index] && onSelect(plot.points[index].op);
+  return (
+    <Chart
+      {...{ frame, active }}
+      label="Roofline"
+      count={ops.length}
+      onActive={setActive}
+      keys={{ Enter: () => select(active) }}
+    >
+      {width > 0 && (
+        <svg
+          class={point && "pointing"}
+          width={width}
+          height={height}
+          onPointerMove={(event) => setActive(pointAt(event))}
+          onClick={(event) => select(pointAt(event))}
+        >
+          {drawing}
+          {[point, selected].map(
+            (it) => it && <circle class="chart-ring" cx={it.x} cy={it.y} r={it.radius * 1.25 + 3} />,
+          )}
+        </svg>
+      )}
+      {point && (
+        <Readout x={point.x} clearPx={point.radius + 6} width={width}>
+          <OpReadings op={point.op} />
+        </Readout>
+      )}
+    </Chart>
+  );
+}

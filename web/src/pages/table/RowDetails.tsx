@@ -1,0 +1,56 @@
+// Every column of one row, in full.
+import { textOf, type Cell, type Values } from "../../api/tables";
+import { IconButton } from "../../shell/Icon";
+import { Glyph } from "../parts/Glyph";
+import { formatterOf } from "../units";
+import { titleOf } from "./columns";
+
+interface RowDetailsProps {
+  values: Values;
+  /** Columns keep their own names, and blank ones are listed too. */
+  isPlain: boolean;
+  link: string | undefined;
+  onClose: () => void;
+}
+
+function Fact({ name, cell, isPlain }: { name: string; cell: Cell | undefined; isPlain: boolean }) {
+  const shown = formatterOf(name)(cell);
+  const exact = textOf(cell);
+  // A query's result is wanted to the last digit; in a report, that is so of whole picoseconds and bytes.
+  const isRounded = shown.replaceAll(",", "") !== exact && (isPlain || /(_ps|bytes)$/.test(name));
+  const unit = isPlain ? "" : name.endsWith("_ps") ? " ps" : " B";
+  return (
+    <div class={shown.length > 26 ? "fact-long" : undefined}>
+      <dt>{isPlain ? name : titleOf(name)}</dt>
+      <dd>
+        {cell === null ? <span class="muted">NULL</span> : shown}
+        {isRounded && shown !== exact + unit && <span class="muted fact-exact">{exact + unit}</span>}
+      </dd>
+    </div>
+  );
+}
+
+export function RowDetails({ values, isPlain, link, onClose }: RowDetailsProps) {
+  const names = Object.keys(values).filter((name) => isPlain || textOf(values[name]) !== "");
+  if (!isPlain) names.sort((a, b) => Number(b === "name") - Number(a === "name"));
+  return (
+    <section class="row-details" aria-label="Row details">
+      <header>
+        {link ? (
+          <a class="button" href={link}>
+            <Glyph name="timeline" />
+            Show on the timeline
+          </a>
+        ) : (
+          <h2>Details</h2>
+        )}
+        <IconButton icon="close" label="Close the details" onClick={onClose} />
+      </header>
+      <dl tabIndex={0}>
+        {names.map((name) => (
+          <Fact key={name} name={name} cell={values[name]} isPlain={isPlain} />
+        ))}
+      </dl>
+    </section>
+  );
+}

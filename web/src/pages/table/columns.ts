@@ -1,0 +1,92 @@
+// What a table's columns are called, how they are aligned, and how wide they are.
+import { isNumeric, type Cell, type Table } from "../../api/tables";
+import { clamp } from "../../time";
+import { formatterOf, isIdentifier } from "../units";
+
+const TITLES: Readonly<Record<string, readonly [title: string, meaning?: string]>> = {
+  avg_ps: ["Average", "The total time of one occurrence"],
+  avg_self_ps: ["Average self", "The self time of one occurrence"],
+  bound_by: ["Bound by", "The peak that it comes closest to"],
+  compute_pct: ["Compute", "Of the peak FLOP rate"],
+  flops: ["FLOPs"],
+  flops_per_byte: ["FLOP/byte"],
+  gb_per_s: ["Bandwidth", "Of all memories together"],
+  gflop_per_s: ["FLOP rate"],
+  hbm_bytes: ["HBM bytes"],
+  hbm_gb_per_s: ["HBM rate"],
+  hbm_pct: ["HBM", "Of the peak HBM bandwidth"],
+  max_ps: ["Longest"],
+  memory_pct: ["Memory", "Of the busiest memory's peak bandwidth"],
+  min_ps: ["Shortest"],
+  occurrences: ["Count"],
+  op_name: ["Op"],
+  op_tensor_core_eligible: ["Op can use Tensor Cores"],
+  peak_time_ps: ["Peak at"],
+  program_id: ["Program"],
+  roofline_pct: ["Of its roof", "The greater of Compute and Memory"],
+  self_ps: ["Self time", "Its time less that of the ops inside it"],
+  stage_id: ["Stage"],
+  total_bytes: ["Total size"],
+  total_ps: ["Total time"],
+  uses_tensor_core: ["Tensor Cores"],
+};
+
+export function titleOf(name: string): string {
+  const words = name.replace(/_(ps|pct|bytes)$/, "").replaceAll("_", " ");
+  return TITLES[name]?.[0] ?? words.charAt(0).toUpperCase() + words.slice(1);
+}
+
+export interface Column {
+  readonly name: string;
+  /** Its place in a row. */
+  readonly index: number;
+  readonly title: string;
+  readonly meaning?: string;
+  readonly isNumeric: boolean;
+  readonly show: (cell: Cell | undefined) => string;
+  readonly minPx: number;
+  /** Its share of the width that is left over. */
+  readonly growth: number;
+}
+
+const SAMPLE_ROWS = 300;
+const CHARACTER_PX = 7.4;
+const PADDING_PX = 22;
+/** Wider text shrinks to this, and is cut. */
+const TEXT_PX = 130;
+const NAME_PX = 260;
+
+function describe(table: Table, name: string, isPlain: boolean): Column {
+  const index = table.columns.indexOf(name);
+  const show = formatterOf(name);
+  const title = isPlain ? name : titleOf(name);
+  const stride = Math.ceil(table.rows.length / SAMPLE_ROWS);
+  const sample = table.rows.filter((_, row) => row < 30 || row % stride === 0).map((row) => row[index]);
+  const known = sample.filter((cell) => cell !== null);
+  const numeric = known.length > 0 && known.every(isNumeric);
+  const textPx = Math.max(0, ...sample.map((cell) => show(cell).length)) * CHARACTER_PX + PADDING_PX;
+  const titlePx = Math.min(title.length * CHARACTER_PX + PADDING_PX + 10, NAME_PX);
+  const mostPx = numeric && (isPlain || !isIdentifier(name)) ? Infinity : name === "name" ? NAME_PX : TEXT_PX;
+  const minPx = Math.ceil(Math.max(titlePx, Math.min(textPx, mostPx)));
+  const growth = numeric ? 0 : clamp(textPx - minPx, 0, 400) * (name === "name" ? 2 : 1);
+  return { name, index, title, meaning: TITLES[name]?.[1], isNumeric: numeric, show, minPx, growth };
+}
+
+/** The `shown` columns that are not blank, with titles; without a list, all columns under their own names. */
+export function describeColumns(table: Table, shown?: readonly string[]): Column[] {
+  const hasValues = (name: string) => {
+    const index = table.columns.indexOf(name);
+    return table.rows.some((row) => (row[index] ?? "") !== "");
+  };
+  return (shown?.filter(hasValues) ?? table.columns).map((name) => describe(table, name, !shown));
+}
+
+const TAIL_CHARACTERS = 22;
+
+/** Paths differ at their ends, so a cell cuts the first part and keeps the second. Other text has no second part. */
+export function splitTail(text: string): [head: string, tail: string] {
+  const from = Math.max(text.length - TAIL_CHARACTERS, 1);
+  const cut = ["/", "::"].map((mark) => text.indexOf(mark, from)).find((at) => at > 0) ?? from;
+  const isPath = /^[^ <]*(\/|::)[^ <]*$/.test(text) && /^[\x21-\x7e]+$/.test(text.slice(from));
+  return isPath && from > 1 ? [text.slice(0, cut), text.slice(cut)] : [text, ""];
+}
