@@ -50,7 +50,7 @@ export const HloPage = reportPage(
       ...["type", "framework_op", "program_id"],
     ],
   },
-  "Select a row for all that the trace says of its instruction.",
+  "Select a row for all its columns. The rates of an op that only starts or awaits a transfer mean little.",
   "No HLO ops",
   RECIPES.hlo,
 );
@@ -59,15 +59,12 @@ export const KernelsPage = reportPage(
   "kernels",
   {
     label: "Kernels",
-    shown: [
-      ...["name", "total_ps", "share_pct", "occurrences", "avg_ps", "op_name", "uses_tensor_core", "occupancy_pct"],
-      ...["min_ps", "max_ps", "grid", "block", "registers"],
-    ],
+    shown: ["name", "total_ps", "share_pct", "occurrences", "avg_ps", "op_name", "uses_tensor_core", "occupancy_pct"],
     keyColumns: ["name", "op_name", "grid", "block", "registers", "static_shared_bytes", "dynamic_shared_bytes"],
     sort: "-total_ps",
     locate: findKernel,
   },
-  "One for each kernel, op and launch shape.",
+  "One for each kernel, op and launch shape. Select a row for its grid, block and registers.",
   "No kernels",
   RECIPES.kernels,
 );

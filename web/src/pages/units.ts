@@ -23,6 +23,7 @@ export function showBytes(bytes: number): string {
 }
 
 export function showPercent(pct: number): string {
+  if (pct >= 1000) return ">999%";
   return pct > 0 && pct < 0.05 ? "<0.1%" : `${pct.toFixed(1)}%`;
 }
 
@@ -40,7 +41,7 @@ export function showFlopRate(gflopPerS: number): string {
 }
 
 export function showBandwidth(gbPerS: number): string {
-  return gbPerS === 0 ? "0" : `${showBytes(gbPerS * 1e9)}/s`;
+  return scaled(gbPerS * 1e9, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s", "PB/s", "EB/s"], 3);
 }
 
 const IDENTIFIER = /(^|_)(id|num|address)$/;

@@ -5,7 +5,7 @@ import { useRequest } from "../../shell/hooks";
 import { Icon } from "../../shell/Icon";
 import { ErrorBanner } from "../../shell/notices";
 import type { PageProps, Scope } from "../../shell/page";
-import { windowAround } from "../links";
+import { findOp, windowAround } from "../links";
 import { RECIPES } from "../parts/capture";
 import { Card, Figure } from "../parts/cards";
 import { Empty } from "../parts/Empty";
@@ -22,14 +22,20 @@ const SPEC: TableSpec = {
   sort: "-total_bytes",
 };
 
+/** A block's op may have no event of its own, and then its row has no link. */
+const TRACED_OPS = "SELECT DISTINCT op_name FROM memory_at_peak WHERE op_name IN (SELECT name FROM ops)";
+
 const PEAK_WINDOW_PS = 200e6;
 
 async function load(scope: Scope, signal: AbortSignal) {
-  const [report, allocators] = await Promise.all([
+  const [report, allocators, ops] = await Promise.all([
     fetchReport(scope, "memory", signal),
     fetchQuery(scope, ALLOCATORS, signal),
+    fetchQuery(scope, TRACED_OPS, signal),
   ]);
-  return { report, allocators: allValues(allocators) };
+  const traced = new Set(ops.rows.map(([name]) => textOf(name)));
+  const locate = ({ op_name: name }: Values) => (traced.has(textOf(name)) ? findOp({ name }) : undefined);
+  return { report, allocators: allValues(allocators), spec: traced.size > 0 ? { ...SPEC, locate } : SPEC };
 }
 
 const nameOf = ({ host, allocator }: Values) => `${textOf(host)}/${textOf(allocator)}`;
@@ -62,8 +68,7 @@ function PeakFigures({ page, allocator }: { page: PageProps; allocator: Values }
   const around = windowAround(peakPs + numberOf(allocator.clock_offset_ps) - PEAK_WINDOW_PS / 2, PEAK_WINDOW_PS);
   const when = (
     <a class="link" href={page.linkTo("timeline", around)} title="Show on the timeline">
-      at {showTime(peakPs, 7)}
-      {allocator.step_num !== null && `, in step ${textOf(allocator.step_num)}`}
+      {allocator.step_num === null ? `at ${showTime(peakPs, 7)}` : `in step ${textOf(allocator.step_num)}`}
     </a>
   );
   const used = capacity > 0 && `${showPercent((100 * numberOf(allocator.peak_bytes)) / capacity)} used at the peak`;
@@ -80,11 +85,12 @@ function PeakFigures({ page, allocator }: { page: PageProps; allocator: Values }
 interface AllocatorProps {
   page: PageProps;
   report: Table;
+  spec: TableSpec;
   allocators: readonly Values[];
   allocator: Values;
 }
 
-function Allocator({ page, report, allocators, allocator }: AllocatorProps) {
+function Allocator({ page, report, spec, allocators, allocator }: AllocatorProps) {
   const blocks = useMemo(() => {
     const keys = ["host", "allocator"].map((name) => [report.columns.indexOf(name), allocator[name]] as const);
     return { columns: report.columns, rows: report.rows.filter((row) => keys.every(([at, cell]) => row[at] === cell)) };
@@ -116,7 +122,7 @@ function Allocator({ page, report, allocators, allocator }: AllocatorProps) {
         </div>
         <CurveCard page={page} allocator={allocator} />
       </div>
-      <DataTable page={page} spec={SPEC} table={blocks}>
+      <DataTable page={page} spec={spec} table={blocks}>
         The blocks alive at the peak, which add up to it.
       </DataTable>
     </>
@@ -126,10 +132,10 @@ function Allocator({ page, report, allocators, allocator }: AllocatorProps) {
 export function MemoryPage(page: PageProps) {
   return (
     <Loaded scope={page.scope} load={load}>
-      {({ report, allocators }) => {
+      {({ report, spec, allocators }) => {
         const allocator = allocators.find((other) => nameOf(other) === page.fields.allocator) ?? allocators[0];
         if (!allocator) return <Empty title="No memory profile" reason={report.whyEmpty} recipe={RECIPES.memory} />;
-        return <Allocator {...{ page, report, allocators, allocator }} />;
+        return <Allocator {...{ page, report, spec, allocators, allocator }} />;
       }}
     </Loaded>
   );

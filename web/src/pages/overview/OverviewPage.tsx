@@ -3,7 +3,7 @@ import { allValues, fetchQuery, fetchReport, numberOf, textOf, type Answer, type
 import type { PageProps, Scope } from "../../shell/page";
 import { findOp } from "../links";
 import { RECIPES } from "../parts/capture";
-import { Card, Figure, Shares, type Share } from "../parts/cards";
+import { Card, Figure, ShareBar, Shares, type Share } from "../parts/cards";
 import { Empty } from "../parts/Empty";
 import { Loaded } from "../parts/Loaded";
 import { showCount, showNumber, showPercent, showTime } from "../units";
@@ -111,8 +111,8 @@ function TopOps({ page, report }: { page: PageProps; report: Answer }) {
               <td>{showNumber(numberOf(op.occurrences))}</td>
               <td>{showTime(numberOf(op.self_ps))}</td>
               <td>
-                <span class="cell-bar" style={{ width: `${numberOf(op.share_pct)}%` }} />
                 {showPercent(numberOf(op.share_pct))}
+                <ShareBar pct={numberOf(op.share_pct)} />
               </td>
             </tr>
           ))}

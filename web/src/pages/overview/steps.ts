@@ -40,7 +40,7 @@ export const STEPS = `SELECT step_num, repeats, host, start_ps + clock_offset_ps
   ${PARTS.map((part) => `${part}_ps`).join(", ")}
   FROM (SELECT *, row_number() OVER (same ORDER BY start_ps) AS turn, count(*) OVER same AS repeats
     FROM steps WHERE host IN (${STEP_HOSTS}) WINDOW same AS (PARTITION BY host, step_num))
-  JOIN hosts USING (host) GROUP BY step_num, turn ORDER BY turn, step_num`;
+  JOIN hosts USING (host) GROUP BY step_num, turn ORDER BY avg(start_ps + clock_offset_ps), step_num`;
 
 export interface Step {
   readonly number: string;

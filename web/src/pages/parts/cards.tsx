@@ -32,6 +32,14 @@ export function Figure({ title, value, note }: { title: string; value: string; n
   );
 }
 
+export function ShareBar({ pct }: { pct: number }) {
+  return (
+    <span class="share-bar">
+      <span style={{ width: `${clamp(pct, 0, 100)}%` }} />
+    </span>
+  );
+}
+
 export interface Share {
   readonly label: string;
   /** The class that gives it its colour. */
@@ -51,9 +59,7 @@ export function Shares({ shares }: { shares: readonly Share[] }) {
           </span>
           <span class="muted">{showTime(timePs)}</span>
           <span>{showPercent(pct)}</span>
-          <span class="share-track">
-            <span style={{ width: `${clamp(pct, 0, 100)}%` }} />
-          </span>
+          <ShareBar pct={pct} />
         </li>
       ))}
     </ul>

@@ -16,7 +16,12 @@ function RoofLine({ roof, roofs }: { roof: Roof; roofs: readonly Roof[] }) {
   return (
     <g>
       <line class={roof.label === "HBM" ? "chart-roof" : "chart-rule"} {...roof.line} />
-      <text class="chart-label" transform={`translate(${x1} ${y1}) rotate(${degrees})`} x={24} y={isCrowded ? 13 : -5}>
+      <text
+        class="chart-label"
+        transform={`translate(${x1} ${y1}) rotate(${degrees})`}
+        x={Math.hypot(x2 - x1, y2 - y1) / 4}
+        y={isCrowded ? 13 : -5}
+      >
         {roof.label} {showBandwidth(roof.gbPerS)}
       </text>
     </g>

@@ -74,7 +74,7 @@ export function layOut(ops: readonly Op[], peaks: Values, box: Box): Plot {
     ({ gbPerS }) => gbPerS > 0 && peak > 0,
   );
   const xs = [
-    ...ops.flatMap(({ intensity }) => [intensity / 1.2, intensity * 1.2]),
+    ...ops.flatMap(({ intensity }) => [intensity / 1.3, intensity * 1.3]),
     ...memories.flatMap(({ gbPerS }) => [peak / gbPerS / 10, (peak / gbPerS) * 4]),
   ];
   const ys = [

@@ -4,10 +4,11 @@ import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { numberOf, type Cell, type Table } from "../../api/tables";
 import { Icon } from "../../shell/Icon";
 import { clamp } from "../../time";
+import { ShareBar } from "../parts/cards";
 import { Glyph } from "../parts/Glyph";
 import { useSize } from "../parts/useSize";
 import { nextSort, type Sort } from "./arrange";
-import { splitTail, type Column } from "./columns";
+import { SHARE_COLUMN, splitTail, type Column } from "./columns";
 import { ROW_PX, rowWindow, scrollHeight, scrollToShow } from "./scroll";
 
 const HEADER_PX = 30;
@@ -43,11 +44,12 @@ interface GridProps {
 
 function Value({ column, cell }: { column: Column; cell: Cell | undefined }) {
   const text = column.show(cell);
-  if (column.name === "share_pct" && cell !== null)
+  if (column.name === SHARE_COLUMN && cell !== null)
     return (
       <>
-        <span class="cell-bar" style={{ width: `${clamp(numberOf(cell), 0, 100)}%` }} />
-        <span class="cell-head">{text}</span>
+        {" "}
+        <span>{text}</span>
+        <ShareBar pct={numberOf(cell)} />
       </>
     );
   const [head, tail] = text.length > MOST_CHARACTERS ? [`${text.slice(0, MOST_CHARACTERS)}…`] : splitTail(text);
@@ -124,7 +126,7 @@ export function Grid(props: GridProps) {
   // Without a column that wants the spare width, all share it, so that rows reach the edge.
   const canGrow = columns.some(({ growth }) => growth > 0);
   const widths = columns.map(({ minPx, growth, isNumeric }, place) => {
-    const least = minPx + (branches && place === 0 ? 3 * INDENT_PX : 0);
+    const least = minPx + (branches && place === 0 ? 5 * INDENT_PX : 0);
     return { least, growth: canGrow ? growth : isNumeric ? 1 : 3 };
   });
   if (linkOf) widths.unshift({ least: LINK_PX, growth: 0 });

@@ -49,8 +49,11 @@ export interface Column {
   readonly growth: number;
 }
 
+/** Its cells have a bar beside the number. */
+export const SHARE_COLUMN = "share_pct";
+const BAR_PX = 46;
 const SAMPLE_ROWS = 300;
-const CHARACTER_PX = 7.4;
+const CHARACTER_PX = 7.6;
 const PADDING_PX = 22;
 /** Wider text shrinks to this, and is cut. */
 const TEXT_PX = 130;
@@ -64,19 +67,24 @@ function describe(table: Table, name: string, isPlain: boolean): Column {
   const sample = table.rows.filter((_, row) => row < 30 || row % stride === 0).map((row) => row[index]);
   const known = sample.filter((cell) => cell !== null);
   const numeric = known.length > 0 && known.every(isNumeric);
-  const textPx = Math.max(0, ...sample.map((cell) => show(cell).length)) * CHARACTER_PX + PADDING_PX;
+  const barPx = name === SHARE_COLUMN ? BAR_PX : 0;
+  const textPx = Math.max(0, ...sample.map((cell) => show(cell).length)) * CHARACTER_PX + PADDING_PX + barPx;
   const titlePx = Math.min(title.length * CHARACTER_PX + PADDING_PX + 10, NAME_PX);
-  const mostPx = numeric && (isPlain || !isIdentifier(name)) ? Infinity : name === "name" ? NAME_PX : TEXT_PX;
+  const mostPx = numeric && (isPlain || !isIdentifier(name)) ? Infinity : /name$/.test(name) ? NAME_PX : TEXT_PX;
   const minPx = Math.ceil(Math.max(titlePx, Math.min(textPx, mostPx)));
-  const growth = numeric ? 0 : clamp(textPx - minPx, 0, 400) * (name === "name" ? 2 : 1);
+  const lackPx = clamp(textPx - minPx, 0, 400);
+  const growth = numeric ? 0 : name === "name" ? 2 * lackPx + 100 : lackPx;
   return { name, index, title, meaning: TITLES[name]?.[1], isNumeric: numeric, show, minPx, growth };
 }
 
-/** The `shown` columns that are not blank, with titles; without a list, all columns under their own names. */
+/** The `shown` columns, less those that are blank or only repeat the name; without a list, all under their own names. */
 export function describeColumns(table: Table, shown?: readonly string[]): Column[] {
+  const nameIndex = table.columns.indexOf("name");
   const hasValues = (name: string) => {
     const index = table.columns.indexOf(name);
-    return table.rows.some((row) => (row[index] ?? "") !== "");
+    return table.rows.some(
+      (row) => (row[index] ?? "") !== "" && (index === nameIndex || row[index] !== row[nameIndex]),
+    );
   };
   return (shown?.filter(hasValues) ?? table.columns).map((name) => describe(table, name, !shown));
 }
