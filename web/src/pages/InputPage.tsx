@@ -65,10 +65,11 @@ export function InputPage(page: PageProps) {
       {({ report, facts, categories, hosts }) => {
         const isBound = facts.bound === "input" || facts.bound === "moderately_input";
         const isEmpty = report.rows.length === 0;
-        const showsHosts = hasBreakdown(facts) && (!isEmpty || numberOf(facts.input_ps) > 0);
+        const hasLead = !isEmpty || (hasBreakdown(facts) && numberOf(facts.input_ps) > 0);
+        const showsHosts = hasBreakdown(facts) && hosts.length > 1;
         return (
           <>
-            {(showsHosts || !isEmpty) && (
+            {hasLead && (
               <>
                 <header class="lead">
                   <h2>{lead(facts)}</h2>

@@ -2,6 +2,9 @@
 import type { ComponentChildren, RefObject } from "preact";
 import { clamp } from "../../time";
 
+/** By how much + and - zoom. */
+export const KEY_ZOOM = 8;
+
 interface ChartProps {
   frame: RefObject<HTMLDivElement>;
   label: string;

@@ -1,10 +1,14 @@
 // Where a chart's ticks go.
 
+/** The least of 1, 2, 5, 10, 20 and so on that is at least `value`. */
+export function roundUp(value: number): number {
+  const power = 10 ** Math.floor(Math.log10(Math.max(value, 1)));
+  return power * ([1, 2, 5].find((factor) => factor * power >= value) ?? 10);
+}
+
 /** About `count` round values from 0, the last of which is at least `most`. */
 export function linearTicks(most: number, count: number): number[] {
-  const rough = Math.max(most / count, 1);
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+  const step = roundUp(most / count);
   return Array.from({ length: Math.max(1, Math.ceil(most / step)) + 1 }, (_, index) => index * step);
 }
 

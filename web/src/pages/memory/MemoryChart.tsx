@@ -1,20 +1,25 @@
 // The curve is uPlot's. Its peak and the mark under the pointer are elements over it.
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
+import { useLatest } from "../../shell/hooks";
 import type { Theme } from "../../shell/theme";
-import { Chart, Reading, Readout } from "../charts/Chart";
+import { Chart, KEY_ZOOM, Reading, Readout } from "../charts/Chart";
 import { linearTicks } from "../charts/scales";
 import { useSize, type Size } from "../parts/useSize";
 import { showBytes, showTime } from "../units";
-import type { Curve } from "./curve";
+import type { Curve, Zoom } from "./curve";
 
-function optionsFor(
-  curve: Curve,
-  size: Size,
-  style: CSSStyleDeclaration,
-  onPoint: (index: number) => void,
-): uPlot.Options {
+const LEAST_ZOOM_PS = 1000;
+
+/** With a margin, so that the first and the last event are clear of the edges. */
+function wholeOf({ timesPs }: Curve): Zoom {
+  const [firstPs = 0, lastPs = 0] = [timesPs[0], timesPs.at(-1)];
+  const marginPs = (lastPs - firstPs) / 100 || Math.max(LEAST_ZOOM_PS, Math.abs(lastPs) / 100);
+  return { fromPs: firstPs - marginPs, toPs: lastPs + marginPs };
+}
+
+function optionsFor(curve: Curve, { fromPs, toPs }: Zoom, size: Size, style: CSSStyleDeclaration): uPlot.Options {
   const color = (name: string) => style.getPropertyValue(name).trim();
   const axis = {
     stroke: color("--muted"),
@@ -23,21 +28,19 @@ function optionsFor(
     ticks: { show: false },
   };
   const ticks = linearTicks((curve.bytes[curve.peak] ?? 0) * 1.05, 5);
-  const [firstPs = 0, lastPs = 0] = [curve.timesPs[0], curve.timesPs.at(-1)];
-  const marginPs = (lastPs - firstPs) / 100 || Math.max(1000, Math.abs(lastPs) / 100);
   // The default steps end at 2^53, which is only two and a half hours.
   const timeSteps = Array.from({ length: 19 }, (_, power) => [1, 2, 5].map((factor) => factor * 10 ** power)).flat();
   return {
     ...size,
     padding: [18, 24, 0, 0],
     legend: { show: false },
-    cursor: { x: false, y: false, points: { show: false }, drag: { x: false, y: false } },
+    cursor: { x: false, y: false, points: { show: false }, drag: { x: true, y: false, setScale: false, dist: 6 } },
     scales: {
-      x: { time: false, range: [firstPs - marginPs, lastPs + marginPs] },
+      x: { time: false, range: [fromPs, toPs] },
       y: { range: [0, ticks.at(-1) ?? 1] },
     },
     axes: [
-      { ...axis, size: 24, space: 100, incrs: timeSteps, values: (_, splits) => splits.map((ps) => showTime(ps, 9)) },
+      { ...axis, size: 24, space: 100, incrs: timeSteps, values: (_, splits) => splits.map((ps) => showTime(ps, 12)) },
       { ...axis, size: 62, splits: ticks, values: (_, splits) => splits.map(showBytes) },
     ],
     series: [
@@ -50,50 +53,71 @@ function optionsFor(
         points: { show: false },
       },
     ],
-    hooks: { setCursor: [(plot) => onPoint(plot.cursor.idx ?? -1)] },
   };
 }
 
-export function MemoryChart({ curve, theme }: { curve: Curve; theme: Theme }) {
+interface MemoryChartProps {
+  curve: Curve;
+  zoom: Zoom | undefined;
+  theme: Theme;
+  onZoom: (zoom?: Zoom) => void;
+}
+
+export function MemoryChart({ curve, zoom, theme, onZoom }: MemoryChartProps) {
   const frame = useRef<HTMLDivElement>(null);
   const holder = useRef<HTMLDivElement>(null);
   const { width, height } = useSize(frame);
   const [active, setActive] = useState(-1);
   const [plot, setPlot] = useState<uPlot>();
+  const whole = wholeOf(curve);
+  const { fromPs, toPs } = zoom ?? whole;
+  function zoomTo(from: number, to: number) {
+    const next = { fromPs: Math.max(whole.fromPs, from), toPs: Math.min(whole.toPs, to) };
+    if (next.toPs - next.fromPs >= LEAST_ZOOM_PS) onZoom(from <= whole.fromPs && to >= whole.toPs ? undefined : next);
+  }
+  const latestZoomTo = useLatest(zoomTo);
 
-  useLayoutEffect(() => {
+  useEffect(() => {
     const element = holder.current;
     if (!element || width === 0) return undefined;
-    let made: uPlot | undefined;
-    // The shell applies a new theme after this effect, and the colours are read from it.
-    const request = requestAnimationFrame(() => {
-      const options = optionsFor(curve, { width, height }, getComputedStyle(element), setActive);
-      made = new uPlot(
-        { ...options, hooks: { ...options.hooks, ready: [setPlot] } },
-        [curve.timesPs, curve.bytes],
-        element,
-      );
-    });
-    return () => {
-      cancelAnimationFrame(request);
-      made?.destroy();
+    const hooks: uPlot.Hooks.Arrays = {
+      ready: [setPlot],
+      setCursor: [(plot) => setActive(plot.cursor.idx ?? -1)],
+      setSelect: [
+        (plot) => {
+          const { left, width } = plot.select;
+          if (width > 0) latestZoomTo.current(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
+        },
+      ],
     };
-  }, [curve, width, height, theme]);
+    // The theme is in the styles, which the shell has changed by now.
+    const options = optionsFor(curve, { fromPs, toPs }, { width, height }, getComputedStyle(element));
+    const made = new uPlot({ ...options, hooks }, [curve.timesPs, curve.bytes], element);
+    return () => made.destroy();
+  }, [curve, fromPs, toPs, width, height, theme, latestZoomTo]);
 
+  const first = curve.timesPs.filter((ps) => ps < fromPs).length;
+  const count = curve.timesPs.filter((ps) => ps <= toPs).length - first;
   const placeOf = (index: number) => {
     const [ps, bytes] = [curve.timesPs[index], curve.bytes[index]];
-    if (!plot || ps === undefined || bytes === undefined) return undefined;
+    if (!plot || ps === undefined || bytes === undefined || ps < fromPs || ps > toPs) return undefined;
     const [x, y] = [plot.valToPos(ps, "x", true) / uPlot.pxRatio, plot.valToPos(bytes, "y", true) / uPlot.pxRatio];
     return { ps, bytes, x, style: { left: `${x}px`, top: `${y}px` } };
   };
   const [peak, point] = [placeOf(curve.peak), placeOf(active)];
+  const zoomBy = (factor: number) => {
+    const [middle, half] = [point?.ps ?? (fromPs + toPs) / 2, (toPs - fromPs) / factor / 2];
+    zoomTo(middle - half, middle + half);
+  };
   return (
     <Chart
-      {...{ frame, active }}
+      frame={frame}
       label="Memory in use"
-      count={curve.bytes.length}
-      start={curve.peak}
-      onActive={setActive}
+      count={count}
+      active={point ? active - first : -1}
+      start={peak ? curve.peak - first : 0}
+      onActive={(mark) => setActive(mark < 0 ? -1 : first + mark)}
+      keys={{ "+": () => zoomBy(KEY_ZOOM), "-": () => zoomBy(1 / KEY_ZOOM) }}
     >
       <div class="chart-canvas" ref={holder} />
       {peak && (

@@ -1,19 +1,17 @@
 // One allocator at a time: its curve, its peak, and the blocks that were alive then.
-import { useCallback, useMemo } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { allValues, fetchQuery, fetchReport, numberOf, textOf, type Table, type Values } from "../../api/tables";
-import { useRequest } from "../../shell/hooks";
 import { Icon } from "../../shell/Icon";
-import { ErrorBanner } from "../../shell/notices";
 import type { PageProps, Scope } from "../../shell/page";
 import { findOp, windowAround } from "../links";
 import { RECIPES } from "../parts/capture";
-import { Card, Figure } from "../parts/cards";
+import { Figure } from "../parts/cards";
 import { Empty } from "../parts/Empty";
 import { Loaded } from "../parts/Loaded";
 import { DataTable, type TableSpec } from "../table/DataTable";
-import { showBytes, showCount, showPercent, showTime } from "../units";
-import { ALLOCATORS, curveStatement, readCurve } from "./curve";
-import { MemoryChart } from "./MemoryChart";
+import { showBytes, showPercent, showTime } from "../units";
+import { ALLOCATORS } from "./curve";
+import { CurveCard } from "./CurveCard";
 
 const SPEC: TableSpec = {
   label: "Alive at the peak",
@@ -39,28 +37,6 @@ async function load(scope: Scope, signal: AbortSignal) {
 }
 
 const nameOf = ({ host, allocator }: Values) => `${textOf(host)}/${textOf(allocator)}`;
-
-function CurveCard({ page, allocator }: { page: PageProps; allocator: Values }) {
-  const { scope } = page;
-  const loadCurve = useCallback(
-    async (signal: AbortSignal) => readCurve(await fetchQuery(scope, curveStatement(allocator), signal), allocator),
-    [scope, allocator],
-  );
-  const { value: curve, error, reload } = useRequest(loadCurve);
-  const count = numberOf(allocator.event_count);
-  const aside = (
-    <span class="muted">
-      {showCount(count, "event")}
-      {curve && curve.bytes.length < count && ", thinned to the highest of each stretch"}
-    </span>
-  );
-  return (
-    <Card title="Memory in use" aside={aside}>
-      {error !== undefined && <ErrorBanner message={error} onRetry={reload} />}
-      {curve && <MemoryChart curve={curve} theme={page.theme} />}
-    </Card>
-  );
-}
 
 function PeakFigures({ page, allocator }: { page: PageProps; allocator: Values }) {
   const bytes = (name: string) => showBytes(numberOf(allocator[name]));
@@ -95,6 +71,8 @@ function Allocator({ page, report, spec, allocators, allocator }: AllocatorProps
     const keys = ["host", "allocator"].map((name) => [report.columns.indexOf(name), allocator[name]] as const);
     return { columns: report.columns, rows: report.rows.filter((row) => keys.every(([at, cell]) => row[at] === cell)) };
   }, [report, allocator]);
+  const choose = (name: string) =>
+    page.setFields({ allocator: name, row: undefined, from_ps: undefined, to_ps: undefined }, true);
   return (
     <>
       <div class="cards cards-side">
@@ -106,7 +84,7 @@ function Allocator({ page, report, spec, allocators, allocator }: AllocatorProps
                 id="allocator"
                 class="button"
                 value={nameOf(allocator)}
-                onChange={(event) => page.setFields({ allocator: event.currentTarget.value, row: undefined }, true)}
+                onChange={(event) => choose(event.currentTarget.value)}
               >
                 {allocators.map((other) => (
                   <option key={nameOf(other)} value={nameOf(other)}>
@@ -120,7 +98,7 @@ function Allocator({ page, report, spec, allocators, allocator }: AllocatorProps
           </div>
           <PeakFigures page={page} allocator={allocator} />
         </div>
-        <CurveCard page={page} allocator={allocator} />
+        <CurveCard key={nameOf(allocator)} page={page} allocator={allocator} />
       </div>
       <DataTable page={page} spec={spec} table={blocks}>
         The blocks alive at the peak, which add up to it.

@@ -4,13 +4,44 @@ import { numberOf, textOf, type Table, type Values } from "../../api/tables";
 export const ALLOCATORS = `SELECT a.*, clock_offset_ps, step_num FROM memory_allocators a JOIN hosts USING (host)
   LEFT JOIN steps s ON s.host = a.host AND step_id = peak_step_id ORDER BY peak_bytes DESC, a.host, allocator`;
 
-export function quoted(text: string): string {
+function quoted(text: string): string {
   return `'${text.replaceAll("'", "''")}'`;
 }
 
-export function curveStatement({ host, allocator }: Values): string {
-  return `SELECT time_ps, used_bytes FROM memory_curve
-    WHERE host = ${quoted(textOf(host))} AND allocator = ${quoted(textOf(allocator))} ORDER BY time_ps, rowid`;
+function ofAllocator({ host, allocator }: Values): string {
+  return `host = ${quoted(textOf(host))} AND allocator = ${quoted(textOf(allocator))}`;
+}
+
+export function outlineStatement(allocator: Values): string {
+  return `SELECT time_ps, used_bytes FROM memory_curve WHERE ${ofAllocator(allocator)} ORDER BY time_ps, rowid`;
+}
+
+/** Both ends are included. */
+export interface Zoom {
+  readonly fromPs: number;
+  readonly toPs: number;
+}
+
+export function parseZoom(from: string | undefined, to: string | undefined): Zoom | undefined {
+  const [fromPs, toPs] = [from, to].map((text) => (/^-?\d{1,19}$/.test(text ?? "") ? Number(text) : NaN)) as [
+    number,
+    number,
+  ];
+  return fromPs < toPs ? { fromPs, toPs } : undefined;
+}
+
+/** The events of a window, thinned as the outline is. It reads them all, so it is asked only on a zoom. */
+export function detailStatement(allocator: Values, { fromPs, toPs }: Zoom): string {
+  return `SELECT time_ps, max(used_bytes) FROM (
+    SELECT time_ps, used_bytes, ntile(2000) OVER (ORDER BY time_ps, rowid) AS stretch FROM memory_events
+    WHERE ${ofAllocator(allocator)} AND time_ps BETWEEN ${fromPs} AND ${toPs}) GROUP BY stretch ORDER BY stretch`;
+}
+
+/** The outline, with `detail` in place of its points in the zoom. */
+export function withDetail(outline: Table, detail: Table, { fromPs, toPs }: Zoom): Table {
+  const before = outline.rows.filter(([ps]) => numberOf(ps) < fromPs);
+  const after = outline.rows.filter(([ps]) => numberOf(ps) > toPs);
+  return { columns: outline.columns, rows: [...before, ...detail.rows, ...after] };
 }
 
 export interface Curve {

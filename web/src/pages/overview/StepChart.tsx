@@ -2,19 +2,18 @@
 import { useMemo, useRef, useState } from "preact/hooks";
 import type { PageProps } from "../../shell/page";
 import { clamp } from "../../time";
-import { Chart, Reading, Readout } from "../charts/Chart";
-import { linearTicks } from "../charts/scales";
+import { Chart, KEY_ZOOM, Reading, Readout } from "../charts/Chart";
+import { linearTicks, roundUp } from "../charts/scales";
 import { Card } from "../parts/cards";
 import { useSize } from "../parts/useSize";
 import { showNumber, showTime } from "../units";
 import { describePart, findStep, parseRange, PARTS, toBars, type Bar, type Step } from "./steps";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [58, 8, 10, 22];
-const LEAST_SLOT_PX = 5;
+const LEAST_SLOT_PX = 4;
 const MOST_BAR_PX = 56;
 const DIGIT_PX = 7;
 const DRAG_PX = 6;
-const KEY_ZOOM = 8;
 
 interface StepChartProps {
   page: PageProps;
@@ -67,7 +66,7 @@ export function StepChart({ page, steps, isCut, device, meanPs }: StepChartProps
     const yOf = (ps: number) => height - BOTTOM - ((height - BOTTOM - TOP) * ps) / topPs;
     const barPx = Math.min(slotPx - Math.max(1, slotPx / 5), MOST_BAR_PX);
     const labelPx = DIGIT_PX * Math.max(...bars.map(({ step }) => step.number.length)) + 24;
-    const stride = Math.ceil(labelPx / slotPx);
+    const stride = roundUp(labelPx / slotPx);
     return (
       <>
         {ticks.map((ps) => (

@@ -1,10 +1,11 @@
 // The steps of a job, the parts of a step, and the bars that stand for them.
 import { allValues, numberOf, textOf, type Table, type Values } from "../../api/tables";
 import type { Fields } from "../../shell/route";
+import { roundUp } from "../charts/scales";
 import { windowAround } from "../links";
 
 /** From the bottom of a bar up. Each is a column of `steps`, with `_ps`. */
-export const PARTS = ["compute", "collective", "copy", "output", "wait", "host", "input", "other"] as const;
+export const PARTS = ["compute", "output", "copy", "collective", "wait", "host", "input", "other"] as const;
 export type Part = (typeof PARTS)[number];
 
 const LABELS: Readonly<Record<Part, string>> = {
@@ -87,7 +88,7 @@ export interface Bar extends Range {
 }
 
 export function toBars(steps: readonly Step[], { first, end }: Range, mostBars: number): Bar[] {
-  const size = Math.max(1, Math.ceil((end - first) / Math.max(1, mostBars)));
+  const size = roundUp((end - first) / Math.max(1, mostBars));
   return Array.from({ length: Math.ceil((end - first) / size) }, (_, index) => {
     const from = first + index * size;
     const group = steps.slice(from, Math.min(from + size, end));

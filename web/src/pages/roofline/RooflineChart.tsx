@@ -5,23 +5,17 @@ import { useSize } from "../parts/useSize";
 import { showBandwidth, showFlopRate, showNumber, showPercent, showTime } from "../units";
 import { boundOf, layOut, nearestPoint, type Box, type Op, type Plot, type Roof } from "./plot";
 
-/** Roofs closer than this get their labels on opposite sides. */
-const LABEL_PX = 14;
+/** HBM's roof is solid, and each other has dashes of its own. */
+const DASHES = ["none", "7 3", "2 3", "10 3 2 3", "14 5"];
 
-function RoofLine({ roof, roofs }: { roof: Roof; roofs: readonly Roof[] }) {
-  const { x1, y1, x2, y2 } = roof.line;
-  const degrees = (Math.atan2(y2 - y1, x2 - x1) * 180) / Math.PI;
-  const slope = (y1 - y2) / (x2 - x1);
-  const isCrowded = roofs.some(({ line }) => line.x2 < x2 && (x2 - line.x2) * slope < LABEL_PX);
+/** Its key is at the top left, where no op can be. */
+function RoofLine({ roof, place, box }: { roof: Roof; place: number; box: Box }) {
+  const [x, y] = [box.left + 10, box.top + 12 + 15 * place];
   return (
     <g>
-      <line class={roof.label === "HBM" ? "chart-roof" : "chart-rule"} {...roof.line} />
-      <text
-        class="chart-label"
-        transform={`translate(${x1} ${y1}) rotate(${degrees})`}
-        x={Math.hypot(x2 - x1, y2 - y1) / 4}
-        y={isCrowded ? 13 : -5}
-      >
+      <line class="chart-roof" stroke-dasharray={DASHES[place]} {...roof.line} />
+      <line class="chart-roof" stroke-dasharray={DASHES[place]} x1={x} x2={x + 28} y1={y} y2={y} />
+      <text class="chart-label" x={x + 34} y={y + 4}>
         {roof.label} {showBandwidth(roof.gbPerS)}
       </text>
     </g>
@@ -52,8 +46,8 @@ function Drawing({ plot, box }: { plot: Plot; box: Box }) {
       <text x={box.right - 6} y={box.bottom - 6} text-anchor="end">
         FLOP per byte
       </text>
-      {roofs.map((roof) => (
-        <RoofLine key={roof.label} roof={roof} roofs={roofs} />
+      {roofs.map((roof, place) => (
+        <RoofLine key={roof.label} roof={roof} place={place} box={box} />
       ))}
       {peak > 0 && (
         <g>

@@ -52,11 +52,12 @@ export interface Column {
 /** Its cells have a bar beside the number. */
 export const SHARE_COLUMN = "share_pct";
 const BAR_PX = 46;
+const CAPITALS_PX = 10;
 const SAMPLE_ROWS = 300;
 const CHARACTER_PX = 7.6;
 const PADDING_PX = 22;
 /** Wider text shrinks to this, and is cut. */
-const TEXT_PX = 130;
+const TEXT_PX = 150;
 const NAME_PX = 260;
 
 function describe(table: Table, name: string, isPlain: boolean): Column {
@@ -67,8 +68,8 @@ function describe(table: Table, name: string, isPlain: boolean): Column {
   const sample = table.rows.filter((_, row) => row < 30 || row % stride === 0).map((row) => row[index]);
   const known = sample.filter((cell) => cell !== null);
   const numeric = known.length > 0 && known.every(isNumeric);
-  const barPx = name === SHARE_COLUMN ? BAR_PX : 0;
-  const textPx = Math.max(0, ...sample.map((cell) => show(cell).length)) * CHARACTER_PX + PADDING_PX + barPx;
+  const extraPx = name === SHARE_COLUMN ? BAR_PX : numeric ? 0 : CAPITALS_PX;
+  const textPx = Math.max(0, ...sample.map((cell) => show(cell).length)) * CHARACTER_PX + PADDING_PX + extraPx;
   const titlePx = Math.min(title.length * CHARACTER_PX + PADDING_PX + 10, NAME_PX);
   const mostPx = numeric && (isPlain || !isIdentifier(name)) ? Infinity : /name$/.test(name) ? NAME_PX : TEXT_PX;
   const minPx = Math.ceil(Math.max(titlePx, Math.min(textPx, mostPx)));
@@ -77,7 +78,7 @@ function describe(table: Table, name: string, isPlain: boolean): Column {
   return { name, index, title, meaning: TITLES[name]?.[1], isNumeric: numeric, show, minPx, growth };
 }
 
-/** The `shown` columns, less those that are blank or only repeat the name; without a list, all under their own names. */
+/** The `shown` columns, less those that are blank or repeat the name; without a list, all under their own names. */
 export function describeColumns(table: Table, shown?: readonly string[]): Column[] {
   const nameIndex = table.columns.indexOf("name");
   const hasValues = (name: string) => {
