@@ -69,6 +69,16 @@ def test_what_is_alive_at_the_peak_depends_on_no_step(contrail, logdir):
     ]
 
 
+def test_the_curve_is_the_highest_event_of_each_stretch(contrail, logdir):
+    write_run(logdir, two_steps("few"), churn("many", count=3000))
+    sql = "SELECT allocator, time_ps, used_bytes, allocated_bytes, reserved_bytes FROM {} WHERE host = '{}'"
+    curves = {host: contrail.rows(logdir, sql.format("memory_curve", host)) for host in ("few", "many")}
+    assert "memory_events.sqlite" not in files(contrail)
+    assert curves["few"] == contrail.rows(logdir, sql.format("memory_events", "few"))
+    events = contrail.rows(logdir, sql.format("memory_events", "many"))
+    assert curves["many"] == [max(events[at : at + 3], key=lambda event: event[2]) for at in range(0, 3000, 3)]
+
+
 def test_a_free_is_labelled_as_its_block_was(contrail, logdir):
     sql = "SELECT time_ps, step_id, op_name, size_bytes, used_bytes FROM memory_events WHERE action = 'free'"
     assert contrail.rows(write_run(logdir, two_steps()), sql) == [

@@ -41,8 +41,11 @@ def page(browser):
 
 
 def read_the_slice(page, board_frame, name):
-    """Clicks the slice in Contrail's tab, which fetches its details."""
+    """Goes from the overview in Contrail's tab to the timeline, and clicks the slice, which fetches its details."""
     tab = board_frame.frame_locator(f"iframe[src*='name={name}']")
+    tab.get_by_role("link", name="Overview", exact=True).click()
+    expect(tab.locator(".lead")).to_contain_text("No steps are marked")
+    tab.get_by_role("link", name="Timeline", exact=True).click()
     expect(tab.locator(".timeline")).to_have_attribute("aria-busy", "false")
     canvas = tab.get_by_role("img", name="Timeline").bounding_box()
     lane = tab.locator(".track-label").filter(has_text="main").bounding_box()
@@ -62,8 +65,9 @@ def test_alone_it_is_the_profile_tab(alone, logs, page, prefix):
         page.on("response", lambda answer: answers.append(answer))
         page.goto(board.url)
         expect(page.get_by_role("tab", name=re.compile("profile", re.I))).to_be_visible()
+        expect(page.frame_locator("iframe[src*='name=profile']").locator("nav [aria-current]")).to_have_text("Overview")
         read_the_slice(page, page, "profile")
-        assert any("/data/plugin/profile/data?" in answer.url for answer in answers)
+        assert any("/data/plugin/profile/" in answer.url and "api/report?" in answer.url for answer in answers)
         # TensorBoard's own page forgets the prefix when it asks for its fonts.
         assert [answer.url for answer in answers if answer.status >= 400 and "/font-roboto/" not in answer.url] == []
         assert board.plugin("runs").json() == ["run"]

@@ -47,7 +47,6 @@ function Value({ column, cell }: { column: Column; cell: Cell | undefined }) {
   if (column.name === SHARE_COLUMN && cell !== null)
     return (
       <>
-        {" "}
         <span>{text}</span>
         <ShareBar pct={numberOf(cell)} />
       </>
