@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 TIMEOUT_MS = 60_000
+MOST_CHARACTERS = 1000  # Of a cell. The details of its row have the rest.
 PAGES = ("overview", "ops", "kernels", "hlo", "op_profile", "input", "roofline", "memory", "sql")
 UNITS = {"": 1, "%": 1, "ps": 1, "ns": 1e3, "µs": 1e6, "ms": 1e9, "s": 1e12}
 for power, prefix in enumerate(("", "k", "M", "G", "T", "P", "E")):
@@ -18,11 +19,12 @@ for power, prefix in enumerate(("", "k", "M", "G", "T", "P", "E")):
 def check(shown, value):
     """Demands that `shown` is the command's `value`, rounded. Rates are in giga, as in the command's columns."""
     if value is None or isinstance(value, str):
-        assert shown == (value or "")
+        text = value or ""
+        assert shown == (text if len(text) <= MOST_CHARACTERS else text[:MOST_CHARACTERS] + "…")
     elif shown in ("<0.1%", ">999%"):
         assert 0 < value < 0.05 if shown[0] == "<" else value >= 1000
     else:
-        digits, unit = re.fullmatch(r"(-?[\d,.]+) ?(\S*)", shown).groups()
+        digits, unit = re.fullmatch(r"(-?[\d,.]+(?:e-\d+)?) ?(\S*)", shown).groups()
         tolerance = {"abs": 0.0501} if unit == "%" else {"rel": 5.1e-3 if "B" in unit or "FLOP" in unit else 5.1e-4}
         assert float(digits.replace(",", "")) * UNITS[unit] == pytest.approx(value, **tolerance), shown
 

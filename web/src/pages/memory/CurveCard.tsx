@@ -1,5 +1,5 @@
 // Fetches an allocator's curve: its outline at once, and on a zoom the events that the outline left out.
-import { useCallback, useMemo } from "preact/hooks";
+import { useCallback, useMemo, useState } from "preact/hooks";
 import { fetchQuery, numberOf, textOf, type Values } from "../../api/tables";
 import { useRequest } from "../../shell/hooks";
 import { ErrorBanner } from "../../shell/notices";
@@ -8,6 +8,9 @@ import { Card } from "../parts/cards";
 import { showCount } from "../units";
 import { detailStatement, outlineStatement, parseZoom, readCurve, withDetail, type Zoom } from "./curve";
 import { MemoryChart } from "./MemoryChart";
+
+/** Detail takes some 5 µs for each event of the host. Beyond this many, it is read only when asked for. */
+const MOST_EVENTS_UNASKED = 200_000;
 
 export function CurveCard({ page, allocator }: { page: PageProps; allocator: Values }) {
   const { from_ps, to_ps } = page.fields;
@@ -26,11 +29,13 @@ export function CurveCard({ page, allocator }: { page: PageProps; allocator: Val
   );
   const count = numberOf(allocator.event_count);
   const isThinned = outline.value !== undefined && outline.value.rows.length < count;
+  const [asked, setAsked] = useState<Zoom>();
+  const lacksDetail = zoom !== undefined && isThinned;
+  const readsDetail = lacksDetail && (asked === zoom || numberOf(allocator.host_event_count) <= MOST_EVENTS_UNASKED);
   const detail = useRequest(
     useCallback(
-      async (signal: AbortSignal) =>
-        zoom && isThinned ? await ask(detailStatement(allocator, zoom), signal) : undefined,
-      [ask, allocator, zoom, isThinned],
+      async (signal: AbortSignal) => (readsDetail ? await ask(detailStatement(allocator, zoom), signal) : undefined),
+      [ask, allocator, zoom, readsDetail],
     ),
   );
   const curve = useMemo(() => {
@@ -45,7 +50,15 @@ export function CurveCard({ page, allocator }: { page: PageProps; allocator: Val
     <p class="muted">
       {showCount(count, "event")}
       {isThinned && ", thinned to the highest of each stretch"}.{" "}
-      {zoom && isThinned && !detail.value && !failed && "Reading this part in detail… "}
+      {readsDetail && !detail.value && !failed && "Reading this part in detail… "}
+      {lacksDetail && !readsDetail && (
+        <>
+          <button class="link" onClick={() => setAsked(zoom)}>
+            Read in detail (slow)
+          </button>
+          {" · "}
+        </>
+      )}
       {zoom ? (
         <button class="link" onClick={() => setZoom()}>
           Show the whole curve

@@ -1,6 +1,6 @@
 // The rows of a table that are on screen, under its header. The grid takes the focus, and keys move the selection.
 import type { ComponentChildren } from "preact";
-import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { numberOf, type Cell, type Table } from "../../api/tables";
 import { Icon } from "../../shell/Icon";
 import { clamp } from "../../time";
@@ -87,8 +87,58 @@ function Heading({ column, sort, onSort }: { column: Column } & Pick<GridProps, 
   );
 }
 
+function drawRow(
+  { table, columns, selected, branches, linkOf, onSelect }: GridProps,
+  id: string,
+  row: number,
+  position: number,
+) {
+  const link = linkOf?.(row);
+  return (
+    <div
+      id={`${id}-${row}`}
+      role="row"
+      aria-rowindex={position + 2}
+      aria-selected={row === selected}
+      aria-level={branches && branches.depthOf(row) + 1}
+      aria-expanded={branches?.isOpen(row)}
+      onClick={() => onSelect(row)}
+    >
+      {linkOf && (
+        <div role="gridcell" class="cell-link">
+          {link && (
+            <a href={link} tabIndex={-1} title="Show on the timeline" onClick={(event) => event.stopPropagation()}>
+              <Glyph name="timeline" />
+            </a>
+          )}
+        </div>
+      )}
+      {columns.map((column, place) => {
+        const cell = table.rows[row]?.[column.index];
+        const title = String(cell ?? "").slice(0, MOST_CHARACTERS);
+        return (
+          <div
+            key={column.name}
+            role="gridcell"
+            class={column.isNumeric ? "numeric" : undefined}
+            title={column.isNumeric && title ? `${column.name} = ${title}` : title}
+          >
+            {branches && place === 0 && <Twisty row={row} branches={branches} />}
+            <Value column={column} cell={cell} />
+          </div>
+        );
+      })}
+    </div>
+  );
+}
+
+/** A scroll changes none of these, so it draws only the rows that are new on screen. */
+function GridRow({ grid, id, row, position }: { grid: GridProps; id: string; row: number; position: number }) {
+  return useMemo(() => drawRow(grid, id, row, position), [grid, id, row, position]);
+}
+
 export function Grid(props: GridProps) {
-  const { table, columns, order, arrangement, selected, branches, linkOf, onSelect } = props;
+  const { columns, order, arrangement, selected, branches, linkOf, onSelect } = props;
   const id = useId();
   const scroller = useRef<HTMLDivElement>(null);
   const [scrollPx, setScrollPx] = useState(0);
@@ -138,47 +188,6 @@ export function Grid(props: GridProps) {
     "--header-height": `${HEADER_PX}px`,
   };
 
-  function drawRow(row: number, offset: number) {
-    const link = linkOf?.(row);
-    return (
-      <div
-        key={row}
-        id={`${id}-${row}`}
-        role="row"
-        aria-rowindex={first + offset + 2}
-        aria-selected={row === selected}
-        aria-level={branches && branches.depthOf(row) + 1}
-        aria-expanded={branches?.isOpen(row)}
-        onClick={() => onSelect(row)}
-      >
-        {linkOf && (
-          <div role="gridcell" class="cell-link">
-            {link && (
-              <a href={link} tabIndex={-1} title="Show on the timeline" onClick={(event) => event.stopPropagation()}>
-                <Glyph name="timeline" />
-              </a>
-            )}
-          </div>
-        )}
-        {columns.map((column, place) => {
-          const cell = table.rows[row]?.[column.index];
-          const title = String(cell ?? "").slice(0, MOST_CHARACTERS);
-          return (
-            <div
-              key={column.name}
-              role="gridcell"
-              class={column.isNumeric ? "numeric" : undefined}
-              title={column.isNumeric && title ? `${column.name} = ${title}` : title}
-            >
-              {branches && place === 0 && <Twisty row={row} branches={branches} />}
-              <Value column={column} cell={cell} />
-            </div>
-          );
-        })}
-      </div>
-    );
-  }
-
   return (
     <div
       ref={scroller}
@@ -200,7 +209,9 @@ export function Grid(props: GridProps) {
       </div>
       <div class="grid-body" style={{ height: `${scrollHeight(order.length)}px` }}>
         <div role="rowgroup" style={{ transform: `translateY(${topPx}px)` }}>
-          {order.slice(first, end).map(drawRow)}
+          {order.slice(first, end).map((row, offset) => (
+            <GridRow key={row} grid={props} id={id} row={row} position={first + offset} />
+          ))}
         </div>
       </div>
       {order.length === 0 && <p class="grid-empty">{props.children}</p>}
