@@ -111,6 +111,12 @@ class Tab:
         )
         return [dict(zip(header, row, strict=True)) for row in rows]
 
+    def cut_numbers(self):
+        """Those that do not fit their cells. An id may be cut."""
+        return self.grid.locator(".numeric:not([title^=program_id]) > .cell-head").evaluate_all(
+            "cells => cells.filter(cell => cell.scrollWidth > cell.clientWidth).map(cell => cell.textContent)"
+        )
+
     def facts(self):
         expect(self.details).to_be_visible()
         return dict(zip(*(self.details.locator(cell).all_text_contents() for cell in ("dt", "dd")), strict=True))

@@ -112,6 +112,7 @@ def check_every_page(tab, contrail, path):
     for view in views:
         tab.go_to(view)
         {"op_profile": check_op_profile, "memory": check_memory}.get(view, check_table)(tab, rows[view])
+        assert tab.cut_numbers() == []
         if view == "input" and rows[view] and summary["step_count"]:
             check(tab.page.locator(".lead h2").text_content().split()[2], summary["input_pct"])
         if view == "roofline" and rows[view]:

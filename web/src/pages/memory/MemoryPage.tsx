@@ -53,7 +53,7 @@ function PeakFigures({ page, allocator }: { page: PageProps; allocator: Values }
       <Figure title="Peak" value={bytes("peak_bytes")} note={when} />
       <Figure title="Capacity" value={bytes("capacity_bytes")} note={used} />
       <Figure title="Fragmentation" value={showPercent(100 * numberOf(allocator.fragmentation))} note="at the peak" />
-      <Figure title="Lifetime peak" value={bytes("lifetime_peak_bytes")} note="also before the trace" />
+      <Figure title="Lifetime peak" value={bytes("lifetime_peak_bytes")} note="not counting reserved" />
     </div>
   );
 }

@@ -52,29 +52,38 @@ export interface Column {
 /** Its cells have a bar beside the number. */
 export const SHARE_COLUMN = "share_pct";
 const BAR_PX = 46;
-const CAPITALS_PX = 10;
 const SAMPLE_ROWS = 300;
-const CHARACTER_PX = 7.6;
-const PADDING_PX = 22;
-/** Wider text shrinks to this, and is cut. */
+const LETTER_PX = 7.6;
+const DIGIT_PX = 8.4;
+/** With room for a sort arrow, or a few wide letters. */
+const PADDING_PX = 30;
+/** Wider cells shrink to this, and are cut. */
+const ID_PX = 110;
 const TEXT_PX = 150;
 const NAME_PX = 260;
+
+/** The first rows, some from all over, and the least and the greatest number, which tend to be the widest. */
+function sampleOf({ rows }: Table, index: number): (Cell | undefined)[] {
+  const stride = Math.ceil(rows.length / SAMPLE_ROWS);
+  const cells = rows.map((row) => row[index]).filter((cell) => cell !== null);
+  const numbers = cells.filter((cell) => typeof cell === "number");
+  const ends = numbers.length > 0 ? [Math.min, Math.max].map((pick) => numbers.reduce((a, b) => pick(a, b))) : [];
+  return [...cells.filter((_, place) => place < 30 || place % stride === 0), ...ends];
+}
 
 function describe(table: Table, name: string, isPlain: boolean): Column {
   const index = table.columns.indexOf(name);
   const show = formatterOf(name);
   const title = isPlain ? name : titleOf(name);
-  const stride = Math.ceil(table.rows.length / SAMPLE_ROWS);
-  const sample = table.rows.filter((_, row) => row < 30 || row % stride === 0).map((row) => row[index]);
-  const known = sample.filter((cell) => cell !== null);
-  const numeric = known.length > 0 && known.every(isNumeric);
-  const extraPx = name === SHARE_COLUMN ? BAR_PX : numeric ? 0 : CAPITALS_PX;
-  const textPx = Math.max(0, ...sample.map((cell) => show(cell).length)) * CHARACTER_PX + PADDING_PX + extraPx;
-  const titlePx = Math.min(title.length * CHARACTER_PX + PADDING_PX + 10, NAME_PX);
-  const mostPx = numeric && (isPlain || !isIdentifier(name)) ? Infinity : /name$/.test(name) ? NAME_PX : TEXT_PX;
-  const minPx = Math.ceil(Math.max(titlePx, Math.min(textPx, mostPx)));
-  const lackPx = clamp(textPx - minPx, 0, 400);
-  const growth = numeric ? 0 : name === "name" ? 2 * lackPx + 100 : lackPx;
+  const sample = sampleOf(table, index);
+  const numeric = sample.length > 0 && sample.every(isNumeric);
+  const length = Math.max(0, ...sample.map((cell) => show(cell).length));
+  const fullPx = length * (numeric ? DIGIT_PX : LETTER_PX) + PADDING_PX + (name === SHARE_COLUMN ? BAR_PX : 0);
+  const titlePx = Math.min(title.length * LETTER_PX + PADDING_PX, NAME_PX);
+  const mostNumberPx = isIdentifier(name) && !isPlain ? ID_PX : Infinity;
+  const mostTextPx = name.endsWith("name") ? NAME_PX : TEXT_PX;
+  const minPx = Math.ceil(Math.max(titlePx, Math.min(fullPx, numeric ? mostNumberPx : mostTextPx)));
+  const growth = numeric ? 0 : clamp(fullPx - minPx, 0, 400) + (name === "name" ? 150 : 0);
   return { name, index, title, meaning: TITLES[name]?.[1], isNumeric: numeric, show, minPx, growth };
 }
 
