@@ -303,6 +303,23 @@ def test_a_zoom_into_a_thinned_curve_shows_every_event(tab, server, module_contr
         tab.page.keyboard.press("ArrowRight")
 
 
+def test_the_detail_of_a_long_curve_waits_to_be_asked_for(tab, server):
+    def claim_millions(route):
+        answer = route.fetch().json()
+        answer["rows"][0][answer["columns"].index("host_event_count")] = 2_000_000
+        route.fulfill(json=answer)
+
+    tab.page.route("**/api/query?*host_event_count*", claim_millions)
+    tab.open(server, run="churn", page="memory", from_ps=US, to_ps=100 * US)
+    ask = tab.button("Read in detail (slow)")
+    expect(ask).to_be_visible()
+    requests = "performance.getEntriesByType('resource').filter(({name}) => name.includes('memory_events')).length"
+    assert tab.page.evaluate(requests) == 0
+    with tab.page.expect_response(lambda response: "memory_events" in response.url and response.ok):
+        ask.click()
+    expect(ask).to_have_count(0)
+
+
 def test_sql_runs_from_a_link_and_the_editor_and_back_returns(tab, server):
     first = "SELECT 1500 AS a_ps, 9007199254740993 AS big, NULL AS blank"
     editor = tab.page.get_by_label("Statement")

@@ -5,6 +5,8 @@ import { Glyph } from "../parts/Glyph";
 import { formatterOf } from "../units";
 import { titleOf } from "./columns";
 
+const LONG_CHARACTERS = 300;
+
 interface RowDetailsProps {
   values: Values;
   /** Columns keep their own names, and blank ones are listed too. */
@@ -32,7 +34,9 @@ function Fact({ name, cell, isPlain }: { name: string; cell: Cell | undefined; i
 
 export function RowDetails({ values, isPlain, link, onClose }: RowDetailsProps) {
   const names = Object.keys(values).filter((name) => isPlain || textOf(values[name]) !== "");
-  if (!isPlain) names.sort((a, b) => Number(b === "name") - Number(a === "name"));
+  // The name leads, unless it is so long that it would push the numbers off the screen.
+  const rank = (name: string) => (textOf(values[name]).length > LONG_CHARACTERS ? 2 : name === "name" ? 0 : 1);
+  if (!isPlain) names.sort((a, b) => rank(a) - rank(b));
   return (
     <section class="row-details" aria-label="Row details">
       <header>
