@@ -20,6 +20,8 @@ typedef struct {
 
 extern const View view_summary, view_ops, view_steps, view_kernels, view_hlo, view_roofline, view_op_profile,
     view_input;
+/* For the overview's chart. It is not among those that view_find knows. */
+extern const View view_job_steps;
 
 /* ERROR_USAGE names the views that exist. */
 const View *view_find(const char *name, Error *err);

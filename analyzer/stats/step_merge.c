@@ -151,7 +151,8 @@ bool step_merge(HostSteps *hosts, size_t host_count, StepSummary *summary, Error
         return true;
     for (size_t i = 0; i < host_count; i++)
         most_steps = max_size(most_steps, hosts[i].steps.count);
-    if (!numbers_line_up(hosts, host_count) && !number_by_overlap(hosts, host_count, err))
+    summary->is_by_number = numbers_line_up(hosts, host_count);
+    if (!summary->is_by_number && !number_by_overlap(hosts, host_count, err))
         return false;
     keep_common_steps(hosts, host_count);
     summary->count = hosts->steps.count;

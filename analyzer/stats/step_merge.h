@@ -9,6 +9,7 @@
 
 typedef struct {
     int64_t id, number, start_ps, dur_ps;
+    int64_t own_number; /* Left alone, while step_merge may renumber the steps to line them up. */
     int64_t part_ps[PART_COUNT];
     bool user_numbered;
 } HostStep;
@@ -22,6 +23,7 @@ typedef struct {
 typedef struct {
     size_t count;
     size_t unmatched_count; /* The most steps that any host has beyond those. */
+    bool is_by_number;      /* The user's numbers lined them up. */
     double mean_ps, deviation_ps;
     int64_t min_ps, max_ps;
     double part_pct[PART_COUNT]; /* Of the step time of all hosts together. */

@@ -102,15 +102,16 @@ bool lookup_longest(Index *index, const RowKey *key, Longest *longest, Error *er
         "SELECT max_ps, type_id, 0, 0 FROM type_ops o JOIN totals USING (type_id) JOIN types USING (type_id)"
         " WHERE o.name = ?1 AND ?2 IN ('', o.side) AND ?3 IN ('', program_id || '') AND NOT flags & 1"
         " ORDER BY 1 DESC, 2 LIMIT 1";
-    /* A NULL op_name ends the list of texts, and so leaves ?2 NULL. */
+    /* A NULL op_name ends the list of texts, and so leaves ?3 NULL. */
     static const char kernel[] = "SELECT max_ps, type_id, 0, 0 FROM type_kernels JOIN totals USING (type_id)"
-                                 " WHERE name = ?1 AND op_name = coalesce(?2, op_name) ORDER BY 1 DESC, 2 LIMIT 1";
+                                 " WHERE name = ?1 AND ?2 IN ('', max_ps || '') AND op_name = coalesce(?3, op_name)"
+                                 " ORDER BY 1 DESC, 2 LIMIT 1";
     static const char step[] =
         "SELECT dur_ps, 0, start_ps, user_numbered FROM steps WHERE step_num = ? ORDER BY 4 DESC, 1 DESC LIMIT 1";
     *longest = (Longest){0};
     if (key->kind == ROW_OP)
         return index_select(index, op, TEXTS(key->name, key->side, key->program_id), take_longest, longest, err);
     if (key->kind == ROW_KERNEL)
-        return index_select(index, kernel, TEXTS(key->name, key->op_name), take_longest, longest, err);
+        return index_select(index, kernel, TEXTS(key->name, key->max_ps, key->op_name), take_longest, longest, err);
     return index_select(index, step, TEXTS(key->step_num), take_longest, longest, err);
 }

@@ -27,6 +27,7 @@ typedef struct {
     const char *name, *step_num;
     const char *side, *program_id; /* "" matches any. */
     const char *op_name;           /* NULL matches any; "" is a kernel without an op. */
+    const char *max_ps;            /* Of a kernel's row, which tells its launch shape from the others. Empty for any. */
 } RowKey;
 
 typedef struct {

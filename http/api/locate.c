@@ -17,6 +17,7 @@ static bool read_key(const Request *request, RowKey *key, Error *err) {
                     .side = request_text(request, "side"),
                     .program_id = request_text(request, "program_id"),
                     .op_name = request_find(request, "op_name"),
+                    .max_ps = request_text(request, "max_ps"),
                     .step_num = request_text(request, "step_num")};
     if (text_equal(kind, "step"))
         return timeline_integer(request, "step_num", INT64_MIN, INT64_MAX, &(int64_t){0}, err);

@@ -1,4 +1,5 @@
 /* The routes api/report and api/query: a table, with its rows as lists. */
+#include "analyzer/base/text.h"
 #include "analyzer/report/view.h"
 #include "http/api/api.h"
 #include "http/api/json.h"
@@ -71,7 +72,8 @@ bool api_prepare_report(Request *request, Error *err) {
 
 bool api_report(const Request *request, Reply *reply, Error *err) {
     const char *name = request_text(request, "view"), *steps = request_text(request, "steps");
-    const View *view = view_find(*name ? name : "summary", err);
+    const View *view =
+        text_equal(name, view_job_steps.name) ? &view_job_steps : view_find(*name ? name : "summary", err);
     StepRange range;
     ViewRequest question = {.steps = *steps ? &range : NULL};
     if (!view || !request_integer(request, "top", 0, INT32_MAX, &question.top, err) ||

@@ -124,6 +124,7 @@ def test_keys_select_a_row_show_it_in_full_and_open_it_on_the_timeline(tab, serv
     assert (facts["Name"], facts["Grid"]) == (kernel["name"], kernel["grid"])
     assert facts["Total time"].endswith(f"{kernel['total_ps']} ps")
     target = {"page": "timeline", "find": "kernel", "name": kernel["name"], "op_name": kernel["op_name"]}
+    target["max_ps"] = str(kernel["max_ps"])
     assert target_of(tab.details.get_by_role("link")) == target_of(tab.rows.nth(1).get_by_role("link")) == target
 
     tab.page.wait_for_url(lambda url: kernel["name"] in url)
@@ -224,7 +225,9 @@ def test_one_step_is_reached_by_keys_and_repeated_numbers_stay_apart(tab, server
 
     tab.open(server, run="epochs")
     expect(tab.chart.locator("a")).to_have_count(3)
-    assert target_of(tab.chart.locator("a").last) == {"page": "timeline", "start_ms": "18", "end_ms": "42"}
+    tab.chart.locator("a").last.click()
+    tab.wait_for_field("start_ms", "18")
+    assert fields_of(tab.page.url) == {"run": "epochs", "page": "timeline", "start_ms": "18", "end_ms": "42"}
 
 
 def test_the_op_profile_opens_by_keys_and_under_a_filter(tab, server):

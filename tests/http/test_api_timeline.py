@@ -1,5 +1,6 @@
 """The timeline's routes, against the SQL tables."""
 
+import os
 import random
 import shutil
 import socket
@@ -314,6 +315,25 @@ def test_locate_tells_no_op_from_any_op(contrail, logdir):
     server = contrail.serve(write_run(logdir, space))
     assert server.get("api/locate", kind="kernel", name="kernel").json()["dur_ps"] == 2 * US
     assert server.get("api/locate", kind="kernel", name="kernel", op_name="").json()["dur_ps"] == US
+
+
+def test_an_event_whose_arguments_cannot_be_read_comes_with_a_warning(contrail, logdir):
+    space = XSpace()
+    space.plane("/host:CPU").line("main").event("work", US, 2 * US, before="a" * 510_000, mark="MARK", z="z" * 500_000)
+    server = contrail.serve(write_run(logdir, space))
+    id = server.get("api/search", text="work").json()["match"]["id"]
+    sound = server.get("api/event", id=id).json()
+    assert (len(sound["args"]), sound["warnings"]) == (3, [])
+
+    # The same size and time, and between the fingerprint's samples: the index still counts as this file's.
+    file = host_file(logdir)
+    stat = file.stat()
+    file.write_bytes(file.read_bytes().replace(b"\x04MARK", b"\x7fMARK"))
+    os.utime(file, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    damaged = server.get("api/event", id=id).json()
+    (warning,) = damaged["warnings"]
+    assert file.name in warning
+    assert damaged == sound | {"args": [], "warnings": [warning]}
 
 
 WINDOW = {"tracks": 0, "start_ps": 0, "end_ps": 1000, "slot_ps": 1}

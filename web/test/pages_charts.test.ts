@@ -10,7 +10,7 @@ import { layOut, MOST_POINTS, nearestPoint, plottable } from "../src/pages/roofl
 const table = (columns: string, ...rows: Cell[][]): Table => ({ columns: columns.split(" "), rows });
 
 function step(number: number, durPs: number): Step {
-  return { number: String(number), isRepeated: false, host: "h", startPs: 1e9, durPs, partsPs: [] };
+  return { number: String(number), isByNumber: true, host: "h", startPs: 1e9, durPs, partsPs: [] };
 }
 
 test("ticks are round and cover the greatest value", () => {
@@ -35,9 +35,14 @@ test("a range that is not within the steps means all", () => {
   for (const text of [undefined, "x", "5-5", "20-30"]) assert.deepEqual(parseRange(text, 10), { first: 0, end: 10 });
 });
 
-test("a step is found by its number, unless another has it too", () => {
+test("a step is found by its number, unless that is ambiguous", () => {
   assert.deepEqual(findStep(step(4, 1e9)), { find: "step", step_num: "4" });
-  assert.deepEqual(findStep({ ...step(4, 1e9), isRepeated: true }), { start_ms: "0.9", end_ms: "2.1" });
+  assert.deepEqual(findStep({ ...step(4, 1e9), isByNumber: false }), {
+    find: "time",
+    clock: "h",
+    from_ms: "0.9",
+    to_ms: "2.1",
+  });
 });
 
 test("a curve always has its peak", () => {

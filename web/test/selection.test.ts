@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { layoutFlame, mergeAreas } from "../src/timeline/area";
 import { search } from "../src/timeline/search";
-import { formatTracks, parseArea, parseEvent, parseTracks, selectionFields } from "../src/timeline/url";
+import { formatTracks, parseArea, parseEvent, parseTracks, selectionFields, parseSpan } from "../src/timeline/url";
 import { bringInto, reveal } from "../src/timeline/viewport";
 import { randomInts, spanUs } from "./support";
 
@@ -94,4 +94,11 @@ test("the view moves to a slice only if it must, and zooms only to one that is t
   assert.deepEqual(reveal(view, spanUs(1950, 2050)), spanUs(1500, 2500));
   assert.deepEqual(reveal(view, spanUs(500, 501)), spanUs(490, 511));
   assert.deepEqual(bringInto(view, spanUs(2000, 9000)), spanUs(1900, 2900));
+});
+
+test("a span beyond the times that the routes take counts as absent", () => {
+  const huge = "9".repeat(400);
+  assert.equal(parseSpan("1", huge), undefined);
+  assert.equal(parseSpan(`-${huge}`, "1"), undefined);
+  assert.deepEqual(parseSpan("-1", "4000000000"), { startPs: -(10n ** 9n), endPs: 4n * 10n ** 18n });
 });

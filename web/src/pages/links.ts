@@ -7,12 +7,14 @@ function optional(cell: Cell | undefined): string | undefined {
   return textOf(cell) || undefined;
 }
 
-export function findOp(row: Values, side = optional(row.side)): Fields {
+/** None for an op that took no time, such as the host's row for an op that ran on a device: it has nothing to show. */
+export function findOp(row: Values, side = optional(row.side)): Fields | undefined {
+  if (row.total_ps === 0) return undefined;
   return { find: "op", name: textOf(row.name), side, program_id: optional(row.program_id) };
 }
 
 export function findKernel(row: Values): Fields {
-  return { find: "kernel", name: textOf(row.name), op_name: optional(row.op_name) };
+  return { find: "kernel", name: textOf(row.name), op_name: textOf(row.op_name), max_ps: optional(row.max_ps) };
 }
 
 /** A window with a tenth to spare on each side. */
@@ -20,4 +22,10 @@ export function windowAround(startPs: number, durPs: number): Fields {
   const margin = Math.max(durPs / 10, 1000);
   const toMs = (ps: number) => toDecimal(BigInt(Math.round(ps)), MS);
   return { start_ms: toMs(startPs - margin), end_ms: toMs(startPs + durPs + margin) };
+}
+
+/** The same for a time on one host's clock, which only the timeline can put on its axis. */
+export function findTime(host: string, startPs: number, durPs: number): Fields {
+  const { start_ms, end_ms } = windowAround(startPs, durPs);
+  return { find: "time", clock: host, from_ms: start_ms, to_ms: end_ms };
 }

@@ -5,16 +5,19 @@ import type { Area, Slice } from "./model";
 
 /** More than any host has. */
 const MAX_RANGE = 1_000_000;
+/** The routes take no time this far from 0. */
+const MAX_PS = 1n << 62n;
 
 export function parseSpan(startMs: string | undefined, endMs: string | undefined): Span | undefined {
   const [startPs, endPs] = [fromDecimal(startMs ?? "", MS), fromDecimal(endMs ?? "", MS)];
-  return startPs !== undefined && endPs !== undefined && startPs < endPs ? { startPs, endPs } : undefined;
+  if (startPs === undefined || endPs === undefined) return undefined;
+  return -MAX_PS < startPs && startPs < endPs && endPs < MAX_PS ? { startPs, endPs } : undefined;
 }
 
-/** What a `find` link may hold besides. They are parameters of api/locate. */
-const FIND_FIELDS = ["name", "side", "program_id", "op_name", "step_num"];
+/** What a `find` link may hold besides. They are parameters of api/locate, but for those of `find=time`. */
+const FIND_FIELDS = ["name", "side", "program_id", "op_name", "max_ps", "step_num", "clock", "from_ms", "to_ms"];
 
-/** The parameters of api/locate, if the URL is a `find` link. */
+/** What to find, if the URL is a `find` link. */
 export function parseFind(fields: Fields): Fields | undefined {
   if (fields.find === undefined) return undefined;
   return { kind: fields.find, ...Object.fromEntries(FIND_FIELDS.map((key) => [key, fields[key]])) };

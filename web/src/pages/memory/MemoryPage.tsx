@@ -3,7 +3,7 @@ import { useMemo } from "preact/hooks";
 import { allValues, fetchQuery, fetchReport, numberOf, textOf, type Table, type Values } from "../../api/tables";
 import { Icon } from "../../shell/Icon";
 import type { PageProps, Scope } from "../../shell/page";
-import { findOp, windowAround } from "../links";
+import { findOp, findTime } from "../links";
 import { RECIPES } from "../parts/capture";
 import { Figure } from "../parts/cards";
 import { Empty } from "../parts/Empty";
@@ -21,7 +21,8 @@ const SPEC: TableSpec = {
 };
 
 /** A block's op may have no event of its own, and then its row has no link. */
-const TRACED_OPS = "SELECT DISTINCT op_name FROM memory_at_peak WHERE op_name IN (SELECT name FROM ops)";
+const TRACED_OPS =
+  "SELECT DISTINCT op_name FROM memory_at_peak WHERE op_name IN (SELECT name FROM ops WHERE total_ps > 0)";
 
 const PEAK_WINDOW_PS = 200e6;
 
@@ -41,7 +42,7 @@ const nameOf = ({ host, allocator }: Values) => `${textOf(host)}/${textOf(alloca
 function PeakFigures({ page, allocator }: { page: PageProps; allocator: Values }) {
   const bytes = (name: string) => showBytes(numberOf(allocator[name]));
   const [peakPs, capacity] = [numberOf(allocator.peak_time_ps), numberOf(allocator.capacity_bytes)];
-  const around = windowAround(peakPs + numberOf(allocator.clock_offset_ps) - PEAK_WINDOW_PS / 2, PEAK_WINDOW_PS);
+  const around = findTime(textOf(allocator.host), peakPs - PEAK_WINDOW_PS / 2, PEAK_WINDOW_PS);
   const when = (
     <a class="link" href={page.linkTo("timeline", around)} title="Show on the timeline">
       {allocator.step_num === null ? `at ${showTime(peakPs, 7)}` : `in step ${textOf(allocator.step_num)}`}

@@ -8,9 +8,10 @@ import { Empty } from "../parts/Empty";
 import { Loaded } from "../parts/Loaded";
 import { showCount, showNumber, showPercent, showTime } from "../units";
 import { StepChart } from "./StepChart";
-import { describePart, findStep, hasBreakdown, PARTS, readSteps, STEPS, type Step } from "./steps";
+import { describePart, findStep, hasBreakdown, PARTS, readSteps, type Step } from "./steps";
 
 const TOP_OPS = 10;
+const MOST_STEPS = 100_000;
 
 const MACHINES = `SELECT device_type, device_name, sum(device_count) AS device_count, sum(event_count) AS event_count
   FROM hosts GROUP BY 1, 2 ORDER BY 3 DESC`;
@@ -18,10 +19,11 @@ const MACHINES = `SELECT device_type, device_name, sum(device_count) AS device_c
 async function load(scope: Scope, signal: AbortSignal) {
   const [report, steps, machines] = await Promise.all([
     fetchReport(scope, "summary", signal, TOP_OPS),
-    fetchQuery(scope, STEPS, signal),
+    fetchReport(scope, "job_steps", signal, MOST_STEPS),
     fetchQuery(scope, MACHINES, signal),
   ]);
-  return { report, steps: readSteps(steps), isCut: steps.isCut, machines: allValues(machines) };
+  const isCut = numberOf(report.facts.step_count) > steps.rows.length;
+  return { report, steps: readSteps(steps), isCut, machines: allValues(machines) };
 }
 
 function describeRun(facts: Values, machines: readonly Values[]): string {
@@ -81,6 +83,16 @@ function StepFigures({ page, facts, steps }: { page: PageProps; facts: Values; s
   );
 }
 
+function OpName({ page, op }: { page: PageProps; op: Values }) {
+  const [name, target] = [textOf(op.name) || "(no name)", findOp(op)];
+  if (!target) return <div>{name}</div>;
+  return (
+    <a href={page.linkTo("timeline", target)} title="Show on the timeline">
+      {name}
+    </a>
+  );
+}
+
 function TopOps({ page, report }: { page: PageProps; report: Answer }) {
   const ops = allValues(report);
   const all = (
@@ -102,9 +114,7 @@ function TopOps({ page, report }: { page: PageProps; report: Answer }) {
           {ops.map((op, index) => (
             <tr key={index}>
               <td>
-                <a href={page.linkTo("timeline", findOp(op))} title="Show on the timeline">
-                  {textOf(op.name) || "(no name)"}
-                </a>
+                <OpName page={page} op={op} />
                 {op.framework_op !== op.name && <span class="muted">{op.framework_op}</span>}
               </td>
               <td class="muted">{op.type}</td>

@@ -2,7 +2,7 @@
 import { allValues, numberOf, textOf, type Table, type Values } from "../../api/tables";
 import type { Fields } from "../../shell/route";
 import { roundUp } from "../charts/scales";
-import { windowAround } from "../links";
+import { findTime } from "../links";
 
 /** From the bottom of a bar up. Each is a column of `steps`, with `_ps`. */
 export const PARTS = ["compute", "output", "copy", "collective", "wait", "host", "input", "other"] as const;
@@ -35,18 +35,12 @@ export function hasBreakdown(facts: Values): boolean {
 export const STEP_HOSTS = `SELECT host FROM hosts
   WHERE device_type != 'CPU' OR NOT EXISTS (SELECT 1 FROM hosts WHERE device_type != 'CPU')`;
 
-/** Each step on its slowest host: SQLite takes the bare columns from the row of max(). A number can come again, as
- * when each epoch counts from 0, and `turn` keeps those steps apart. */
-export const STEPS = `SELECT step_num, repeats, host, start_ps + clock_offset_ps AS start_ps, max(dur_ps) AS dur_ps,
-  ${PARTS.map((part) => `${part}_ps`).join(", ")}
-  FROM (SELECT *, row_number() OVER (same ORDER BY start_ps) AS turn, count(*) OVER same AS repeats
-    FROM steps WHERE host IN (${STEP_HOSTS}) WINDOW same AS (PARTITION BY host, step_num))
-  JOIN hosts USING (host) GROUP BY step_num, turn ORDER BY avg(start_ps + clock_offset_ps), step_num`;
-
 export interface Step {
   readonly number: string;
-  readonly isRepeated: boolean;
+  /** Whether that number names it, and no other, on every host. */
+  readonly isByNumber: boolean;
   readonly host: string;
+  /** On the clock of its host. */
   readonly startPs: number;
   readonly durPs: number;
   /** In the order of PARTS. */
@@ -56,7 +50,7 @@ export interface Step {
 export function readSteps(table: Table): Step[] {
   return allValues(table).map((row) => ({
     number: textOf(row.step_num),
-    isRepeated: numberOf(row.repeats) > 1,
+    isByNumber: row.is_by_number === 1,
     host: textOf(row.host),
     startPs: numberOf(row.start_ps),
     durPs: numberOf(row.dur_ps),
@@ -65,7 +59,7 @@ export function readSteps(table: Table): Step[] {
 }
 
 export function findStep(step: Step): Fields {
-  return step.isRepeated ? windowAround(step.startPs, step.durPs) : { find: "step", step_num: step.number };
+  return step.isByNumber ? { find: "step", step_num: step.number } : findTime(step.host, step.startPs, step.durPs);
 }
 
 /** Places in the list of steps; half-open. */

@@ -2,11 +2,11 @@
 import { useCallback, useMemo, useState } from "preact/hooks";
 import { fetchLocation, fetchSlice } from "../../api/selection";
 import { useRequest } from "../../shell/hooks";
-import type { PageProps } from "../../shell/page";
+import type { PageProps, Scope } from "../../shell/page";
 import type { Fields } from "../../shell/route";
 import type { HostStore } from "../hosts";
 import type { Area, Slice } from "../model";
-import { eventKey, parseArea, parseEvent, parseFind, selectionFields, windowFields } from "../url";
+import { eventKey, parseArea, parseEvent, parseFind, parseSpan, selectionFields, windowFields } from "../url";
 import { frame } from "../viewport";
 
 export const STEP_MARGIN = 0.04;
@@ -39,6 +39,16 @@ export function useSelection(store: HostStore, { scope: { run }, hosts, fields }
   };
 }
 
+async function resolve(find: Fields, scope: Scope, store: HostStore, signal: AbortSignal): Promise<Fields> {
+  if (find.kind !== "time") {
+    const { span, slice } = await fetchLocation(scope, find, (host) => store.open(host), signal);
+    return { ...windowFields(frame(span, slice ? FOUND_MARGIN : STEP_MARGIN)), ...selectionFields(slice) };
+  }
+  const span = parseSpan(find.from_ms, find.to_ms);
+  const { offsetPs } = await store.open(find.clock ?? "");
+  return windowFields(span && { startPs: span.startPs + offsetPs, endPs: span.endPs + offsetPs });
+}
+
 /** Replaces a `find` link by the window and the selection that it stands for. */
 export function useFind(store: HostStore, { scope, fields, setFields }: PageProps) {
   const find = JSON.stringify(parseFind(fields) ?? null);
@@ -47,9 +57,8 @@ export function useFind(store: HostStore, { scope, fields, setFields }: PageProp
       async (signal: AbortSignal) => {
         const parameters = JSON.parse(find) as Fields | null;
         if (!parameters) return;
-        const { span, slice } = await fetchLocation(scope, parameters, (host) => store.open(host), signal);
-        if (signal.aborted) return;
-        setFields({ ...windowFields(frame(span, slice ? FOUND_MARGIN : STEP_MARGIN)), ...selectionFields(slice) });
+        const found = await resolve(parameters, scope, store, signal);
+        if (!signal.aborted) setFields(found);
       },
       [find, scope, store, setFields],
     ),
