@@ -16,23 +16,13 @@ static bool add_series(Counters *counters, uint64_t key, const char *value_name,
            array_push(&counters->series, series, err);
 }
 
-static bool keep_held(Counters *counters, CounterSeries *series, Error *err) {
-    bool has_held = series->has_held;
-    series->has_held = false;
-    return !has_held || array_push(&counters->samples, series->held, err);
-}
-
 static bool add_sample(Counters *counters, CounterSample sample, Error *err) {
     CounterSeries *series = &counters->series.items[sample.series];
-    if ((counters->holds && sample.time_ps < counters->start_ps) ||
-        (series->has_kept && (uint64_t)sample.time_ps - (uint64_t)series->kept_ps < (uint64_t)counters->slot_ps)) {
-        series->held = sample;
-        series->has_held = counters->holds;
+    if (series->has_kept && (uint64_t)sample.time_ps - (uint64_t)series->kept_ps < (uint64_t)counters->slot_ps)
         return true;
-    }
     series->has_kept = true;
     series->kept_ps = sample.time_ps;
-    return keep_held(counters, series, err) && array_push(&counters->samples, sample, err);
+    return array_push(&counters->samples, sample, err);
 }
 
 bool counters_add(Counters *counters, const View *view, const Event *event, Bytes label, Error *err) {
@@ -62,9 +52,6 @@ static void open_series(const Counters *counters, EventList *list, uint64_t pid,
 }
 
 bool counters_finish(Counters *counters, Error *err) {
-    for (size_t i = 0; i < counters->series.count; i++)
-        if (!keep_held(counters, &counters->series.items[i], err))
-            return false;
     return sort_samples(counters->samples.items, counters->samples.count, err);
 }
 

@@ -13,16 +13,13 @@ typedef struct {
 typedef struct {
     size_t label_offset, label_size; /* In Counters.labels. */
     const char *value_name;
-    bool has_kept, has_held;
-    int64_t kept_ps;    /* Of the last sample that opened a slot. */
-    CounterSample held; /* The last one since then. */
+    bool has_kept;
+    int64_t kept_ps; /* Of the last sample that was kept. */
 } CounterSeries;
 
-/* Zeroed but for its first three members, it is empty. */
+/* Zeroed but for its first member, it is empty. */
 typedef struct {
-    int64_t slot_ps; /* A sample that follows the last kept one of its name by less is dropped... */
-    bool holds;      /* ...but with this, not the last of a slot, nor the last before `start_ps`. */
-    int64_t start_ps;
+    int64_t slot_ps; /* A sample that follows the last kept one of its name by less is dropped. */
     Map series_by_label;
     Buffer labels;
     ARRAY(CounterSeries) series;

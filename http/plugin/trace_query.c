@@ -60,8 +60,7 @@ static bool asks_for_details(const Request *request) {
 bool trace_query_wants_proto(const Request *request) { return text_equal(request_text(request, "format"), "pb"); }
 
 bool trace_query_read(const Request *request, TraceQuery *query, Error *err) {
-    *query = (TraceQuery){
-        .window = SPAN_ALL, .thin = request_switch(request, "thin"), .full_dma = request_switch(request, "full_dma")};
+    *query = (TraceQuery){.window = SPAN_ALL, .full_dma = request_switch(request, "full_dma")};
     const char *prefix = request_text(request, "search_prefix");
     if (asks_for_details(request)) {
         query->kind = QUERY_DETAILS;
@@ -86,7 +85,7 @@ void trace_query_free(TraceQuery *query) { buffer_free(&query->label); }
 static int64_t slot_ps(const TraceQuery *query, const View *view) {
     Span shown = {max_i64(query->window.start_ps, view->info->span.start_ps),
                   min_i64(query->window.end_ps, view->info->span.end_ps)};
-    bool thins = query->thin || view->layout.event_count >= LEAST_THINNED_EVENTS;
+    bool thins = view->layout.event_count >= LEAST_THINNED_EVENTS;
     if (!query->resolution || !thins || !span_exists(shown))
         return 0;
     uint64_t slot = ((uint64_t)shown.end_ps - (uint64_t)shown.start_ps) / (uint64_t)query->resolution;
@@ -96,7 +95,7 @@ static int64_t slot_ps(const TraceQuery *query, const View *view) {
 LaneQuery trace_query_for(const TraceQuery *query, const View *view, const Process *process) {
     LaneQuery lane = {.window = query->window, .slot_ps = slot_ps(query, view)};
     if (process->kind == PROCESS_TPU || process->kind == PROCESS_SPARSE_CORE)
-        lane.middles = !query->full_dma ? MIDDLES_DROPPED : query->thin ? MIDDLES_AS_OTHERS : MIDDLES_UNTHINNED;
+        lane.middles = query->full_dma ? MIDDLES_UNTHINNED : MIDDLES_DROPPED;
     return lane;
 }
 

@@ -10,7 +10,6 @@ typedef struct {
     QueryKind kind;
     Span window;
     int64_t resolution; /* Slots across the window; 0 for no thinning. */
-    bool thin;          /* Our page's way: everything is thinned at any size, and counters hold their value. */
     bool full_dma;
     bool full_args;
     Buffer

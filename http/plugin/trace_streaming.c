@@ -75,10 +75,8 @@ static bool gather_counters(Answer *answer, View *view, Counters *counters, Erro
 /* A thinned scan could lose a rare counter among the others of its track, so they are thinned here, by name. */
 static bool write_counters(Answer *answer, View *view, const LaneGroup *group, const Lane *lane, Error *err) {
     LaneQuery query = trace_query_for(&answer->query, view, group->process);
-    bool holds = answer->query.thin && answer->query.kind == QUERY_WINDOW;
-    Counters counters = {.slot_ps = query.slot_ps, .holds = holds, .start_ps = query.window.start_ps};
-    Span read = {holds ? INT64_MIN : query.window.start_ps, query.window.end_ps};
-    lane_scan_start(&answer->scan, view->trace, lane, (LaneQuery){.window = read});
+    Counters counters = {.slot_ps = query.slot_ps};
+    lane_scan_start(&answer->scan, view->trace, lane, (LaneQuery){.window = query.window});
     bool ok = gather_counters(answer, view, &counters, err) &&
               (answer->proto ? trace_proto_add_counters(answer->proto, &counters, group->pid, err)
                              : counters_write(&counters, &answer->list, group->pid, err));

@@ -320,6 +320,20 @@ def test_the_detail_of_a_long_curve_waits_to_be_asked_for(tab, server):
     expect(ask).to_have_count(0)
 
 
+def test_back_finds_what_was_typed_just_before_a_link(tab, server):
+    tab.open(server, run="gpu", page="ops")
+    tab.filter.evaluate(
+        """input => {
+            input.value = "mul";
+            input.dispatchEvent(new Event("input", {bubbles: true}));
+            document.querySelector("nav a:last-child").click();
+        }"""
+    )
+    expect(tab.page.get_by_label("Statement")).to_be_visible()
+    tab.page.go_back()
+    expect(tab.filter).to_have_value("mul")
+
+
 def test_sql_runs_from_a_link_and_the_editor_and_back_returns(tab, server):
     first = "SELECT 1500 AS a_ps, 9007199254740993 AS big, NULL AS blank"
     editor = tab.page.get_by_label("Statement")

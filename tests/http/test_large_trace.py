@@ -87,10 +87,6 @@ def test_full_dma_is_not_thinned(server):
     assert names(server.data("run", resolution=50, full_dma="true")).count("hop") == 5000
 
 
-def test_with_thin_full_dma_is_thinned_too(server):
-    assert 0 < names(server.data("run", resolution=50, full_dma="true", thin="true")).count("hop") < 100
-
-
 def test_counters_are_thinned_by_name(server):
     events = server.data("run", resolution=4000)["traceEvents"]
     entries = {event["name"]: event["entries"] for event in events if event["ph"] == "C"}

@@ -90,10 +90,6 @@ def test_a_small_host_is_never_thinned(serve):
     assert len(slices(serve(ticks(count=5000)).data("run", resolution=10.5))) == 5000
 
 
-def test_thin_applies_at_any_size(serve):
-    assert 0 < len(slices(serve(ticks(count=5000)).data("run", resolution=10, thin="true"))) < 100
-
-
 @pytest.mark.parametrize("line_count", [2, 20])
 def test_lines_that_share_a_display_id_are_one_thread(serve, line_count):
     space = XSpace()
@@ -353,15 +349,6 @@ def test_counters_are_one_object_per_name(serve):
         {"pid": 1001, "name": "Spills", "ph": "C", "event_stats": "count", "entries": [[2, 1], [3, 2]]},
     ]
     assert answer["totalCounterEvents"] == answer["returnedEventsSize"] == 4
-
-
-def test_with_thin_a_counter_holds_its_value(serve):
-    space = XSpace()
-    line = space.plane("/device:TPU:0").line("_counters_")
-    for time_us, value in [(1, 1), (2, 2), (500, 9), (501, 8), (502, 3), (900, 4), (2000, 5)]:
-        line.event("MXU", time_us * US, level=value)
-    answer = serve(space).data("run", start_time_ms=0.1, end_time_ms=1.1, resolution=10, thin="true")
-    assert answer["traceEvents"][-1]["entries"] == [[2, 2], [500, 9], [502, 3], [900, 4]]
 
 
 HOSTILE = ['quo"te\\', "</script><img src=x>&", "line\nbreak\x1b[31m\x7f", "=1+1", "%s%n", "日本語 😀", "a+b&c=d#e"]

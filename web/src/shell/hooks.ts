@@ -14,28 +14,48 @@ export interface Navigation {
 
 export function useRoute(): [Route, Navigation] {
   const [route, setRoute] = useState(() => parseRoute(location.hash));
-  const timer = useRef<number>();
+  const [url] = useState(() => {
+    let timer: number | undefined;
+    let pending: Route | undefined;
+    const drop = () => {
+      clearTimeout(timer);
+      pending = undefined;
+    };
+    const write = () => {
+      if (pending) history.replaceState(null, "", formatRoute(pending));
+      drop();
+    };
+    const writeSoon = (next: Route) => {
+      drop();
+      pending = next;
+      timer = setTimeout(write, URL_DELAY_MS);
+    };
+    return { drop, write, writeSoon };
+  });
 
   useLayoutEffect(() => {
     const read = () => {
-      clearTimeout(timer.current);
+      url.drop();
       setRoute(parseRoute(location.hash));
     };
+    // A link is about to leave this entry of the history, which Back must find up to date.
+    const beforeLink = ({ target }: Event) => target instanceof Element && target.closest("a") && url.write();
     addEventListener("popstate", read);
-    return () => removeEventListener("popstate", read);
-  }, []);
+    addEventListener("click", beforeLink, true);
+    return () => {
+      removeEventListener("popstate", read);
+      removeEventListener("click", beforeLink, true);
+    };
+  }, [url]);
 
-  const go = (next: Route) => {
-    clearTimeout(timer.current);
-    setRoute(next);
-  };
   const push = (next: Route) => {
-    go(next);
+    url.write();
+    setRoute(next);
     history.pushState(null, "", formatRoute(next));
   };
   const replace = (next: Route) => {
-    go(next);
-    timer.current = setTimeout(() => history.replaceState(null, "", formatRoute(next)), URL_DELAY_MS);
+    setRoute(next);
+    url.writeSoon(next);
   };
   return [route, { push, replace }];
 }
