@@ -1,5 +1,7 @@
 # Tests and benchmarks. The targets with a `##` line install what they need; the run-* ones assume that it is there.
 PYTEST = $(DEV_BIN)/python -m pytest $(PYTEST_ARGS)
+# A file stays with one process, since its tests share servers.
+PYTEST_PARALLEL = $(DEV_BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
 UNIT_TESTS := $(patsubst %.c,$(OUT)/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(call objects_of,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 KERNEL_BENCH := $(OUT)/tests/bench/kernels
@@ -55,10 +57,10 @@ run-web: $(NODE_MODULES)
 	cd web && npm test
 
 run-pytest: $(OUT)/contrail $(DEV_VENV)
-	CONTRAIL_BINARY=$(abspath $<) $(PYTEST) tests/cli tests/http tests/plugin tests/browser
+	CONTRAIL_BINARY=$(abspath $<) $(PYTEST_PARALLEL) tests/cli tests/http tests/plugin tests/browser
 
 run-sanitized: $(OUT)/contrail $(DEV_VENV)
-	CONTRAIL_BINARY=$(abspath $<) scripts/sanitized.sh $(PYTEST) tests/cli tests/http
+	CONTRAIL_BINARY=$(abspath $<) scripts/sanitized.sh $(PYTEST_PARALLEL) tests/cli tests/http
 
 run-neon: $(NEON_TEST)
 	$(ARM64_RUN) $< neon
