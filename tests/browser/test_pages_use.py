@@ -337,6 +337,13 @@ def test_back_finds_what_was_typed_just_before_a_link(tab, server):
     expect(tab.filter).to_have_value("mul")
 
 
+def test_a_link_to_a_host_that_is_gone_offers_the_others(tab, server):
+    tab.page.goto(server.url + "#run=gpu&host=gone&page=ops")
+    expect(tab.alert).to_contain_text("no host named gone")
+    tab.button("Show all hosts").click()
+    expect(tab.rows.first).to_be_visible()
+
+
 def test_sql_runs_from_a_link_and_the_editor_and_back_returns(tab, server):
     first = "SELECT 1500 AS a_ps, 9007199254740993 AS big, NULL AS blank"
     editor = tab.page.get_by_label("Statement")

@@ -70,6 +70,16 @@ export function App() {
     }
     if (run.hosts.length === 0)
       return <Problem title="This run has no trace" message={run.note} action="Look again" onAction={reload} />;
+    const missing = route.hosts.find((host) => !run.hosts.includes(host));
+    if (missing !== undefined)
+      return (
+        <Problem
+          title="Host not found"
+          message={`The run has no host named ${missing}.`}
+          action="Show all hosts"
+          onAction={() => push({ ...route, hosts: [] })}
+        />
+      );
     return (
       page && <Mount key={JSON.stringify([page.id, run.name, hosts])} {...{ page, run, route, navigation, theme }} />
     );
