@@ -6,7 +6,6 @@ enum { DEFAULT_TIMEOUT_SECONDS = 60, BATCH_ROWS = 1000, BATCH_BYTES = 4 << 20 };
 typedef struct {
     Writer *writer;
     Report report;
-    size_t batch_bytes;
 } Answer;
 
 static bool take_columns(void *context, sqlite3_stmt *statement, Error *err) {
@@ -18,11 +17,8 @@ static bool take_row(void *context, sqlite3_stmt *row, Error *err) {
     Table *table = &answer->report.table;
     if (!table_take_row(table, row, err))
         return false;
-    for (const Cell *cell = table_row(table, table_height(table) - 1); cell <= array_last(&table->cells); cell++)
-        answer->batch_bytes += cell->kind == CELL_TEXT ? strlen(cell->text) : 0;
-    if (table_height(table) < BATCH_ROWS && answer->batch_bytes < BATCH_BYTES)
+    if (table_height(table) < BATCH_ROWS && table->text_bytes < BATCH_BYTES)
         return true;
-    answer->batch_bytes = 0;
     return writer_rows(answer->writer, &answer->report, err);
 }
 

@@ -17,6 +17,9 @@ static inline bool text_starts_any_case(const char *text, const char *prefix) {
 }
 bool text_ends(const char *text, const char *suffix);
 static inline Bytes text_bytes(const char *text) { return (Bytes){(const uint8_t *)text, strlen(text)}; }
+static inline bool text_is(Bytes bytes, const char *text) {
+    return bytes.size == strlen(text) && (!bytes.size || memcmp(bytes.data, text, bytes.size) == 0);
+}
 
 /* Whether `test(text, item)` holds for any item of a list that ends with NULL. */
 bool text_any(const char *text, bool (*test)(const char *, const char *), const char *const *list);

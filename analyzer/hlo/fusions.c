@@ -5,10 +5,6 @@
 #include "analyzer/hlo/names.h"
 #include "analyzer/hlo/walk.h"
 
-static bool is_text(Bytes bytes, const char *text) {
-    return bytes.size == strlen(text) && memcmp(bytes.data, text, bytes.size) == 0;
-}
-
 /* ---- Finding ---- */
 
 static bool note_instruction(void *context, Bytes instruction, Error *err) {
@@ -21,7 +17,7 @@ static bool note_instruction(void *context, Bytes instruction, Error *err) {
             return false;
         if (field.tag == WIRE_TAG(INSTRUCTION_NAME, WIRE_BYTES))
             name = wire_bytes(&field);
-        else if (field.tag == WIRE_TAG(INSTRUCTION_OPCODE, WIRE_BYTES) && !is_text(wire_bytes(&field), "fusion"))
+        else if (field.tag == WIRE_TAG(INSTRUCTION_OPCODE, WIRE_BYTES) && !text_is(wire_bytes(&field), "fusion"))
             return true;
         else if (field.tag == WIRE_TAG(INSTRUCTION_CALLS, WIRE_VARINT))
             called_id = field.value;
@@ -92,8 +88,8 @@ static bool list_instruction(void *context, Bytes bytes, Error *err) {
     Arena scratch = {0};
     const Contrail__HloInstruction *instruction =
         unpack_message(&scratch, &contrail__hlo_instruction__descriptor, bytes, 0, err);
-    bool is_listed = instruction && !is_text(unpack_bytes(instruction->opcode), "parameter") &&
-                     !is_text(unpack_bytes(instruction->opcode), "tuple");
+    bool is_listed = instruction && !text_is(unpack_bytes(instruction->opcode), "parameter") &&
+                     !text_is(unpack_bytes(instruction->opcode), "tuple");
     bool ok = instruction && (!is_listed || describe(&inside.inner->text, instruction, &op) || error_memory(err));
     arena_free(&scratch);
     inside.parent = (uint32_t)inside.inner->ops.count;

@@ -78,7 +78,7 @@ static Role role_of(Bytes name) {
         {"shape", ROLE_SHAPE},
     };
     for (size_t i = 0; i < COUNT_OF(roles); i++)
-        if (name.size && name.size == strlen(roles[i].name) && memcmp(name.data, roles[i].name, name.size) == 0)
+        if (text_is(name, roles[i].name))
             return roles[i].role;
     return ROLE_NONE;
 }

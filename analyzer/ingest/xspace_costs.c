@@ -19,12 +19,8 @@ static Bytes plane_text(const PlaneTables *tables, const char *name) {
     return stat ? tables_stat_text(tables, stat) : (Bytes){0};
 }
 
-static bool is_text(Bytes bytes, const char *text) {
-    return bytes.size == strlen(text) && bytes.size && memcmp(bytes.data, text, bytes.size) == 0;
-}
-
 static bool is_made_by(const PlaneTables *tables, const char *vendor) {
-    return is_text(plane_text(tables, "device_vendor"), vendor);
+    return text_is(plane_text(tables, "device_vendor"), vendor);
 }
 
 /* "gfx942". Older ROCm profilers give only a compute capability, which does not always tell. */
@@ -92,7 +88,7 @@ static GpuCore amd_core(Bytes architecture) {
     static const GpuCore cores[] = {
         {"gfx908", 0, 1024, 128}, {"gfx90a", 0, 1024, 128}, {"gfx942", 0, 2048, 128}, {"gfx950", 0, 4096, 256}};
     for (size_t i = 0; i < COUNT_OF(cores); i++)
-        if (is_text(architecture, cores[i].name))
+        if (text_is(architecture, cores[i].name))
             return cores[i];
     return (GpuCore){0};
 }

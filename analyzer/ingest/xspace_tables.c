@@ -124,7 +124,7 @@ StatKind tables_stat_kind(const PlaneTables *tables, uint64_t id) {
 
 bool tables_name_is(const PlaneTables *tables, uint64_t id, const char *name) {
     Bytes found = tables_stat_name(tables, id);
-    return found.size && found.size == strlen(name) && memcmp(found.data, name, found.size) == 0;
+    return found.size && text_is(found, name);
 }
 
 Bytes tables_stat_text(const PlaneTables *tables, const Stat *stat) {

@@ -4,7 +4,7 @@ static bool keep_step(void *context, sqlite3_stmt *row, Error *err) {
     enum { NUMBER = 1, START = 3, DURATION = 4, FIRST_PART = 6, USER_NUMBERED = FIRST_PART + PART_COUNT };
     HostSteps *host = context;
     HostStep step = {.number = sqlite3_column_int64(row, NUMBER),
-                     .own_number = sqlite3_column_int64(row, NUMBER),
+                     .id = sqlite3_column_int64(row, NUMBER),
                      .start_ps = sqlite3_column_int64(row, START),
                      .dur_ps = sqlite3_column_int64(row, DURATION),
                      .user_numbered = sqlite3_column_int(row, USER_NUMBERED)};

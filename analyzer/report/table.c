@@ -32,6 +32,7 @@ void table_add_columns(Table *table, const char *const *names) {
 }
 
 static void put_owned(Table *table, Cell cell) {
+    table->text_bytes += cell.kind == CELL_TEXT && cell.text ? strlen(cell.text) : 0;
     Error ignored;
     if ((cell.kind == CELL_TEXT && !cell.text) || !array_push(&table->cells, cell, &ignored))
         table->failed = true;
@@ -46,7 +47,7 @@ void table_put(Table *table, Cell cell) {
 bool table_check(const Table *table, Error *err) { return !table->failed || error_memory(err); }
 
 void table_clear_rows(Table *table) {
-    table->cells.count = 0;
+    table->cells.count = table->text_bytes = 0;
     arena_free(&table->arena);
 }
 

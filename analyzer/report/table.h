@@ -30,6 +30,7 @@ typedef struct {
     TextList columns;
     ARRAY(Cell) cells; /* Row after row. */
     Arena arena;
+    size_t text_bytes; /* Of all its cells. */
     /* The columns that people see, in order, ending with NULL. They are scaled by the unit that ends their name (_ps,
      * _bytes, _pct), and left out when blank. If this is NULL, all are shown as they are. */
     const char *const *shown;

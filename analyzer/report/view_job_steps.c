@@ -16,7 +16,7 @@ static void put_step(Table *table, const JobSteps *job, size_t place) {
         slowest = host->steps.items[place].dur_ps > slowest->steps.items[place].dur_ps ? host : slowest;
     const HostStep *step = &slowest->steps.items[place];
     table_put(table, cell_text(slowest->name));
-    table_put(table, cell_integer(step->own_number));
+    table_put(table, cell_integer(step->id));
     table_put(table, cell_integer(job->steps.is_by_number));
     table_put(table, cell_integer(step->start_ps));
     table_put(table, cell_integer(step->dur_ps));

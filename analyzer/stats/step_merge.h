@@ -8,8 +8,8 @@
 #include "analyzer/model/step_part.h"
 
 typedef struct {
-    int64_t id, number, start_ps, dur_ps;
-    int64_t own_number; /* Left alone, while step_merge may renumber the steps to line them up. */
+    int64_t id; /* The caller's name for it, which is left alone, while step_merge may renumber the steps. */
+    int64_t number, start_ps, dur_ps;
     int64_t part_ps[PART_COUNT];
     bool user_numbered;
 } HostStep;

@@ -43,17 +43,16 @@ static bool take_type(void *context, sqlite3_stmt *row, Error *err) {
 }
 
 bool index_list_ops(Index *index, OpList *list, Error *err) {
-    static const IndexTable types = {
-        .name = "op_types",
-        .select = "SELECT type_id, ifnull(program_id, 0), name, type, is_xla, has_breakdown, time_scale, " WORK_COLUMNS
-                  " FROM type_ops LEFT JOIN type_details USING (type_id) WHERE side = 'device'"};
+    static const char types[] =
+        "SELECT type_id, ifnull(program_id, 0), name, type, is_xla, has_breakdown, time_scale, " WORK_COLUMNS
+        " FROM type_ops LEFT JOIN type_details USING (type_id) WHERE side = 'device'";
     const Trace *trace = index_trace(index, err);
     if (!trace || !array_resize(&list->types, trace->types.count, err))
         return false;
     for (size_t i = 0; i < list->types.count; i++)
         list->types.items[i] = (OpType){.op = NO_OP};
     Listing listing = {.list = list};
-    bool ok = index_read_table(index, &types, NULL, take_type, &listing, err);
+    bool ok = index_select(index, types, NULL, take_type, &listing, err);
     map_free(&listing.by_key);
     return ok;
 }

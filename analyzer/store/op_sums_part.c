@@ -135,10 +135,9 @@ static bool add_device(Summing *summing, uint32_t process, Error *err) {
 }
 
 static bool add_devices(Summing *summing, Error *err) {
-    static const IndexTable steps = {.name = "core_steps",
-                                     .select = "SELECT process_id, step_id, dur_ps FROM core_steps"};
+    static const char steps[] = "SELECT process_id, step_id, dur_ps FROM core_steps";
     Index *base = summing->source->base;
-    if (!index_list_ops(base, &summing->list, err) || !index_read_table(base, &steps, NULL, take_step, summing, err))
+    if (!index_list_ops(base, &summing->list, err) || !index_select(base, steps, NULL, take_step, summing, err))
         return false;
     summing->ops = calloc(summing->list.ops.count + 1, sizeof(Op));
     if (!summing->ops)

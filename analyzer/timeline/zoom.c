@@ -19,14 +19,13 @@ ZoomShape zoom_shape(uint64_t row_count) {
     return shape;
 }
 
-uint32_t zoom_count_hidden(Chunk *chunk) {
+void zoom_count_hidden(Chunk *chunk) {
     int32_t hidden = 0;
     for (size_t at = 0; at < chunk->count; at++) {
         chunk->hidden[at] = hidden;
         hidden += !chunk->level[at];
     }
     chunk->present |= COLUMN_BIT(COLUMN_HIDDEN);
-    return (uint32_t)hidden;
 }
 
 /* Cuts the chunk down to its highest levels, none below node->least_level, and stores it. */

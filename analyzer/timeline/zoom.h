@@ -36,8 +36,8 @@ static inline int64_t zoom_slot_ps(int64_t slot_ps) {
     return (int64_t)1 << (63 - __builtin_clzll((uint64_t)slot_ps | 1));
 }
 
-/* Fills COLUMN_HIDDEN from a whole chunk's levels, and returns how many of its events are hidden. */
-uint32_t zoom_count_hidden(Chunk *chunk);
+/* Fills COLUMN_HIDDEN from a whole chunk's levels. */
+void zoom_count_hidden(Chunk *chunk);
 
 /* `nodes` are those of one track. Makes the tier 1 summary of its chunk `number`, which `buffer` holds with
  * ZOOM_COLUMNS, and which this overwrites. */

@@ -32,11 +32,9 @@ static void write_facts(Buffer *out, const Table *facts) {
 static bool write_report(Reply *reply, const Report *report, bool is_cut, Error *err) {
     Buffer *out = reply_body(reply);
     const Table *table = &report->table;
-    buffer_puts(out, "{\"run\":");
-    buffer_json_string(out, report->run);
+    json_put_text(out, "{\"run\":", report->run);
     json_texts(out, ",\"warnings\":", &report->warnings);
-    buffer_puts(out, ",\"why_empty\":");
-    buffer_json_string(out, report->why_empty && !table_height(table) ? report->why_empty : "");
+    json_put_text(out, ",\"why_empty\":", report->why_empty && !table_height(table) ? report->why_empty : "");
     write_facts(out, &report->facts);
     json_texts(out, ",\"columns\":", &table->columns);
     buffer_printf(out, ",\"is_cut\":%s,\"rows\":[", is_cut ? "true" : "false");
@@ -93,7 +91,6 @@ bool api_report(const Request *request, Reply *reply, Error *err) {
 
 typedef struct {
     Report report;
-    size_t text_bytes;
     bool is_cut;
 } Answer;
 
@@ -106,14 +103,8 @@ static bool take_row(void *context, sqlite3_stmt *row, Error *err) {
     Answer *answer = context;
     Table *table = &answer->report.table;
     answer->is_cut = table_height(table) == MOST_QUERY_ROWS ||
-                     answer->text_bytes + table->cells.count * sizeof(Cell) > MOST_QUERY_BYTES;
-    if (answer->is_cut)
-        return error_set(err, ERROR_LIMIT, "the answer is cut");
-    if (!table_take_row(table, row, err))
-        return false;
-    for (const Cell *cell = table_row(table, table_height(table) - 1); cell <= array_last(&table->cells); cell++)
-        answer->text_bytes += cell->kind == CELL_TEXT ? strlen(cell->text) : 0;
-    return true;
+                     table->text_bytes + table->cells.count * sizeof(Cell) > MOST_QUERY_BYTES;
+    return answer->is_cut ? error_set(err, ERROR_LIMIT, "the answer is cut") : table_take_row(table, row, err);
 }
 
 static bool run_query(const Run *run, const char *statement, Answer *answer, Error *err) {

@@ -123,15 +123,22 @@ static bool write_rows(DataTable *table, const char *severity, const TextList *m
     return ok;
 }
 
-bool diagnostics_write(Gathered *gathered, bool from_profiler, DataTable *table, Error *err) {
+bool diagnostics_write_table(const Diagnostics *diagnostics, const char *warnings, DataTable *table, Error *err) {
     static const DataColumn columns[] = {
         {"severity", DATA_STRING, "Severity"}, {"message", DATA_STRING, "Message"}, {0}};
-    Diagnostics diagnostics;
+    if (diagnostics->warnings.failed || diagnostics->errors.failed)
+        return error_memory(err);
     data_table_begin(table, columns);
+    bool ok = write_rows(table, "WARNING", &diagnostics->warnings, err) &&
+              write_rows(table, "ERROR", &diagnostics->errors, err);
+    data_table_end(table, NULL, warnings);
+    return ok;
+}
+
+bool diagnostics_write(Gathered *gathered, bool from_profiler, DataTable *table, Error *err) {
+    Diagnostics diagnostics;
     bool ok = diagnostics_read(gathered, from_profiler, &diagnostics, err) &&
-              write_rows(table, "WARNING", &diagnostics.warnings, err) &&
-              write_rows(table, "ERROR", &diagnostics.errors, err);
-    data_table_end(table, NULL, buffer_text(&gathered->warnings));
+              diagnostics_write_table(&diagnostics, buffer_text(&gathered->warnings), table, err);
     diagnostics_free(&diagnostics);
     return ok;
 }

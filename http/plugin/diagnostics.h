@@ -16,5 +16,7 @@ extern const IndexTable xprof_issues;
 bool diagnostics_read(Gathered *gathered, bool from_profiler, Diagnostics *diagnostics, Error *err);
 void diagnostics_free(Diagnostics *diagnostics);
 
+/* `warnings` is as for data_table_end. */
+bool diagnostics_write_table(const Diagnostics *diagnostics, const char *warnings, DataTable *table, Error *err);
 /* Reads them and writes them as a table. */
 bool diagnostics_write(Gathered *gathered, bool from_profiler, DataTable *table, Error *err);

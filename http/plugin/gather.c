@@ -61,7 +61,7 @@ static bool note_row(void *context, sqlite3_stmt *row, Error *err) {
 static bool copy_part(Gathered *gathered, Cache *cache, Lease *lease, const HostFile *file, const GatheredPart *wanted,
                       Progress progress, Error *err) {
     bool is_needed = false;
-    if (!index_read_table(lease->index, &(IndexTable){"", "", wanted->is_needed}, NULL, note_row, &is_needed, err))
+    if (!index_select(lease->index, wanted->is_needed, NULL, note_row, &is_needed, err))
         return false;
     if (!is_needed)
         return true;

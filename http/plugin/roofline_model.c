@@ -8,6 +8,7 @@
 #include "analyzer/stats/roofline.h"
 #include "analyzer/store/index_details.h"
 #include "http/plugin/device_ops.h"
+#include "http/plugin/diagnostics.h"
 #include "http/plugin/tools.h"
 #include "http/plugin/xprof_steps.h"
 
@@ -287,26 +288,20 @@ static void describe_device(const Writing *writing, PropertyList *properties) {
     add_number(properties, "time_scale_multiplier", all->time_scale);
 }
 
-static bool write_warning(DataTable *table, const char *message, Error *err) {
-    data_table_string(table, "WARNING");
-    data_table_string(table, message);
-    return data_table_end_row(table, err);
-}
-
 static bool write_diagnostics(DataTable *table, DeviceType device, bool has_steps, Error *err) {
-    static const DataColumn columns[] = {
-        {"severity", DATA_STRING, "Severity"}, {"message", DATA_STRING, "Message"}, {0}};
     static const char no_device[] = "The trace has no GPU or TPU, so there is no roofline.";
     static const char no_costs[] =
         "A GPU trace does not record FLOPs or bytes, and Contrail does not estimate them. The "
         "times are measured; a rate of 0 means that it is unknown.";
     static const char no_steps[] = "No step was found on the devices of every host, so only the rows 'Total' say "
                                    "anything. Mark the steps, and capture several.";
-    data_table_begin(table, columns);
-    bool ok = device == DEVICE_CPU ? write_warning(table, no_device, err)
-                                   : (device != DEVICE_GPU || write_warning(table, no_costs, err)) &&
-                                         (has_steps || write_warning(table, no_steps, err));
-    data_table_end(table, NULL, "");
+    Diagnostics diagnostics = {0};
+    if (device != DEVICE_TPU)
+        text_list_add(&diagnostics.warnings, "%s", device == DEVICE_CPU ? no_device : no_costs);
+    if (device != DEVICE_CPU && !has_steps)
+        text_list_add(&diagnostics.warnings, "%s", no_steps);
+    bool ok = diagnostics_write_table(&diagnostics, "", table, err);
+    diagnostics_free(&diagnostics);
     return ok;
 }
 

@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browser.pages import new_tab, watched
 from tests.browser.timeline import TIMEOUT_MS, Timeline
 from tests.support.chromium import launch_chromium
 
@@ -22,3 +23,15 @@ def timeline(browser, contrail):
         timeline = Timeline(context.new_page())
         yield timeline
     assert timeline.faults == []
+
+
+@pytest.fixture(scope="module")
+def shared_tab(browser):
+    with new_tab(browser) as tab:
+        yield tab
+
+
+@pytest.fixture
+def tab(shared_tab):
+    with watched(shared_tab):
+        yield shared_tab

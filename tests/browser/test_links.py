@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import fields_of, new_tab, watched
+from tests.browser.pages import fields_of
 from tests.support.layouts import gpu_plane
 from tests.support.small_traces import cpu_steps
 from tests.support.xspace import US, XSpace, write_run
@@ -37,18 +37,6 @@ def server(module_contrail, tmp_path_factory):
     write_run(logs, *unnumbered_hosts(), run="hosts")
     write_run(logs, cpu_steps(steps=[(1, 10)], input_ms=10), run="only_input")
     return module_contrail.serve(logs)
-
-
-@pytest.fixture(scope="module")
-def shared_tab(browser):
-    with new_tab(browser) as tab:
-        yield tab
-
-
-@pytest.fixture
-def tab(shared_tab):
-    with watched(shared_tab):
-        yield shared_tab
 
 
 def test_each_row_of_a_kernel_leads_to_its_own_launch(tab, server):

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import check, new_tab, watched
+from tests.browser.pages import check, watched
 from tests.support.allocators import two_steps
 from tests.support.layouts import jax_gpu_hosts
 from tests.support.paths import FIXTURES
@@ -19,12 +19,6 @@ COLUMNS = {
     "Data type": "data_type", "Shape": "shape", "Program": "program_id", "Tensor Cores": "uses_tensor_core",
 }  # fmt: skip
 PARTS = ("input", "compute", "collective", "copy", "output", "host", "wait", "other")
-
-
-@pytest.fixture(scope="module")
-def shared_tab(browser):
-    with new_tab(browser) as tab:
-        yield tab
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import io
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import PAGES, check, fields_of, new_tab, target_of, watched
+from tests.browser.pages import PAGES, check, fields_of, new_tab, target_of
 from tests.support.allocators import Allocator, churn, two_steps
 from tests.support.layouts import jax_gpu_hosts, tensorflow_gpu
 from tests.support.roofline_layouts import tpu_tree
@@ -70,12 +70,6 @@ def server(module_contrail, logs):
 def shared_tab(browser, server):
     with new_tab(browser) as tab:
         yield tab
-
-
-@pytest.fixture
-def tab(shared_tab):
-    with watched(shared_tab):
-        yield shared_tab
 
 
 def test_the_overview_comes_first_and_the_timeline_second_under_a_prefix(tab, server):

@@ -24,3 +24,8 @@ def large_logdir(tmp_path_factory):
         dma.event("hop", MS + n * NS, NS // 2, flow=flow(n + 1, FLOW_MIDDLE))
         counters.event("rare" if n == 2500 else "frequent", MS + n * US, value=n)
     return write_run(tmp_path_factory.mktemp("large"), space)
+
+
+@pytest.fixture
+def run(request):
+    return "".join(c for c in request.node.name if c.isalnum())

@@ -21,11 +21,6 @@ def server(module_contrail, logdir):
     return module_contrail.serve(logdir)
 
 
-@pytest.fixture
-def run(request):
-    return "".join(c for c in request.node.name if c.isalnum())
-
-
 def messages(table):
     return [(row["severity"], row["message"]) for row in records(tables(table)[0])]
 

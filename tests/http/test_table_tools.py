@@ -31,11 +31,6 @@ def server(module_contrail, logdir):
     return module_contrail.serve(logdir)
 
 
-@pytest.fixture
-def run(request):
-    return "".join(c for c in request.node.name if c.isalnum())
-
-
 def rows(server, run, tag, **query):
     return records(tables(server.data(run, tag, **query))[0])
 

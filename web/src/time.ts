@@ -24,6 +24,11 @@ export function clamp<T extends number | bigint>(value: T, low: T, high: T): T {
   return value < low ? low : value > high ? high : value;
 }
 
+/** The greatest multiple of `grid` that is not after `time`. */
+export function floorTo(time: bigint, grid: bigint): bigint {
+  return time - (((time % grid) + grid) % grid);
+}
+
 /** Rounds a count of `unit`s to picoseconds. Scaling the fraction apart keeps every digit the double has. */
 export function toPs(value: number, unit: bigint): bigint {
   const whole = Math.floor(value);

@@ -32,10 +32,6 @@ export function showNumber(value: number): string {
   return (Math.abs(value) >= 1000 ? whole : fourDigits).format(value);
 }
 
-export function showCount(count: number, noun: string): string {
-  return `${whole.format(count)} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 export function showFlopRate(gflopPerS: number): string {
   return scaled(gflopPerS * 1e9, ["FLOP/s", "kFLOP/s", "MFLOP/s", "GFLOP/s", "TFLOP/s", "PFLOP/s"], 3);
 }

@@ -2,7 +2,7 @@
 // slots of a power of two. One round of requests is under way at a time, and is aborted only if the view has left
 // it behind, so a view that never rests still gets answers. Until then, the old ones stay on show.
 import { messageOf } from "../api/http";
-import { contains, lengthPs, overlaps, within, type Span } from "../time";
+import { floorTo, contains, lengthPs, overlaps, within, type Span } from "../time";
 import { trackKey, type Coverage } from "./model";
 import { frame } from "./viewport";
 
@@ -42,8 +42,7 @@ export function planWindow(demand: Demand): Coverage {
   const slotPs = 2 ** Math.floor(Math.log2(pixelPs(demand)));
   const grid = BigInt(slotPs) * 64n;
   const { startPs, endPs } = within(frame(demand.view, 1), demand.extent);
-  const gridFloor = (time: bigint) => time - (((time % grid) + grid) % grid);
-  return { span: { startPs: gridFloor(startPs), endPs: gridFloor(endPs) + grid }, slotPs };
+  return { span: { startPs: floorTo(startPs, grid), endPs: floorTo(endPs, grid) + grid }, slotPs };
 }
 
 /** Tells whether a window is fine enough for the view, and reaches far enough that a pan will not outrun it at once. */

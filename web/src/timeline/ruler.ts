@@ -1,6 +1,6 @@
 // Round times to mark on the ruler.
 import { formatTime, unitOf } from "../format";
-import { lengthPs, SECOND, type Span } from "../time";
+import { floorTo, lengthPs, SECOND, type Span } from "../time";
 
 const MIN_TICK_GAP_PX = 90;
 const LABEL_WIDTH_PX = 50;
@@ -29,11 +29,10 @@ export function layoutRuler(view: Span, width: number): Ruler {
   const psPerPixel = lengthPs(view) / Math.max(width, 1);
   const step = roundStep(psPerPixel * MIN_TICK_GAP_PX);
   const unit = unitOf(step * 10n);
-  const floor = (time: bigint, grid: bigint) => time - (((time % grid) + grid) % grid);
   const showsZero = view.startPs <= 0n && view.endPs >= 0n;
-  const basePs = unit.ps === SECOND || showsZero ? 0n : floor(view.startPs, 1000n * unit.ps);
+  const basePs = unit.ps === SECOND || showsZero ? 0n : floorTo(view.startPs, 1000n * unit.ps);
   const ticks: Tick[] = [];
-  for (let time = floor(view.startPs + step - 1n, step); time < view.endPs; time += step) {
+  for (let time = floorTo(view.startPs + step - 1n, step); time < view.endPs; time += step) {
     const x = Math.round(Number(time - view.startPs) / psPerPixel);
     const label = (basePs ? "+" : "") + formatTime(time - basePs, unit);
     ticks.push({ x, label: x + LABEL_WIDTH_PX > width ? "" : label });

@@ -1,11 +1,11 @@
 // Fetches an allocator's curve: its outline at once, and on a zoom the events that the outline left out.
 import { useCallback, useMemo, useState } from "preact/hooks";
 import { fetchQuery, numberOf, textOf, type Values } from "../../api/tables";
+import { formatCount } from "../../format";
 import { useRequest } from "../../shell/hooks";
 import { ErrorBanner } from "../../shell/notices";
 import type { PageProps } from "../../shell/page";
 import { Card } from "../parts/cards";
-import { showCount } from "../units";
 import { detailStatement, outlineStatement, parseZoom, readCurve, withDetail, type Zoom } from "./curve";
 import { MemoryChart } from "./MemoryChart";
 
@@ -48,7 +48,7 @@ export function CurveCard({ page, allocator }: { page: PageProps; allocator: Val
   const failed = [outline, detail].find(({ error }) => error !== undefined);
   const aside = (
     <p class="muted">
-      {showCount(count, "event")}
+      {formatCount(count, "event")}
       {isThinned && ", thinned to the highest of each stretch"}.{" "}
       {readsDetail && !detail.value && !failed && "Reading this part in detail… "}
       {lacksDetail && !readsDetail && (

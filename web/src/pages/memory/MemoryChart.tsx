@@ -4,9 +4,9 @@ import uPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
 import { useLatest } from "../../shell/hooks";
 import type { Theme } from "../../shell/theme";
+import { useSize, type Size } from "../../shell/useSize";
 import { Chart, KEY_ZOOM, Reading, Readout } from "../charts/Chart";
 import { linearTicks } from "../charts/scales";
-import { useSize, type Size } from "../parts/useSize";
 import { showBytes, showTime } from "../units";
 import type { Curve, Zoom } from "./curve";
 

@@ -1,12 +1,13 @@
 // The answer first: the verdict, step time, where it goes, and the top ops.
 import { allValues, fetchQuery, fetchReport, numberOf, textOf, type Answer, type Values } from "../../api/tables";
+import { formatCount } from "../../format";
 import type { PageProps, Scope } from "../../shell/page";
 import { findOp } from "../links";
 import { RECIPES } from "../parts/capture";
 import { Card, Figure, ShareBar, Shares, type Share } from "../parts/cards";
 import { Empty } from "../parts/Empty";
 import { Loaded } from "../parts/Loaded";
-import { showCount, showNumber, showPercent, showTime } from "../units";
+import { showNumber, showPercent, showTime } from "../units";
 import { StepChart } from "./StepChart";
 import { describePart, findStep, hasBreakdown, PARTS, readSteps, type Step } from "./steps";
 
@@ -31,8 +32,8 @@ function describeRun(facts: Values, machines: readonly Values[]): string {
     .filter((row) => row.device_type !== "CPU")
     .map((row) => `${textOf(row.device_count)} × ${textOf(row.device_name) || textOf(row.device_type)}`);
   const events = machines.reduce((sum, row) => sum + numberOf(row.event_count), 0);
-  const hosts = showCount(numberOf(facts.host_count), "host");
-  return [hosts, devices.join(", ") || "no device traced", showCount(events, "event")].join(" · ");
+  const hosts = formatCount(numberOf(facts.host_count), "host");
+  return [hosts, devices.join(", ") || "no device traced", formatCount(events, "event")].join(" · ");
 }
 
 function sharesOf(facts: Values): Share[] {

@@ -1,11 +1,11 @@
 // A stacked bar for each step, which links to it. Where steps outnumber the bars, a drag zooms in.
 import { useMemo, useRef, useState } from "preact/hooks";
 import type { PageProps } from "../../shell/page";
+import { useSize } from "../../shell/useSize";
 import { clamp } from "../../time";
 import { Chart, KEY_ZOOM, Reading, Readout } from "../charts/Chart";
 import { linearTicks, roundUp } from "../charts/scales";
 import { Card } from "../parts/cards";
-import { useSize } from "../parts/useSize";
 import { showNumber, showTime } from "../units";
 import { describePart, findStep, parseRange, PARTS, toBars, type Bar, type Step } from "./steps";
 

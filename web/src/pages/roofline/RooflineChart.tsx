@@ -1,7 +1,7 @@
 import { useMemo, useRef, useState } from "preact/hooks";
 import { numberOf, textOf, type Values } from "../../api/tables";
+import { useSize } from "../../shell/useSize";
 import { Chart, Reading, Readout } from "../charts/Chart";
-import { useSize } from "../parts/useSize";
 import { showBandwidth, showFlopRate, showNumber, showPercent, showTime } from "../units";
 import { boundOf, layOut, nearestPoint, type Box, type Op, type Plot, type Roof } from "./plot";
 

@@ -1,6 +1,7 @@
 // How near each instruction comes to the peaks of its device.
 import { useMemo } from "preact/hooks";
 import { allValues, fetchQuery, fetchReport, type Answer, type Values } from "../../api/tables";
+import { formatCount } from "../../format";
 import type { PageProps, Scope } from "../../shell/page";
 import { findOp } from "../links";
 import { RECIPES } from "../parts/capture";
@@ -9,7 +10,7 @@ import { Empty } from "../parts/Empty";
 import { Loaded } from "../parts/Loaded";
 import { matcherOf, rowNamer } from "../table/arrange";
 import { DataTable, type TableSpec } from "../table/DataTable";
-import { showCount, showNumber } from "../units";
+import { showNumber } from "../units";
 import { boundOf, BOUNDS, PEAKS, plottable } from "./plot";
 import { RooflineChart } from "./RooflineChart";
 
@@ -43,7 +44,7 @@ function Roofline({ page, report, peaks }: { page: PageProps; report: Answer; pe
     <ul class="legend">
       <li class="muted">
         {count > ops.length && `The longest ${showNumber(ops.length)} of `}
-        {showCount(count, "instruction")} with FLOPs and bytes, sized by time{count > 0 && " and bound by"}
+        {formatCount(count, "instruction")} with FLOPs and bytes, sized by time{count > 0 && " and bound by"}
       </li>
       {BOUNDS.filter((bound) => ops.some((op) => boundOf(op) === bound)).map(({ label, series, path }) => (
         <li key={label}>

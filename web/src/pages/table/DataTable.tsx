@@ -2,10 +2,11 @@
 import type { ComponentChildren } from "preact";
 import { useMemo, useRef } from "preact/hooks";
 import { textOf, valuesOf, type Table, type Values } from "../../api/tables";
+import { formatCount } from "../../format";
+import { Icon } from "../../shell/Icon";
 import type { PageProps } from "../../shell/page";
 import type { Fields } from "../../shell/route";
-import { Glyph } from "../parts/Glyph";
-import { showCount, showNumber } from "../units";
+import { showNumber } from "../units";
 import { arrangeTree, depthOf, matcherOf, parseSort, rowNamer, sortRows, type Tree } from "./arrange";
 import { describeColumns, titleOf } from "./columns";
 import { csvLines } from "./csv";
@@ -150,11 +151,11 @@ export function DataTable({ page, spec, table, tree, children }: DataTableProps)
         {facet && (choices.length > 1 || choice) && <Facet page={page} name={facet} choices={choices} />}
         <p class="table-count" aria-live="polite">
           {kept.length < table.rows.length && `${showNumber(kept.length)} of `}
-          {showCount(table.rows.length, "row")}
+          {formatCount(table.rows.length, "row")}
         </p>
         <p class="table-remark">{children}</p>
         <button class="button" title="Download these rows, with all columns and exact values" onClick={save}>
-          <Glyph name="download" />
+          <Icon name="download" />
           CSV
         </button>
       </div>

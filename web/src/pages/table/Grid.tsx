@@ -3,10 +3,9 @@ import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { numberOf, type Cell, type Table } from "../../api/tables";
 import { Icon } from "../../shell/Icon";
+import { useSize } from "../../shell/useSize";
 import { clamp } from "../../time";
 import { ShareBar } from "../parts/cards";
-import { Glyph } from "../parts/Glyph";
-import { useSize } from "../parts/useSize";
 import { nextSort, type Sort } from "./arrange";
 import { SHARE_COLUMN, splitTail, type Column } from "./columns";
 import { ROW_PX, rowWindow, scrollHeight, scrollToShow } from "./scroll";
@@ -81,7 +80,7 @@ function Heading({ column, sort, onSort }: { column: Column } & Pick<GridProps, 
     <div role="columnheader" class={column.isNumeric ? "numeric" : undefined} aria-sort={direction}>
       <button title={column.meaning} onClick={() => onSort(nextSort(sort, column.name, column.isNumeric))}>
         <span class="cell-head">{column.title}</span>
-        {direction && <Glyph name={direction === "descending" ? "down" : "up"} />}
+        {direction && <Icon name={direction === "descending" ? "arrowDown" : "arrowUp"} />}
       </button>
     </div>
   );
@@ -108,7 +107,7 @@ function drawRow(
         <div role="gridcell" class="cell-link">
           {link && (
             <a href={link} tabIndex={-1} title="Show on the timeline" onClick={(event) => event.stopPropagation()}>
-              <Glyph name="timeline" />
+              <Icon name="timeline" />
             </a>
           )}
         </div>

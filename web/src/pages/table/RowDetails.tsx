@@ -1,7 +1,6 @@
 // Every column of one row, in full.
 import { textOf, type Cell, type Values } from "../../api/tables";
-import { IconButton } from "../../shell/Icon";
-import { Glyph } from "../parts/Glyph";
+import { Icon, IconButton } from "../../shell/Icon";
 import { formatterOf } from "../units";
 import { titleOf } from "./columns";
 
@@ -42,7 +41,7 @@ export function RowDetails({ values, isPlain, link, onClose }: RowDetailsProps) 
       <header>
         {link ? (
           <a class="button" href={link}>
-            <Glyph name="timeline" />
+            <Icon name="timeline" />
             Show on the timeline
           </a>
         ) : (

@@ -1,7 +1,7 @@
 // The size of the canvas, and how far the tracks are scrolled.
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useSize } from "../../shell/useSize";
 import { laneShift, Screen, type Stack } from "../lanes";
-import type { Size } from "../layout";
 
 export type ElementRef<T = HTMLElement> = { current: T | null };
 
@@ -16,24 +16,12 @@ export interface Viewer {
   readonly show: (key: string, row: number) => void;
 }
 
-function useSize(element: ElementRef): Size {
-  const [size, setSize] = useState({ width: 1, height: 0 });
-  useLayoutEffect(() => {
-    const target = element.current!;
-    const measure = () => setSize({ width: Math.max(1, target.clientWidth), height: target.clientHeight });
-    const observer = new ResizeObserver(measure);
-    observer.observe(target);
-    measure();
-    return () => observer.disconnect();
-  }, [element]);
-  return size;
-}
-
 /** When lanes come, go or change height, the first in sight stays where it is. */
 export function useScreen(stack: Stack): Viewer {
   const scroller = useRef<HTMLDivElement>(null);
   const surface = useRef<HTMLDivElement>(null);
-  const { width, height } = useSize(surface);
+  const size = useSize(surface);
+  const [width, height] = [Math.max(1, size.width), size.height];
   const [scrollTop, setScrollTop] = useState(0);
   const screen = useMemo(() => new Screen(stack, scrollTop, height), [stack, scrollTop, height]);
 
