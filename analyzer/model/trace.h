@@ -195,6 +195,7 @@ typedef struct {
     OpName outer_op; /* An event can name two ops. This one contains `op`, and so has no self time. */
     uint64_t program_id;
     const char *framework_op; /* "scope/name:Type": what the op or kernel came from. */
+    const char *scope;        /* Without a framework op that has its own: "Model/Linear_0", the ranges around its op. */
     const char *hlo_op;       /* Nested instructions, joined by "::". */
     const char *hlo_module;
     const char *source_line; /* "file.py:12" */

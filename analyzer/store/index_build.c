@@ -1,7 +1,7 @@
 /* Reads a trace, analyses it, and writes the index's tables. */
 #include <inttypes.h>
 
-#include "analyzer/ingest/xspace.h"
+#include "analyzer/ingest/read.h"
 #include "analyzer/model/op_name.h"
 #include "analyzer/stats/analysis.h"
 #include "analyzer/stats/kernels.h"
@@ -27,7 +27,7 @@ static const char schema[] =
     "CREATE TABLE " TOTALS_TABLE ";"
     "CREATE TABLE type_ops(type_id INTEGER, side TEXT, program_id, type TEXT, name TEXT, framework_op TEXT,"
     "  source TEXT, weight INTEGER, has_self INTEGER, origin TEXT, framework_type TEXT, is_xla INTEGER,"
-    "  is_eager INTEGER);"
+    "  is_eager INTEGER, scope TEXT);"
     DETAILS_SCHEMA
     "CREATE TABLE type_kernels(type_id INTEGER PRIMARY KEY, name TEXT, op_name TEXT, grid TEXT, block TEXT,"
     "  registers INTEGER, static_shared_bytes INTEGER, dynamic_shared_bytes INTEGER, occupancy_pct REAL,"
@@ -132,7 +132,8 @@ static bool add_op(Inserter *rows, TraceBuilder *builder, size_t index, bool inn
     return inserter_add(rows, err, DB_INT(index), DB_TEXT(side_of(trace, type->process)), program, DB_TEXT(op->type),
                         DB_TEXT(op->name), DB_TEXT(framework_op.name), DB_TEXT(type->source_line),
                         DB_INT(max_i64(type->repeats, 1)), DB_INT(inner), DB_TEXT(inner ? type->framework_op : ""),
-                        DB_TEXT(framework_op.type), DB_INT((type->flags & TYPE_XLA_OP) != 0), DB_INT(is_eager));
+                        DB_TEXT(framework_op.type), DB_INT((type->flags & TYPE_XLA_OP) != 0), DB_INT(is_eager),
+                        DB_TEXT(type->scope));
 }
 
 static bool write_ops(Build *build, Error *err) {
@@ -246,7 +247,7 @@ bool index_build(const File *source, const char *path, Progress progress, Error 
     bool ok = index_db_open(&build.db, path, true, err);
     builder_init(&build.builder, &build.db.blobs);
     ok = ok && create_tables(&build.db, source->size, err) && index_db_size(&build.db, &blobs_begin, err) &&
-         xspace_read(source, &build.builder, progress, err) && analysis_run(&build.builder, &build.analysis, err) &&
+         read_trace(source, &build.builder, progress, err) && analysis_run(&build.builder, &build.analysis, err) &&
          index_db_size(&build.db, &blobs_end, err) && write_processes(&build, err) && write_tracks(&build, err) &&
          write_types(&build, err) && write_ops(&build, err) && write_kernels(&build, err) &&
          index_write_details(&build.db, &build.builder.trace, err) && write_steps(&build, err) &&

@@ -1,0 +1,47 @@
+/* dialect.h: what a producer means by its processes, threads and events. Each is a file, listed in pile_finish.c.
+ *
+ * A dialect gets a settled pile. It gives every thread that has events a track, and every event a type. It may also
+ * set steps, mark launches, and fill in the builder's `info`; the count and type of the devices follow from the
+ * processes. */
+#pragma once
+
+#include "analyzer/ingest/pile.h"
+
+typedef struct {
+    const char *format; /* For `hosts`. */
+    bool (*claims)(const Pile *pile);
+    bool (*interpret)(Pile *pile, Error *err);
+    /* Its captures are short, so a time far from the others is a fault of the profiler. */
+    bool is_brief;
+} Dialect;
+
+extern const Dialect dialect_kineto, dialect_graph, dialect_xprof, dialect_plain;
+
+/* Where a thread is drawn. Placements with the same `kind` and `id` share a process, which takes the first's name. */
+typedef struct {
+    ProcessKind kind;
+    int64_t id; /* A device's number; otherwise anything that tells processes apart. */
+    const char *process_name, *track_name;
+    TrackRole role;
+} Placement;
+
+/* Under the source's own names, as a host's thread, async work or counters. */
+Placement pile_default_place(const Pile *pile, const PileThread *thread);
+/* Adds the thread's track, and its process if that is new. The names are copied; NULL means that memory ran out. */
+bool pile_place(Pile *pile, PileThread *thread, Placement placement, Error *err);
+
+/* Fills in `type`, which comes with its name, category, process and the kind that suits its track. What it points to
+ * need only last as long as `scratch`. */
+typedef bool Describe(const Pile *pile, const Label *label, TrackRole role, Arena *scratch, EventType *type,
+                      Error *err);
+/* Types the events of a placed thread, asking once for each process, role and label. `describe` may be NULL, and is
+ * not asked about async events or counters. */
+bool pile_type_events(Pile *pile, PileThread *thread, Describe *describe, Error *err);
+/* The type that pile_type_events starts from. */
+EventType pile_default_type(const Pile *pile, const PileThread *thread, const Label *label);
+
+/* Adds the step with the next id, which is the count of those before. `marker` may be NULL; else it is an event of
+ * `thread`, whose type has TYPE_STEP_MARKER and TYPE_NAMED_ROOT. A step without a marker on the host spans only its
+ * work on the GPUs. The name is copied. */
+bool pile_add_step(Pile *pile, const char *name, int64_t number, bool user_numbered, const PileThread *thread,
+                   const PileEvent *marker, Error *err);
