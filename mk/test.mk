@@ -27,14 +27,14 @@ test-full: test ## The same, then the kernels on other CPUs under qemu, and Thre
 	@$(MAKE) VARIANT=tsan run-unit
 	@$(MAKE) VARIANT=tsan run-sanitized
 
-test-peers: ## Compare answers with those of a real XProf
+test-peers: ## Compare answers with those of XProf, PyTorch and Holistic Trace Analysis
 	@scripts/packages.sh install build python test
-	@$(MAKE) $(JOBS) all $(call venvs,dev xprof jax tensorflow)
+	@$(MAKE) $(JOBS) all $(call venvs,dev xprof jax tensorflow torch hta)
 	CONTRAIL_BINARY=$(abspath $(OUT)/contrail) $(PYTEST) tests/peers
 
-bench: bench-kernels ## Time Contrail beside xprof and xprof-rs; ARGS=... go to `python -m tests.bench`
+bench: bench-kernels ## Time Contrail beside its peers; ARGS=... go to `python -m tests.bench`
 	@scripts/packages.sh install python test
-	@$(MAKE) $(JOBS) all $(call venvs,dev xprof xprof-rs jax)
+	@$(MAKE) $(JOBS) all $(call venvs,dev xprof xprof-rs jax hta)
 	CONTRAIL_BINARY=$(abspath $(OUT)/contrail) $(DEV_BIN)/python -m tests.bench $(ARGS)
 	CONTRAIL_BINARY=$(abspath $(OUT)/contrail) $(DEV_BIN)/python -m tests.bench.frames
 
@@ -43,9 +43,9 @@ bench-kernels: ## Time each SIMD kernel beside its scalar twin
 	@$(MAKE) $(JOBS) $(KERNEL_BENCH)
 	$(KERNEL_BENCH)
 
-fixtures: ## Capture tests/fixtures afresh from JAX and TensorFlow
+fixtures: ## Capture tests/fixtures afresh from JAX, TensorFlow and PyTorch
 	@scripts/packages.sh install python
-	@$(MAKE) $(JOBS) $(call venvs,dev jax tensorflow)
+	@$(MAKE) $(JOBS) $(call venvs,dev jax tensorflow torch)
 	$(DEV_BIN)/python -m tests.fixtures.capture
 
 programs: $(OUT)/contrail $(UNIT_TESTS)

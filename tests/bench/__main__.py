@@ -1,9 +1,10 @@
-"""Times Contrail beside xprof-rs and XProf, and prints Markdown tables. A missed target is shown and fails nothing.
+"""Times Contrail beside its peers, and prints Markdown tables. A missed target is shown and fails nothing.
 
 Cold is from process start to the last byte of the first answer (gzip accepted), on a logdir that no program has seen,
 with the trace in the page cache. The section `timeline` asks for trace_viewer@ at resolution 8000; its large traces are
 only indexed, by Contrail. The section `tables` asks Contrail and xprof-rs for each table tool, cold and then warm.
-The section `zoom` asks warm servers for windows that they have not seen.
+The section `zoom` asks warm servers for windows that they have not seen. The section `kineto` indexes a PyTorch trace
+of 100 MB beside Holistic Trace Analysis, and one of 1 GB beside `gzip -dc`.
 """
 
 import argparse
@@ -14,11 +15,11 @@ import shutil
 import sys
 from pathlib import Path
 
-from tests.bench import measure, table_tools, tables, traces, zoom
+from tests.bench import kineto, measure, table_tools, tables, traces, zoom
 from tests.bench.measure import CONTRAIL, SCALAR, TOOLS, XPROF, Tool
 from tests.support.paths import ROOT
 
-SECTIONS = ["timeline", "tables", "zoom"]
+SECTIONS = ["timeline", "tables", "zoom", "kineto"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -109,6 +110,8 @@ def main() -> None:
         print(tables.render(everything), end="")  # What was measured before a failure is still worth having.
     if "zoom" in arguments.sections:
         print(measure_zoom(arguments.folder.absolute(), arguments.traces), end="")
+    if "kineto" in arguments.sections:
+        print(tables.render_kineto(kineto.measure_all(arguments.folder.absolute(), arguments.repeats)), end="")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,6 @@ from tests.bench.traces import HOST, RUN, Trace
 from tests.support import peers
 from tests.support.client import Client
 from tests.support.paths import BINARY
-from tests.support.xspace import host_file
 
 RESOLUTION = 8000
 TIMEOUT_S = 1800
@@ -50,9 +49,13 @@ class Timeline:
 
 
 @dataclass(frozen=True)
-class Indexing:
+class Usage:
     seconds: float
     peak_bytes: int
+
+
+@dataclass(frozen=True)
+class Indexing(Usage):
     index_bytes: int
 
 
@@ -61,7 +64,9 @@ class Sandbox:
 
     def __init__(self, folder: Path, trace: Trace, tool: Tool) -> None:
         self.tool, self.logdir, self.cache, self.log = tool, folder / "logdir", folder / "cache", folder / "log"
-        host_file(self.logdir, HOST, RUN).hardlink_to(trace.file)
+        self.file = self.logdir / trace.file.relative_to(trace.logdir)
+        self.file.parent.mkdir(parents=True)
+        self.file.hardlink_to(trace.file)
         self.cache.mkdir()
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("CONTRAIL_")}
         self.env |= dict.fromkeys(("CONTRAIL_CACHE_DIR", "XDG_CACHE_HOME", "TMPDIR"), str(self.cache))
@@ -145,17 +150,23 @@ def first_timeline(box: Sandbox) -> Timeline:
 _TIMER = """
 import os, sys, time
 start = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
 print(time.perf_counter() - start, usage.ru_maxrss * 1024)
 sys.exit(status != 0)
 """
 
 
-def index(box: Sandbox) -> Indexing:
-    command = [sys.executable, "-S", "-c", _TIMER, str(BINARY), "index", str(box.logdir)]
-    done = subprocess.run(command, env=box.env, capture_output=True, text=True, timeout=TIMEOUT_S, check=False)
+def run(box: Sandbox, *command: object) -> tuple[Usage, str]:
+    """What a command took, and what it printed."""
+    timed = [sys.executable, "-S", "-c", _TIMER, *map(str, command)]
+    done = subprocess.run(timed, env=box.env, capture_output=True, text=True, timeout=TIMEOUT_S, check=False)
     if done.returncode:
-        raise RuntimeError(f"contrail index failed:\n{done.stderr}")
-    seconds, peak_bytes = done.stdout.split()[-2:]
+        raise RuntimeError(f"{command[0]} failed:\n{done.stderr}")
+    *printed, seconds, peak_bytes = done.stdout.rsplit(maxsplit=2)
+    return Usage(float(seconds), int(peak_bytes)), "".join(printed)
+
+
+def index(box: Sandbox) -> Indexing:
+    usage, _ = run(box, BINARY, "index", box.logdir)
     size = sum(path.stat().st_size for path in box.cache.rglob("*") if path.is_file())
-    return Indexing(float(seconds), int(peak_bytes), size)
+    return Indexing(usage.seconds, usage.peak_bytes, size)

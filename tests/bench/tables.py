@@ -1,11 +1,12 @@
 """Turns the measurements into Markdown. Every figure is a median, and every ratio one of medians."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
-from tests.bench.measure import CONTRAIL, SCALAR, XPROF, XPROF_RS, Indexing, Timeline, Tool
+from tests.bench import kineto
+from tests.bench.measure import CONTRAIL, SCALAR, XPROF, XPROF_RS, Indexing, Timeline, Tool, Usage
 from tests.bench.table_tools import Answers
 from tests.bench.zoom import Comparison
 
@@ -13,6 +14,7 @@ MIB = 1 << 20
 LARGE_LIMIT_BYTES = 1024 * MIB
 COLD_TOOL_TARGET, WARM_TOOL_TARGET = 1.5, 1
 SIZE_TARGET, NEW_WINDOW_TARGET = 1.5, 1
+HTA_TARGET, GZIP_TARGET = 20, 1.5
 Row = list[str]
 
 
@@ -182,4 +184,38 @@ def render_zoom(by_size: list[Comparison], by_tool: list[Comparison]) -> str:
         "A new window beside xprof-rs",
         [*what, "Time, ms", "xprof-rs", f"Ratio, target {NEW_WINDOW_TARGET}", "Bytes", "xprof-rs"],
         (_zoom_row(found, ratio, ratio >= NEW_WINDOW_TARGET) for found, ratio in leads),
+    )
+
+
+def _usage_row(trace: str, program: str, runs: Sequence[Usage]) -> Row:
+    times = _seconds([run.seconds for run in runs])
+    return [trace, program, str(len(runs)), times, _mib(run.peak_bytes for run in runs)]
+
+
+def _time_ratio(slower: Sequence[Usage], faster: Sequence[Usage]) -> float:
+    return median(run.seconds for run in slower) / median(run.seconds for run in faster)
+
+
+def render_kineto(results: kineto.Results) -> str:
+    index = results.index
+    lead = _time_ratio(results.hta, index[kineto.MEDIUM, CONTRAIL])
+    lag = _time_ratio(index[kineto.PACKED, CONTRAIL], results.gunzip)
+    peak = max(run.peak_bytes for name in results.traces for run in index[name, CONTRAIL])
+    times = [
+        *([*_usage_row(name, tool.name, runs), _mib([runs[0].index_bytes])] for (name, tool), runs in index.items()),
+        [*_usage_row(kineto.MEDIUM, "HTA, without its imports", results.hta), ""],
+        [*_usage_row(kineto.PACKED, "gzip -dc", results.gunzip), ""],
+    ]
+    gains = {name: _time_ratio(index[name, SCALAR], index[name, CONTRAIL]) for name in results.traces}
+    targets = [
+        [f"HTA over Contrail, {kineto.MEDIUM}", f"{lead:.1f}", f"at least {HTA_TARGET}", _verdict(lead >= HTA_TARGET)],
+        [f"Contrail over gzip, {kineto.PACKED}", f"{lag:.2f}", f"at most {GZIP_TARGET}", _verdict(lag <= GZIP_TARGET)],
+        ["Highest peak, MiB", _mib([peak]), f"under {_mib([LARGE_LIMIT_BYTES])}", _verdict(peak < LARGE_LIMIT_BYTES)],
+        *([f"Scalar over SIMD, {name}", f"{gain:.2f}", "", ""] for name, gain in gains.items()),
+    ]
+    sizes = ([name, f"{trace.file.stat().st_size / 1e6:,.0f}", trace.origin] for name, trace in results.traces.items())
+    return (
+        _table("PyTorch traces", ["Trace", "MB", "Origin"], sizes)
+        + _table("Reading a PyTorch trace", ["Trace", "Program", "Runs", "Time, s", "Peak, MiB", "Index, MiB"], times)
+        + _table("Targets for PyTorch traces", ["Figure", "Value", "Target", "Verdict"], targets)
     )

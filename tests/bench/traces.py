@@ -27,11 +27,8 @@ MEDIUM_BYTES, LARGE_BYTES = 100 * 10**6, 2500 * 10**6
 class Trace:
     name: str
     logdir: Path
+    file: Path
     origin: str
-
-    @property
-    def file(self) -> Path:
-        return host_file(self.logdir, HOST, RUN)
 
 
 def _capture_jax(path: Path) -> str:
@@ -108,11 +105,11 @@ SCALED: dict[str, Callable[[Path], str]] = {
 
 def obtain(folder: Path, name: str) -> Trace:
     """Makes the trace unless `folder` holds it. The note of its origin is written last, and marks it as whole."""
-    note = folder / name / "origin.txt"
+    note, path = folder / name / "origin.txt", host_file(folder / name, HOST, RUN)
     if not note.exists():
         print(f"making {name}", file=sys.stderr)
-        note.write_text((MEDIUM | LARGE | SCALED)[name](host_file(folder / name, HOST, RUN)))
-    return Trace(name, folder / name, note.read_text())
+        note.write_text((MEDIUM | LARGE | SCALED)[name](path))
+    return Trace(name, folder / name, path, note.read_text())
 
 
 if __name__ == "__main__":
