@@ -51,18 +51,23 @@ static bool work(Session *session, Error *err) {
     if (!view || !arguments_integer(arguments, "top", 0, INT32_MAX, &request.top, err) ||
         (steps && !view_parse_steps(steps, &range, err)))
         return false;
+    request.by_shape = arguments_flag(arguments, "by_shape");
+    if (request.by_shape && view != &view_operators)
+        return error_set(err, ERROR_USAGE, "--by_shape goes with --view operators");
     return (arguments_flag(arguments, "all_runs") ? report_all_runs : report_one_run)(session, view, request, err);
 }
 
 static bool run(const Arguments *arguments, Error *err) { return session_run(arguments, work, err); }
 
 static const Flag flags[] = {
-    {"view", 0, "NAME", "summary (the default), ops, steps, input, kernels, hlo, memory, roofline or op_profile"},
+    {"view", 0, "NAME",
+     "summary (the default), ops, operators, steps, input, kernels, hlo, memory, roofline or op_profile"},
     RUN_FLAG,
     {"all_runs", 0, NULL, "Report on every run; JSON is then an array"},
     HOSTS_FLAG,
     {"steps", 0, "A:B", "Only the steps that you numbered A to B, inclusive"},
     {"top", 0, "N", "Only the first N rows; 0 for all (default: 25 in text and md, else all)"},
+    {"by_shape", 0, NULL, "In the view operators, a row for each set of input shapes"},
     FORMAT_FLAG,
     OUTPUT_FLAG,
     {0},

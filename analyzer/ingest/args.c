@@ -4,6 +4,7 @@
 
 #include "analyzer/base/text.h"
 #include "analyzer/base/unpack.h"
+#include "analyzer/ingest/arg_copies.h"
 #include "analyzer/ingest/xspace_tables.h"
 
 struct ArgReader {
@@ -11,6 +12,7 @@ struct ArgReader {
     const Trace *trace;
     WireFile events, metadata; /* Each keeps its own place in the file. */
     PlaneTables **tables;      /* By process, read on first use. */
+    CopyReader *copies;        /* Made on first use. */
     Arena arena;               /* The last event's arguments. */
     ArgList args;
 };
@@ -39,6 +41,7 @@ void arg_reader_close(ArgReader *reader) {
     for (size_t i = 0; reader->tables && i < reader->trace->processes.count; i++)
         tables_free(reader->tables[i]);
     free(reader->tables);
+    copy_reader_free(reader->copies);
     wire_file_free(&reader->events);
     wire_file_free(&reader->metadata);
     arena_free(&reader->arena);
@@ -116,6 +119,14 @@ static bool add_stored(ArgReader *reader, const Event *event, const EventType *t
     return stored && add_stats(reader, tables, stored->stats, stored->n_stats, err);
 }
 
+static bool take_copy(void *context, Arg arg, Error *err) { return set_arg(context, arg, err); }
+
+static bool add_copied(ArgReader *reader, uint64_t source, Error *err) {
+    if (source && !reader->copies)
+        reader->copies = copy_reader_new(reader->trace->blobs, err);
+    return !source || (reader->copies && copies_read(reader->copies, source, &reader->arena, take_copy, reader, err));
+}
+
 static bool add_launch_stats(ArgReader *reader, const Event *event, Error *err) {
     int64_t count = event->values[VALUE_LAUNCH_COUNT];
     double longest_us = (double)event->values[VALUE_LAUNCH_MAX_PS] / 1e6;
@@ -133,12 +144,15 @@ bool arg_reader_read(ArgReader *reader, const Event *event, const ArgList **args
     *args = &reader->args;
     if (type->flags & TYPE_LAUNCH_STATS)
         return add_launch_stats(reader, event, err);
+    if (type->flags & TYPE_COPIED_ARGS)
+        return add_copied(reader, event->source_offset, err) &&
+               (!(type->flags & TYPE_END_ARGS) || add_copied(reader, (uint64_t)event->values[VALUE_END_ARGS], err));
     return (!event->source_offset && !type->metadata_offset) || add_stored(reader, event, type, err);
 }
 
 bool arg_reader_origin(ArgReader *reader, const Event *event, int64_t *origin_ps, Error *err) {
     *origin_ps = 0;
-    if (!event->source_offset)
+    if (!event->source_offset || reader->trace->types.items[event->type].flags & TYPE_COPIED_ARGS)
         return true;
     arena_free(&reader->arena);
     const Contrail__XEvent *stored =

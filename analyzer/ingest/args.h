@@ -1,5 +1,6 @@
-/* args.h: the arguments of events, read from the source file only when someone asks.
- * A reader holds one file descriptor and the name tables it has needed so far, and belongs to one thread at a time. */
+/* args.h: the arguments of events, read only when someone asks: from an XSpace itself, else from the copies in its
+ * index. A reader holds one file descriptor and the name tables it has needed so far, and belongs to one thread at a
+ * time. */
 #pragma once
 
 #include "analyzer/base/file.h"

@@ -8,8 +8,8 @@
 #include "analyzer/ingest/pile.h"
 
 typedef struct {
-    const char *format; /* For `hosts`. */
-    bool (*claims)(const Pile *pile);
+    const char *format;               /* For `hosts`. */
+    bool (*claims)(const Pile *pile); /* Asked before the pile has settled. */
     bool (*interpret)(Pile *pile, Error *err);
     /* Its captures are short, so a time far from the others is a fault of the profiler. */
     bool is_brief;
@@ -45,3 +45,16 @@ EventType pile_default_type(const Pile *pile, const PileThread *thread, const La
  * work on the GPUs. The name is copied. */
 bool pile_add_step(Pile *pile, const char *name, int64_t number, bool user_numbered, const PileThread *thread,
                    const PileEvent *marker, Error *err);
+
+/* For a dialect whose types depend on more than the label. The key is what pile_type_events would use, to be mixed
+ * with the rest; `type_by_label` has the types that were added. Events with a bad time are kept out of statistics. */
+static inline uint64_t pile_type_key(const Track *track, const PileThread *thread, const PileEvent *event) {
+    uint64_t form = (event->flags & (EVENT_BAD_TIME | EVENT_HAS_END_ARGS)) | track->role << 8 | thread->lane << 16;
+    return hash_mix(hash_mix(form, track->process), event->label);
+}
+bool pile_add_type(Pile *pile, uint64_t key, EventType type, const PileEvent *event, uint32_t *index, Error *err);
+
+/* The number in a pid or tid: 7 for "7" and for "stream 7". */
+int64_t pile_number(const char *id, int64_t otherwise);
+/* Puts events that a dialect has added into the order of a settled pile. */
+bool pile_sort(PileEvents *events, Error *err);

@@ -7,6 +7,7 @@
 
 #include "analyzer/base/buffer.h"
 #include "analyzer/base/progress.h"
+#include "analyzer/ingest/arg_copies.h"
 #include "analyzer/ingest/arg_keys.h"
 #include "analyzer/model/builder.h"
 
@@ -74,6 +75,10 @@ typedef struct {
 } PileEvent;
 typedef ARRAY(PileEvent) PileEvents;
 
+static inline Span pile_span(const PileEvent *event) {
+    return (Span){event->start_ps, event->start_ps + event->dur_ps};
+}
+
 /* One pid and tid can hold several lists of events that must not nest in each other. */
 typedef enum {
     LANE_THREAD,
@@ -81,7 +86,8 @@ typedef enum {
     LANE_GPU_RANGES,
     LANE_GPU_WAITS,
     LANE_ASYNC,    /* One for each process and category, which is its `tid`. */
-    LANE_COUNTERS, /* One for each process. A label's name is the counter's, and its category the series. */
+    LANE_COUNTERS, /* One for each process. A label has the counter's name, its id as KEY_NAME, and the series as its
+                      category. */
 } PileLane;
 
 typedef struct {
@@ -102,20 +108,28 @@ typedef struct {
 } PileThread;
 
 typedef struct {
+    uint32_t thread;
+    size_t row;
+} PilePlace;
+
+typedef struct {
     TraceBuilder *builder;
     ARRAY(PileProcess) processes;
     ARRAY(PileThread) threads;
     ARRAY(Label) labels;
     Arena text;
-    Map process_by_key, thread_by_key, label_by_key, type_by_label;
+    Map process_by_key, thread_by_key, label_by_key, type_by_label, placed;
 
     /* What a JSON document says beside its events. */
     bool has_schema_version;
     int64_t base_ns;         /* Times count from this Unix time; 0 if it is not given. */
     const char *device_name; /* Of the first GPU; "" if it is not given. */
 
-    Span span;     /* Of the slices, once settled. */
-    Buffer copies; /* Arguments that pile_add_slice has yet to store. */
+    Span span; /* Of the slices, once settled. */
+    /* Arguments that pile_add_slice has yet to store, and whose they are. */
+    Buffer copies;
+    ARRAY(PilePlace) copied;
+    CopyPacker packer;
 } Pile;
 
 void pile_init(Pile *pile, TraceBuilder *builder);

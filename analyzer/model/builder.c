@@ -79,10 +79,10 @@ static bool keep_details(TraceBuilder *builder, const OpDetails **details, Error
 
 static bool append_type(TraceBuilder *builder, uint64_t key, EventType type, uint32_t *index, Error *err) {
     const char **texts[] = {
-        &type.name,     &type.display_name,  &type.step_name,     &type.op.name,
-        &type.op.type,  &type.outer_op.name, &type.outer_op.type, &type.framework_op,
-        &type.hlo_op,   &type.hlo_module,    &type.source_line,   &type.kernel_details,
-        &type.equation, &type.step_prefix,   &type.value_name,    &type.scope,
+        &type.name,          &type.display_name,   &type.step_name,    &type.op.name,     &type.op.type,
+        &type.outer_op.name, &type.outer_op.type,  &type.framework_op, &type.hlo_op,      &type.hlo_module,
+        &type.source_line,   &type.kernel_details, &type.equation,     &type.step_prefix, &type.value_name,
+        &type.scope,         &type.category,
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (!keep(builder, texts[i], err))

@@ -123,7 +123,8 @@ typedef struct {
     ARRAY(TrackData) data; /* By track. */
     ARRAY(Group) groups;   /* Ascending by id. */
     ARRAY(Issue) issues;
-    bool grouped; /* The source came with its steps and derived tracks. */
+    bool grouped;         /* The source came with its steps and derived tracks. */
+    bool has_final_steps; /* GPU work in no step stays so, and does not join the step before it. */
     ARRAY(ScopeParent) scopes;
     LinkEnds sources, targets;
     pthread_mutex_t links_lock;

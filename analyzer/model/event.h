@@ -10,6 +10,7 @@ enum { NO_STEP = -1 };
 
 /* A flow is an arrow on a timeline, through the events that share a category and an id. */
 typedef enum { FLOW_NONE, FLOW_END, FLOW_START, FLOW_MIDDLE } FlowDirection;
+enum { FLOW_CATEGORY_LAUNCH = 9 };
 
 typedef struct {
     uint64_t id;        /* Unique on its host, and the same whenever the file is indexed. */

@@ -8,8 +8,7 @@ static const struct {
     [ISSUE_PROFILER_WARNING] = {"profiler_warning", "The profiler warned"},
     [ISSUE_NO_EVENTS] = {"no_events", "The trace has no events: nothing ran while the profiler was on."},
     [ISSUE_UNSORTED] = {"unsorted_line", "Some threads' events were out of order, and were sorted by time."},
-    [ISSUE_BAD_TIME] = {"bad_time",
-                        "Some events have a negative duration or an impossible time, and count as instants."},
+    [ISSUE_BAD_TIME] = {"bad_time", "Some events have an impossible time or duration, and count as instants."},
     [ISSUE_BAD_TEXT] = {"bad_text", "Some names are not valid UTF-8; U+FFFD stands for the bytes at fault."},
     [ISSUE_UNNAMED] = {"missing_name", "Some events refer to names that the file does not have, and are left unnamed."},
     [ISSUE_BAD_STEP_ID] = {"bad_step_id", "Some events have a step id that is out of range, and are in no step."},
@@ -25,6 +24,27 @@ static const struct {
                           "is inside the model, as in an RNN, a step here is one turn of it."},
     [ISSUE_OVERLAPPING_STEPS] = {"overlapping_steps", "Steps overlap."},
     [ISSUE_HUGE_TOTAL] = {"huge_total", "Some names' durations add up to 106 days or more; their totals are capped."},
+    [ISSUE_UNESCAPED_QUOTE] = {"unescaped_quote",
+                               "Some strings hold quotes that are not escaped; they were read as text."},
+    [ISSUE_BAD_ESCAPE] = {"unescaped_backslash",
+                          "Some strings hold backslashes that are not escaped; they were read as text."},
+    [ISSUE_CONTROL_BYTE] = {"control_byte",
+                            "Some strings hold control bytes that are not escaped; they were read as text."},
+    [ISSUE_BARE_WORD] = {"bare_word", "Some values are bare words, such as N/A, nan or inf; they were read as text."},
+    [ISSUE_BAD_COMMA] = {"bad_comma", "The JSON has a comma too many or too few; nothing is lost."},
+    [ISSUE_BYTE_ORDER_MARK] = {"byte_order_mark", "The JSON starts with a byte order mark; nothing is lost."},
+    [ISSUE_EMPTY_EVENT] = {"empty_event",
+                           "The list of events has an empty {}, as TensorFlow writes it; nothing is lost."},
+    [ISSUE_UNREAD_EVENT] =
+        {"unread_event",
+         "Some events are of kinds that Contrail leaves out, such as object snapshots and stack samples."},
+    [ISSUE_DAMAGED_EVENT] = {"damaged_event", "Some of the JSON is damaged, and was skipped up to the next event."},
+    [ISSUE_TRAILING_TEXT] = {"trailing_text", "There is text after the end of the JSON, which was not read."},
+    [ISSUE_UNENDED_SLICE] = {"unended_slice", "Some slices begin and never end; they last until the end of the trace."},
+    [ISSUE_UNBEGUN_SLICE] = {"unbegun_slice", "Some slices end and never began; they are left out."},
+    [ISSUE_MANY_CALLS] = {"many_calls",
+                          "The trace has over 200,000 distinct chains of calls. Further operators have no scope, and "
+                          "their GPU time is missing from the device totals of their callers."},
 };
 
 const char *issue_kind_name(IssueKind kind) { return issues[kind].name; }

@@ -65,3 +65,8 @@ bool op_name_parse(Arena *arena, const char *full_name, ParsedOp *parsed, Error 
     }
     return true;
 }
+
+bool op_name_of(Arena *arena, const EventType *type, const char *full_name, ParsedOp *parsed, Error *err) {
+    *parsed = (ParsedOp){OP_UNKNOWN, {full_name, full_name}, full_name};
+    return type->flags & TYPE_PLAIN_OP || op_name_parse(arena, full_name, parsed, err);
+}

@@ -14,3 +14,5 @@ typedef struct {
 
 /* The parts live in `arena` or are borrowed from `full_name`. */
 bool op_name_parse(Arena *arena, const char *full_name, ParsedOp *parsed, Error *err);
+/* The same for the framework op of `type`, which may be one that is not to be taken apart. */
+bool op_name_of(Arena *arena, const EventType *type, const char *full_name, ParsedOp *parsed, Error *err);

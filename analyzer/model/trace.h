@@ -123,9 +123,14 @@ enum {
     TYPE_MAY_BE_EAGER = 1 << 15,  /* It is eager if its nearest call, of the two kinds below, is of an op. */
     TYPE_OP_CALL = 1 << 16,
     TYPE_FUNCTION_CALL = 1 << 17,
-    TYPE_HAS_ENERGY = 1 << 18, /* Its events have the argument ENERGY_ARG. */
-    TYPE_OFFLOAD = 1 << 19,    /* A TensorCore's op that starts work on a SparseCore, or the module of that work. */
-    TYPE_LISTS_OPS = 1 << 20,  /* The source lists the instructions inside its op. */
+    TYPE_HAS_ENERGY = 1 << 18,  /* Its events have the argument ENERGY_ARG. */
+    TYPE_OFFLOAD = 1 << 19,     /* A TensorCore's op that starts work on a SparseCore, or the module of that work. */
+    TYPE_LISTS_OPS = 1 << 20,   /* The source lists the instructions inside its op. */
+    TYPE_COPIED_ARGS = 1 << 21, /* Its events' arguments are in the index, not the source. */
+    TYPE_END_ARGS = 1 << 22,    /* ...and there are more, from the event that ended each, in VALUE_END_ARGS. */
+    TYPE_AMONG_OPS = 1 << 23,   /* No op, but its time is not the self time of an op around it. */
+    TYPE_PLAIN_OP = 1 << 24,    /* `framework_op` is a name and no more, though it may have colons. */
+    TYPE_SAME_CALL = 1 << 25,   /* It is the only child of an event of its name, and counts as part of that. */
 };
 
 #define ENERGY_ARG "vdd_energy_j"
@@ -180,10 +185,20 @@ typedef struct {
     double time_scale;   /* Turns its time into that at the device's usual clock rate. */
 } OpDetails;
 
+/* A PyTorch operator, annotation or runtime call, with its inputs and what it was called within. */
+typedef struct Call {
+    const struct Call *caller; /* May be NULL. */
+    const char *name;
+    const char *input_shapes, *input_types; /* JSON lists; "" if they were not recorded. */
+    EventKind kind;
+    int depth;
+} Call;
+
 typedef struct {
     const char *name;
     const char *display_name; /* A shorter label, when the source has one. */
     const char *step_name;    /* A label stored on the event, which outranks both. */
+    const char *category;     /* Of a Chrome trace event. */
     uint32_t process;
     EventKind kind;
     StepClass step_class;
@@ -205,6 +220,7 @@ typedef struct {
     int64_t root_level;       /* Above 0, it starts a step. Higher levels are grouped first. */
     int64_t repeats;          /* Above 0, each event is a total over this many occurrences. */
     const OpDetails *details; /* May be NULL. */
+    const Call *call;         /* Its own, or the one that launched it; may be NULL. It lives as long as the builder. */
 
     const char *value_name; /* A counter's unit. Kept in the index. */
 } EventType;
@@ -217,6 +233,7 @@ enum {
     VALUE_OP_START = 0,    /* TPU: the device's own clock less the ordinary start... */
     VALUE_OP_EXTRA = 1,    /* ...and its own duration less the ordinary one. */
     VALUE_OP_CHILD_PS = 2, /* A total's time in other ops. */
+    VALUE_END_ARGS = 2,
     VALUE_LAUNCH_COUNT = 0,
     VALUE_LAUNCH_TOTAL_PS = 1,
     VALUE_LAUNCH_MAX_PS = 2,
@@ -269,7 +286,7 @@ void trace_free(Trace *trace);
 
 /* What is known of a trace as a whole. */
 typedef struct {
-    const char *format; /* "xspace" */
+    const char *format; /* As in the table `hosts`. */
     DeviceType device_type;
     const char *device_name; /* The model, where the source names it. */
     int64_t device_count;

@@ -11,8 +11,8 @@
 
 enum { ROWS_FOR_PEOPLE = 25 };
 
-static const View *const views[] = {&view_summary, &view_ops,    &view_steps,    &view_kernels,   &view_input,
-                                    &view_hlo,     &view_memory, &view_roofline, &view_op_profile};
+static const View *const views[] = {&view_summary, &view_ops,    &view_steps,    &view_kernels,    &view_input,
+                                    &view_hlo,     &view_memory, &view_roofline, &view_op_profile, &view_operators};
 
 const char why_none_in_range[] =
     "Nothing falls in the steps that --steps asks for. '--view steps' without it lists the "

@@ -11,6 +11,7 @@ typedef struct {
     const StepRange *steps; /* NULL for all. */
     int64_t top;            /* The most rows; 0 for all, -1 for the view's own choice. */
     bool is_for_people;
+    bool by_shape; /* For `operators`: a row for each set of inputs. */
 } ViewRequest;
 
 typedef struct {
@@ -19,7 +20,7 @@ typedef struct {
 } View;
 
 extern const View view_summary, view_ops, view_steps, view_kernels, view_hlo, view_roofline, view_op_profile,
-    view_input;
+    view_input, view_operators;
 /* For the overview's chart. It is not among those that view_find knows. */
 extern const View view_job_steps;
 

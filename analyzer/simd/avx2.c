@@ -281,6 +281,21 @@ static AVX2 size_t union_spans(const int64_t *start, const int64_t *dur, size_t 
     return union_spans_from(row, found, max_i64(_mm256_extract_epi64(reach, 3), end_ps), start, dur, count, spans);
 }
 
+static AVX2 void mark_json(const uint8_t *text, size_t size, uint8_t *stops, uint8_t *solids) {
+    for (size_t at = 0; at < size; at += 32) {
+        __m256i bytes = load(text + at);
+        /* As signed numbers, the bytes from 0x80 are below 0x20 too; and adding 0x7f makes 0x01 the least. */
+        __m256i odd = _mm256_cmpgt_epi8(_mm256_set1_epi8(0x20), bytes);
+        __m256i marks = _mm256_or_si256(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('"')),
+                                        _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\\')));
+        __m256i shifted = _mm256_add_epi8(bytes, _mm256_set1_epi8(0x7f));
+        int32_t stop = _mm256_movemask_epi8(_mm256_or_si256(odd, marks));
+        int32_t solid = _mm256_movemask_epi8(_mm256_cmpgt_epi8(shifted, _mm256_set1_epi8(INT8_MIN + 0x1f)));
+        memcpy(stops + at / 8, &stop, sizeof stop);
+        memcpy(solids + at / 8, &solid, sizeof solid);
+    }
+}
+
 const Kernels kernels_avx2 = {
     .name = "avx2",
     .supported = supported,
@@ -293,5 +308,6 @@ const Kernels kernels_avx2 = {
     .select_at_least = select_at_least,
     .select_in_window = select_in_window,
     .union_spans = union_spans,
+    .mark_json = mark_json,
 };
 #endif

@@ -15,6 +15,8 @@ enum {
 #define PACK_BOUND(count, value_size) (((count) / PACK_BLOCK + 1) * (1 + (value_size)) + (count) * (value_size))
 #define UNPACK_DAMAGED SIZE_MAX
 
+enum { MARK_BLOCK = 64 };
+
 /* Running totals of the rows that share one key. An unused entry is all zero but for `min`, which is INT64_MAX. */
 typedef struct {
     int64_t sum[4];
@@ -45,6 +47,10 @@ typedef struct {
     /* For rows sorted by start: their union as disjoint spans in order, touching ones joined. Returns how many.
      * `spans` holds `count`. */
     size_t (*union_spans)(const int64_t *start, const int64_t *dur, size_t count, Span *spans);
+    /* Makes two maps of JSON text, with a bit for each byte, the first lowest. `stops` has the bytes that a string does
+     * not simply go on over: quotes, backslashes, and those below 0x20 or from 0x80. `solids` has all but the blanks,
+     * which are 0x01 to 0x20. `size` is a multiple of MARK_BLOCK. */
+    void (*mark_json)(const uint8_t *text, size_t size, uint8_t *stops, uint8_t *solids);
 } Kernels;
 
 /* Every set in this build, best first, ending with the scalar one and NULL. */

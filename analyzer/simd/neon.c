@@ -275,6 +275,28 @@ static size_t union_spans(const int64_t *start, const int64_t *dur, size_t count
     return union_spans_from(row, found, max_i64(vgetq_lane_s64(reach, 1), end_ps), start, dur, count, spans);
 }
 
+/* NEON has no instruction that gathers a bit from each byte, so each is given its weight, and neighbours are added. */
+HELPER void store_marks(uint8_t *to, const uint8x16_t masks[4]) {
+    uint8x16_t weights = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201U));
+    uint8x16_t sums = vpaddq_u8(vpaddq_u8(vandq_u8(masks[0], weights), vandq_u8(masks[1], weights)),
+                                vpaddq_u8(vandq_u8(masks[2], weights), vandq_u8(masks[3], weights)));
+    vst1_u8(to, vget_low_u8(vpaddq_u8(sums, sums)));
+}
+
+static void mark_json(const uint8_t *text, size_t size, uint8_t *stops, uint8_t *solids) {
+    for (size_t at = 0; at < size; at += MARK_BLOCK) {
+        uint8x16_t stop[4], solid[4];
+        for (size_t i = 0; i < 4; i++) {
+            uint8x16_t bytes = vld1q_u8(text + at + 16 * i);
+            uint8x16_t odd = vcltq_s8(vreinterpretq_s8_u8(bytes), vdupq_n_s8(0x20)); /* From 0x80 too. */
+            stop[i] = vorrq_u8(odd, vorrq_u8(vceqq_u8(bytes, vdupq_n_u8('"')), vceqq_u8(bytes, vdupq_n_u8('\\'))));
+            solid[i] = vcgeq_u8(vsubq_u8(bytes, vdupq_n_u8(1)), vdupq_n_u8(0x20));
+        }
+        store_marks(stops + at / 8, stop);
+        store_marks(solids + at / 8, solid);
+    }
+}
+
 const Kernels kernels_neon = {
     .name = "neon",
     .supported = supported,
@@ -287,5 +309,6 @@ const Kernels kernels_neon = {
     .select_at_least = select_at_least,
     .select_in_window = select_in_window,
     .union_spans = union_spans,
+    .mark_json = mark_json,
 };
 #endif

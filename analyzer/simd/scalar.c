@@ -154,6 +154,19 @@ static size_t union_spans(const int64_t *start, const int64_t *dur, size_t count
     return found;
 }
 
+static void mark_json(const uint8_t *text, size_t size, uint8_t *stops, uint8_t *solids) {
+    for (size_t at = 0; at < size; at += 8) {
+        unsigned stop = 0, solid = 0;
+        for (unsigned i = 0; i < 8; i++) {
+            uint8_t byte = text[at + i];
+            stop |= (unsigned)((byte == '"') | (byte == '\\') | (byte < 0x20) | (byte >= 0x80)) << i;
+            solid |= (unsigned)((byte > 0x20) | !byte) << i;
+        }
+        stops[at / 8] = (uint8_t)stop;
+        solids[at / 8] = (uint8_t)solid;
+    }
+}
+
 const Kernels kernels_scalar = {
     .name = "scalar",
     .supported = always,
@@ -166,4 +179,5 @@ const Kernels kernels_scalar = {
     .select_at_least = select_at_least,
     .select_in_window = select_in_window,
     .union_spans = union_spans,
+    .mark_json = mark_json,
 };

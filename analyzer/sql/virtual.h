@@ -82,6 +82,7 @@ typedef enum {
     FIELD_KIND,
     FIELD_NAME,
     FIELD_UNIT,
+    FIELD_CATEGORY,
     /* ...and its plain integers. */
     FIELD_START,
     FIELD_DURATION,

@@ -167,6 +167,8 @@ static const char *event_text(const Cursor *cursor, Field field) {
         return side_name(process_side(process));
     case FIELD_KIND:
         return event_kind_name(type->kind);
+    case FIELD_CATEGORY:
+        return type->category;
     case FIELD_UNIT:
         return type->value_name;
     default:
@@ -241,6 +243,7 @@ static const VirtualColumn event_columns[] = {
     {"step_id INTEGER", FIELD_STEP, KEY_NONE},
     {"derived INTEGER", FIELD_DERIVED, KEY_NONE},
     {"label TEXT", FIELD_LABEL, KEY_NONE},
+    {"category TEXT", FIELD_CATEGORY, KEY_NONE},
     {0},
 };
 

@@ -59,13 +59,14 @@ static bool extend_or_add(Slices *slices, Slice slice, Error *err) {
 
 static bool add_to_steps(Gpus *gpus, Gpu *gpu, const Place *place, Error *err) {
     Slice slice = {.span = place->span, .step = place_step(place)};
-    if (slice.step == NO_STEP && gpu->steps.count)
+    if (slice.step == NO_STEP && gpu->steps.count && !gpus->builder->has_final_steps)
         slice.step = array_last(&gpu->steps)->step;
     StepRuns *runs = &gpus->new_runs[place->track];
+    if (slice.step != (runs->count ? array_last(runs)->step : NO_STEP) &&
+        !step_runs_set(runs, place->row, slice.step, err))
+        return false;
     if (slice.step == NO_STEP)
         return true;
-    if ((!runs->count || array_last(runs)->step != slice.step) && !step_runs_set(runs, place->row, slice.step, err))
-        return false;
     return extend_or_add(&gpu->steps, slice, err) &&
            (place_step(place) == NO_STEP || extend_or_add(&gpu->launched, slice, err));
 }

@@ -22,7 +22,7 @@ static void read_count(const char *value, uint64_t most, KernelLaunch *launch, i
 
 static void read_dimensions(const char *value, KernelLaunch *launch, char text[64]) {
     int64_t sizes[3] = {1, 1, 1};
-    bool possible = true;
+    bool possible = *value != '?';
     for (size_t i = 0; value && i < COUNT_OF(sizes); i++) {
         read_count(value, UINT32_MAX, launch, &sizes[i]);
         possible &= sizes[i] != KERNEL_UNKNOWN;
@@ -104,10 +104,25 @@ static bool is_eligible_op(const char *op) {
         "/CudnnRNN",
         "XlaDot",
         "XlaDotV2",
+        "aten::mm",
+        "aten::bmm",
+        "aten::addmm",
+        "aten::baddbmm",
+        "aten::addbmm",
+        "aten::_scaled_mm",
         NULL,
     };
-    static const char *const parts[] = {
-        "BatchMatMul", "CudnnRNNV", "CudnnRNNForward", "CudnnRNNBackprop", "dot_general", "conv_general_dilated", NULL};
+    static const char *const parts[] = {"BatchMatMul",
+                                        "CudnnRNNV",
+                                        "CudnnRNNForward",
+                                        "CudnnRNNBackprop",
+                                        "dot_general",
+                                        "conv_general_dilated",
+                                        "aten::cudnn_convolution",
+                                        "aten::miopen_convolution",
+                                        "aten::convolution",
+                                        "aten::_cudnn_rnn",
+                                        NULL};
     return text_any(op, text_ends, endings) || text_any(op, text_contains, parts);
 }
 
@@ -120,7 +135,7 @@ static bool is_product(const char *equation) {
 
 bool kernel_describe(Arena *arena, const EventType *type, const char *device_name, KernelLaunch *launch, Error *err) {
     ParsedOp parsed;
-    if (!op_name_parse(arena, type->framework_op, &parsed, err))
+    if (!op_name_of(arena, type, type->framework_op, &parsed, err))
         return false;
     *launch = (KernelLaunch){.op_name = parsed.op.name,
                              .grid = "1,1,1",

@@ -30,7 +30,7 @@ static bool add_level(Planner *planner, Restated which, const char *name, const 
 
 static bool plan_framework_op(Planner *planner, const char *full_name, Error *err) {
     ParsedOp parsed;
-    if (!op_name_parse(&planner->arena, full_name, &parsed, err))
+    if (!op_name_of(&planner->arena, &planner->source, full_name, &parsed, err))
         return false;
     bool scoped = parsed.family == OP_TENSORFLOW || parsed.family == OP_JAX;
     for (const char *scope = parsed.op.name, *slash; scoped && (slash = strchr(scope, '/')); scope = slash + 1)

@@ -128,13 +128,13 @@ static bool read_type(void *context, sqlite3_stmt *row, Error *err) {
                       .metadata_offset = (uint64_t)number(row, 9)};
     type.op = type.outer_op = (OpName){"", ""};
     type.framework_op = type.hlo_op = type.hlo_module = type.source_line = type.kernel_details = type.equation =
-        type.step_prefix = "";
+        type.step_prefix = type.scope = "";
     while (kind && type.kind < KIND_SUMMARY && !text_equal(kind, event_kind_name(type.kind)))
         type.kind++;
     return (type.process < index->trace.processes.count || damaged(err, "a name is out of place")) &&
            keep_text(index, row, 1, &type.name, err) && keep_text(index, row, 2, &type.display_name, err) &&
            keep_text(index, row, 3, &type.step_name, err) && keep_text(index, row, 4, &type.value_name, err) &&
-           array_push(&index->trace.types, type, err);
+           keep_text(index, row, 10, &type.category, err) && array_push(&index->trace.types, type, err);
 }
 
 static bool load_trace(Index *index, Error *err) {

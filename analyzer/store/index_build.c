@@ -6,6 +6,7 @@
 #include "analyzer/stats/analysis.h"
 #include "analyzer/stats/kernels.h"
 #include "analyzer/store/index.h"
+#include "analyzer/store/index_calls.h"
 #include "analyzer/store/index_db.h"
 #include "analyzer/store/index_details.h"
 #include "analyzer/store/index_overview.h"
@@ -23,12 +24,13 @@ static const char schema[] =
     "  source_id INTEGER, view_id INTEGER, derived INTEGER, hidden INTEGER, count INTEGER, start_ps INTEGER,"
     "  end_ps INTEGER, shown_count INTEGER, row_count INTEGER);"
     "CREATE TABLE types(type_id INTEGER PRIMARY KEY, name TEXT, display_name TEXT, step_name TEXT, value_name TEXT,"
-    "  process_id INTEGER, side TEXT, kind TEXT, flags INTEGER, metadata_offset INTEGER);"
+    "  process_id INTEGER, side TEXT, kind TEXT, flags INTEGER, metadata_offset INTEGER, category TEXT);"
     "CREATE TABLE " TOTALS_TABLE ";"
     "CREATE TABLE type_ops(type_id INTEGER, side TEXT, program_id, type TEXT, name TEXT, framework_op TEXT,"
     "  source TEXT, weight INTEGER, has_self INTEGER, origin TEXT, framework_type TEXT, is_xla INTEGER,"
     "  is_eager INTEGER, scope TEXT);"
     DETAILS_SCHEMA
+    CALLS_SCHEMA
     "CREATE TABLE type_kernels(type_id INTEGER PRIMARY KEY, name TEXT, op_name TEXT, grid TEXT, block TEXT,"
     "  registers INTEGER, static_shared_bytes INTEGER, dynamic_shared_bytes INTEGER, occupancy_pct REAL,"
     "  uses_tensor_core INTEGER, op_tensor_core_eligible INTEGER, odd_ps INTEGER);"
@@ -106,7 +108,8 @@ static bool write_types(Build *build, Error *err) {
         ok = inserter_add(&rows, err, DB_INT(i), DB_TEXT(*type->name ? type->name : type->display_name),
                           DB_TEXT(type->display_name), DB_TEXT(type->step_name), DB_TEXT(type->value_name),
                           DB_INT(type->process), DB_TEXT(side_of(trace, type->process)),
-                          DB_TEXT(event_kind_name(type->kind)), DB_INT(type->flags), DB_INT(type->metadata_offset));
+                          DB_TEXT(event_kind_name(type->kind)), DB_INT(type->flags), DB_INT(type->metadata_offset),
+                          DB_TEXT(type->category));
     }
     return inserter_finish(&rows, ok, err) &&
            index_db_insert_totals(&build->db, "totals", &build->analysis.totals, err);
@@ -144,7 +147,7 @@ static bool write_ops(Build *build, Error *err) {
         const EventType *type = &trace->types.items[i];
         ParsedOp origin;
         if (type->flags & TYPE_OP)
-            ok = op_name_parse(&build->builder.text, type->framework_op, &origin, err) &&
+            ok = op_name_of(&build->builder.text, type, type->framework_op, &origin, err) &&
                  add_op(&rows, &build->builder, i, true, origin.op, err) &&
                  (!*type->outer_op.name || add_op(&rows, &build->builder, i, false, type->outer_op, err));
     }
@@ -250,6 +253,7 @@ bool index_build(const File *source, const char *path, Progress progress, Error 
          read_trace(source, &build.builder, progress, err) && analysis_run(&build.builder, &build.analysis, err) &&
          index_db_size(&build.db, &blobs_end, err) && write_processes(&build, err) && write_tracks(&build, err) &&
          write_types(&build, err) && write_ops(&build, err) && write_kernels(&build, err) &&
+         index_write_calls(&build.db, &build.builder.trace, err) &&
          index_write_details(&build.db, &build.builder.trace, err) && write_steps(&build, err) &&
          index_write_overview(&build.db, &build.builder, &build.analysis, err) && write_issues(&build, err) &&
          write_info(&build, err) && index_db_run(&build.db, "COMMIT", err);

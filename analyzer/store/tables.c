@@ -43,6 +43,16 @@ const IndexTable index_tables[] = {
      " FROM totals JOIN type_kernels USING (type_id) GROUP BY name, op_name, grid, block, registers,"
      " static_shared_bytes, dynamic_shared_bytes, uses_tensor_core, op_tensor_core_eligible"},
 
+    /* PyTorch's calls, as its key_averages() counts them. The device's total includes work launched further in. */
+    {"operators",
+     "name TEXT, kind TEXT, input_shapes TEXT, input_types TEXT, occurrences INTEGER, host_total_ps INTEGER,"
+     " host_self_ps INTEGER, device_total_ps INTEGER, device_self_ps INTEGER",
+     "SELECT name, min(kind) AS kind, input_shapes, input_types, sum(count * is_whole * (NOT on_device)) AS occurrences,"
+     CAPPED("op_total_ps * is_whole * (NOT on_device)") " AS host_total_ps,"
+     CAPPED("op_self_ps * (NOT on_device)") " AS host_self_ps," CAPPED("total_ps * on_device") " AS device_total_ps,"
+     CAPPED("total_ps * is_own * on_device") " AS device_self_ps"
+     " FROM totals JOIN type_calls USING (type_id) GROUP BY name, input_shapes, input_types"},
+
     /* XLA's instructions among the ops. Only a TPU's have an expression and costs, which are over all occurrences. */
     {"hlo_ops",
      "side TEXT, program_id, type TEXT, name TEXT, framework_op TEXT, expression TEXT, deduplicated_name TEXT,"
@@ -66,7 +76,11 @@ const IndexTable index_tables[] = {
      " program_id AS stage_id, name, sum(count * weight) AS occurrences," CAPPED("op_total_ps") " AS total_ps,"
      CAPPED("op_self_ps * has_self") " AS self_ps FROM totals JOIN type_ops USING (type_id)"
      " WHERE side = 'host' AND NOT is_xla AND (type IN ('Dataset', 'MemcpyHToD') OR type GLOB 'InfeedEnqueue*'"
-     "  OR lower(type) IN ('enqueue', 'read', 'preprocessing', 'unknown')) GROUP BY program_id, name"},
+     "  OR lower(type) IN ('enqueue', 'read', 'preprocessing', 'unknown')) GROUP BY program_id, name"
+     /* All the time inside PyTorch's loader is a wait for it, whatever ops it runs. */
+     " UNION ALL SELECT 'data_loader', NULL, name, sum(count)," CAPPED("total_ps") "," CAPPED("total_ps")
+     " FROM totals JOIN type_calls USING (type_id) WHERE name GLOB 'enumerate(Data*' AND is_whole AND NOT on_device"
+     " GROUP BY name"},
 
     {"devices", DEVICE_COLUMNS, "SELECT * FROM device_peaks"},
 
