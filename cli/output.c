@@ -11,6 +11,7 @@
 #include "analyzer/base/file.h"
 #include "analyzer/base/text.h"
 #include "analyzer/ingest/discover_formats.h"
+#include "analyzer/ingest/peek.h"
 
 static bool is_open_as(const struct stat *status, int fd) {
     struct stat other;
@@ -24,8 +25,8 @@ bool output_open(Output *output, const char *path, Error *err) {
     if (!path || text_equal(path, "-") || (exists && is_open_as(&status, STDOUT_FILENO)))
         return true;
     output->name = path;
-    const FileFormat *format = file_format_of(basename(path));
-    if (exists && format && format->role == FILE_HOST)
+    if (exists &&
+        (file_format_is_trace(file_format_of(basename(path))) || peek_path(path, &status, (PeekHints){0}).format))
         return error_set(err, ERROR_USAGE, "%s is a trace; -o would overwrite it", path);
     if (exists && (!S_ISREG(status.st_mode) || access(path, W_OK) != 0)) { /* A device or pipe; or it fails here. */
         output->fd = open(path, O_WRONLY | O_CLOEXEC);

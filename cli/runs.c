@@ -28,6 +28,10 @@ static void add_run(const RunInfo *info, bool is_for_people, Table *table) {
         if (is_first_of_its_format(info, i))
             buffer_printf(&formats, "%s%s", i ? "," : "", info->hosts[i].format);
     }
+    for (size_t i = 0; i < info->result_count; i++) {
+        size_bytes += info->results[i].size;
+        buffer_puts(&formats, i ? "" : "results");
+    }
     char when[40] = "";
     struct tm parts;
     if (localtime_r(&(time_t){info->time_ns / 1000000000}, &parts))

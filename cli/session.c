@@ -58,7 +58,7 @@ const RunInfo *session_pick_run(Session *session, Error *err) {
     if (info && session->runs.count > 1) {
         const char *note =
             arena_printf(&session->arena, "reading %s, the newest %sof %zu runs; --run picks another", info->name,
-                         info == session->runs.runs ? "" : "with an XSpace file ", session->runs.count);
+                         info == session->runs.runs ? "" : "with a trace ", session->runs.count);
         /* Text names the run itself, and a summary has no line to spare. */
         if (note && (session->writer.format != &format_text || info != session->runs.runs))
             console_say(NULL, note);

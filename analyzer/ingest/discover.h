@@ -5,15 +5,18 @@
 #include "analyzer/base/arena.h"
 
 typedef struct {
-    const char *name; /* The file's name less its suffix; unique in the run. */
+    const char *name; /* The file's name less its suffix and its window; unique in the run. */
     const char *path;
-    const char *format; /* "xspace", or the name of one that we do not read. */
+    const char *format; /* As in the table `hosts`; or what the name says of a file that no reader recognizes. */
     uint64_t size;
     int64_t mtime_ns;
 } HostFile;
 
 typedef struct {
-    const char *name; /* "SESSION" or "SUB/SESSION" in a logdir. */
+    const char *name; /* Its folder's, as "SESSION" or "SUB/SESSION" in a logdir; or that and a file's stem. */
+    const char *folder_name;
+    bool is_named_after_file;
+    bool is_blank; /* Its traces are known to have no events. */
     const char *folder;
     HostFile *hosts; /* Ascending by name. */
     size_t host_count;
@@ -21,10 +24,13 @@ typedef struct {
         time_ns; /* When it was captured, else when it was written. Only discover_runs always tries for the first. */
     int64_t written_ns;
     const char *why_empty; /* With no hosts: a sentence on what the folder holds instead. Otherwise "". */
+    /* With no hosts: the finished results, by tool and then by host. `format` is the tool's tag. */
+    HostFile *results;
+    size_t result_count;
 } RunInfo;
 
 typedef struct {
-    RunInfo *runs; /* Newest first. */
+    RunInfo *runs; /* Newest first, but the blank ones last. */
     size_t count;
     const char *why_empty; /* With no runs: a sentence on what the path holds instead. Otherwise "". */
 } RunList;
@@ -32,10 +38,11 @@ typedef struct {
 /* `path` is a logdir, a run's folder, any folder of traces, or one trace file. Finding no run is no error. */
 bool discover_runs(Arena *arena, const char *path, RunList *list, Error *err);
 
-/* The run of this name or, for NULL, the newest that has a host. ERROR_NOT_FOUND says what does exist. */
+/* The run of this name, else the newest in the folder of this name; for NULL, the newest that has a host.
+ * ERROR_NOT_FOUND says what does exist. */
 const RunInfo *discover_pick(const RunList *list, const char *name, Error *err);
 
-/* What discover_runs and discover_pick give together, but a session of a logdir is found without walking the rest. */
+/* What discover_runs and discover_pick give together, but most runs are found without walking the rest. */
 const RunInfo *discover_run(Arena *arena, const char *path, const char *name, Error *err);
 
 typedef enum { SESSIONS_ITSELF, SESSIONS_CHILDREN } SessionDepth;
@@ -46,8 +53,8 @@ typedef struct {
     void *context;
 } PathGate;
 
-/* The folder `path`, or each folder in it, as a run under its own name if it has a host. What the gate refuses is
- * passed over unopened. */
+/* The folder `path`, or each folder in it, as a session under its own name if it has a host or a result. What the gate
+ * refuses is passed over unopened. */
 bool discover_sessions(Arena *arena, const char *path, SessionDepth depth, PathGate gate, RunList *list, Error *err);
 
 /* ERROR_NOT_FOUND says which hosts the run has. */

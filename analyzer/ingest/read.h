@@ -18,5 +18,8 @@ typedef struct {
 
 extern const Reader reader_chrome, reader_trace_proto, reader_event_file, reader_run_metadata, reader_tfprof;
 
+/* Sets `*reader` to the one that recognizes the file, or to NULL. */
+bool read_recognize(const File *file, const Reader **reader, Error *err);
+
 /* Reads a trace of any format. One that no reader recognizes is taken for an XSpace. */
 bool read_trace(const File *file, TraceBuilder *builder, Progress progress, Error *err);

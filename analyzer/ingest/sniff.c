@@ -35,7 +35,7 @@ static const char *other_format(Bytes head) {
         const char *what;
     } formats[] = {
         {"\x1f\x8b", 2, "it is compressed with gzip; if it holds an XSpace, unpack it first"},
-        {"\x28\xb5\x2f\xfd", 4, "it is compressed with zstd; if it holds an XSpace, unpack it first"},
+        {"\x28\xb5\x2f\xfd", 4, "it is compressed with zstd; unpack it first"},
         {"PK\x03\x04", 4, "it is a zip archive; unpack it first"},
         {"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f", 8, "it is a Riegeli file (.xplane.riegeli), which Contrail does not read"},
         {"SQLite format 3", 15, "it is a SQLite database"},
@@ -45,12 +45,7 @@ static const char *other_format(Bytes head) {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (starts_with(head, formats[i].magic, formats[i].size))
             return formats[i].what;
-    if (!is_plain_text(head))
-        return NULL;
-    size_t first = strspn((const char *)head.data, " \t\r\n\xef\xbb\xbf");
-    return head.data[first] == '{' || head.data[first] == '['
-               ? "it is JSON, perhaps a Chrome or PyTorch trace, which this version does not read"
-               : "it is text";
+    return is_plain_text(head) ? "it is text" : NULL;
 }
 
 void sniff_explain(const File *file, Error *err) {
@@ -64,7 +59,7 @@ void sniff_explain(const File *file, Error *err) {
     if (!file->size) {
         error_at(err, ERROR_TRUNCATED, 0, "the file is empty; the profiler may not have finished writing it");
     } else if (format) {
-        error_at(err, ERROR_UNSUPPORTED, 0, "not an XSpace: %s", format);
+        error_at(err, ERROR_UNSUPPORTED, 0, "not a trace that Contrail reads: %s", format);
     } else if (was_saved_as_text(head)) {
         const uint8_t *first = memmem(data, head.size, "\xef\xbf\xbd", 3);
         error_at(err, ERROR_MALFORMED, first - data,
@@ -73,7 +68,7 @@ void sniff_explain(const File *file, Error *err) {
     } else {
         error_set(err, found.kind, "%.700s; %s", found.message,
                   found.kind == ERROR_TRUNCATED ? "the file is cut off, or is still being written"
-                                                : "the file is corrupt, or is not an XSpace");
+                                                : "the file is corrupt, or is not a trace that Contrail reads");
         err->offset = found.offset;
     }
 }

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "analyzer/base/hash.h"
+#include "analyzer/base/text.h"
+#include "http/plugin/finished.h"
 #include "http/plugin/tools.h"
 
 static int compare_descending(const void *a, const void *b) {
@@ -50,6 +52,7 @@ bool plugin_run_tools(const Request *request, Reply *reply, Error *err) {
         return false;
     Buffer *out = reply_body(reply);
     buffer_putc(out, '[');
+    finished_write_tools(out, &run);
     for (size_t i = 0; i < run.host_count; i++) {
         Lease *lease = cache_acquire(request->cache, &run.hosts[i], reply_progress(reply), err);
         if (lease) {
@@ -72,12 +75,22 @@ static void write_host(Buffer *out, const char *name, bool first) {
     buffer_putc(out, '}');
 }
 
+/* Older frontends add '#' to the tag of a tool whose file is gzipped. */
+static const char *read_tag(const Request *request) {
+    const char *tag = request_text(request, "tag");
+    const char *bare = text_ends(tag, "#") ? arena_copy_n(request->arena, tag, strlen(tag) - 1) : NULL;
+    return bare ? bare : tag;
+}
+
 bool plugin_hosts(const Request *request, Reply *reply, Error *err) {
     RunInfo run;
     if (!find_run(request, &run, err))
         return false;
     Error unknown;
-    const Tool *tool = tools_find(request_text(request, "tag"), &unknown);
+    const char *tag = read_tag(request);
+    const Tool *tool = run.result_count ? NULL : tools_find(tag, &unknown);
+    if (run.result_count)
+        run = finished_hosts(&run, tag);
     bool all_is_due = tool && tool->hosts != EACH_HOST && run.host_count > 1;
     if (all_is_due && tool->hosts == ONLY_ALL_HOSTS)
         run.host_count = 0;
@@ -95,16 +108,21 @@ bool plugin_hosts(const Request *request, Reply *reply, Error *err) {
 typedef struct {
     const Tool *tool;
     Selection selection;
+    const HostFile *result; /* In place of both, in a run that has only finished results. */
 } Question;
 
 bool plugin_prepare_data(Request *request, Error *err) {
     Question *question = arena_new(request->arena, Question, 1);
     if (!question)
         return error_memory(err);
-    question->tool = tools_find(request_text(request, "tag"), err);
-    if (!question->tool || !selection_read(request, &question->selection, err))
-        return false;
     request->prepared = question;
+    const char *tag = read_tag(request);
+    const RunInfo *run = selection_run(request, err);
+    if (run && run->result_count)
+        return (question->result = finished_find(run, tag, selection_names(request), err)) != NULL;
+    question->tool = tools_find(tag, err);
+    if (!question->tool || !run || !selection_of_run(request, run, &question->selection, err))
+        return false;
     selection_recall(request, &question->selection);
     return true;
 }
@@ -121,7 +139,9 @@ static bool answer(const Request *request, DataTable table, Error *err) {
 }
 
 bool plugin_data(const Request *request, Reply *reply, Error *err) {
-    return answer(request, (DataTable){.reply = reply}, err);
+    const Question *question = request->prepared;
+    return question->result ? finished_send(question->result, reply, err)
+                            : answer(request, (DataTable){.reply = reply}, err);
 }
 
 /* "hlo_stats_run_0.csv", for the host "worker-0". */
@@ -138,6 +158,8 @@ static const char *csv_filename(const Request *request, const Tool *tool, const 
 bool plugin_data_csv(const Request *request, Reply *reply, Error *err) {
     const Question *question = request->prepared;
     const Tool *tool = question->tool;
+    if (question->result)
+        return error_set(err, ERROR_USAGE, "a finished result has no CSV; the route `data` gives its JSON");
     if (!tool->tables)
         return error_set(err, ERROR_USAGE, "%s is no table, so it has no CSV; the route `data` answers it", tool->tag);
     const char *filename = csv_filename(request, tool, question->selection.run);

@@ -35,11 +35,17 @@ const char *selection_names(const Request *request) {
     return *names && !text_equal(names, "ALL_HOSTS") ? names : NULL;
 }
 
-bool selection_read(const Request *request, Selection *selection, Error *err) {
+const RunInfo *selection_run(const Request *request, Error *err) {
     const char *name = request_text(request, "run");
-    const RunInfo *run = request_run(request, *name ? name : NULL, err);
-    if (!run)
-        return false;
+    return request_run(request, *name ? name : NULL, err);
+}
+
+bool selection_read(const Request *request, Selection *selection, Error *err) {
+    const RunInfo *run = selection_run(request, err);
+    return run && selection_of_run(request, run, selection, err);
+}
+
+bool selection_of_run(const Request *request, const RunInfo *run, Selection *selection, Error *err) {
     if (!run->host_count)
         return error_set(err, ERROR_NOT_FOUND, "%s", run->why_empty);
     *selection = (Selection){.run = run, .hosts = arena_new(request->arena, const HostFile *, run->host_count)};

@@ -11,6 +11,9 @@ typedef struct {
 
 /* Reads `run` (default: the newest), then `hosts`, else `host`. None, or ALL_HOSTS, means all of them. */
 bool selection_read(const Request *request, Selection *selection, Error *err);
+/* Its two halves. */
+const RunInfo *selection_run(const Request *request, Error *err);
+bool selection_of_run(const Request *request, const RunInfo *run, Selection *selection, Error *err);
 
 /* Builds the missing indexes side by side. Their failures are left for whoever then acquires them. */
 bool selection_index(const Selection *selection, Cache *cache, Progress progress, Error *err);

@@ -41,6 +41,8 @@ bool service_generate_cache(const Request *request, Reply *reply, Error *err) {
     if (!*request_text(request, "session_path"))
         return error_set(err, ERROR_USAGE, "generate_cache needs session_path, the folder that holds a run's traces");
     const RunInfo *run = check_tools(request, err) ? request_run(request, NULL, err) : NULL;
+    if (run && !run->host_count)
+        return error_set(err, ERROR_NOT_FOUND, "%s", run->why_empty);
     if (!run || !prebuild_add(request->site->prebuilder, run, err))
         return false;
     buffer_puts(reply_body(reply), "{\"message\":\"Cache generation started\",\"status\":\"ACCEPTED\"}");
