@@ -1,9 +1,5 @@
+/* TensorBoard's event files, for the RunMetadata and the graphs in them. */
+#include "analyzer/ingest/event_file_scan.h"
 #include "analyzer/ingest/read.h"
 
-static bool recognizes(const File *file, Bytes head) {
-    (void)file;
-    (void)head;
-    return false;
-}
-
-const Reader reader_event_file = {"event_file", recognizes, NULL};
+const Reader reader_event_file = {"event_file", event_file_has_profile, NULL};
