@@ -56,7 +56,7 @@ def test_an_overrun_deep_inside_is_a_cut_only_if_it_reaches_the_end(contrail, lo
         (b"", "byte 0: truncated: the file is empty"),
         (two_planes()[:20], "byte 20: truncated: the file ends before the name tables of the plane '/host:CPU'"),
         (gzip.compress(two_planes()), "compressed with gzip"),
-        (b'{"traceEvents": []}', "it is JSON"),
+        (b"Traceback (most recent call last):\n", "it is text"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (bytes(5000), "starts with zeros"),
         (b"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f" + bytes(56), ".xplane.riegeli"),
@@ -64,7 +64,7 @@ def test_an_overrun_deep_inside_is_a_cut_only_if_it_reaches_the_end(contrail, lo
         (two_planes().replace(b"\x12\x09/host", b"\x17\x09/host"), "byte 2: damaged"),
         (delimited(1, integer(1, 7) + delimited(2, delimited(1, "/gpu:0"))), "it has no named plane"),
     ],
-    ids=["empty", "cut", "gzip", "json", "lfs", "zeros", "riegeli", "mangled", "damaged", "other protobuf"],
+    ids=["empty", "cut", "gzip", "text", "lfs", "zeros", "riegeli", "mangled", "damaged", "other protobuf"],
 )
 def test_an_unusable_file_is_named_with_its_cause_and_other_hosts_still_load(contrail, logdir, contents, cause):
     host_file(logdir, "bad").write_bytes(contents)
@@ -169,8 +169,9 @@ def test_a_gpu_trace_without_its_gpu_gets_no_verdict_and_no_say_among_whole_host
 
 
 def test_a_file_of_another_format_is_refused_when_named_and_a_trace_is_not_overwritten(contrail, logdir):
-    (logdir / "local.trace").write_bytes(b"\x0a\x00")
-    assert "the Trace proto" in contrail("report", logdir / "local.trace", status=1).stderr
+    for name, words in (("a.kernel_stats.pb", "a result that TensorFlow computed"), ("a.tracetable", "a trace table")):
+        (logdir / name).write_bytes(b"\x0a\x00")
+        assert words in contrail("report", logdir / name, status=1).stderr
     host_file(logdir).write_bytes(two_planes())
     assert "would overwrite" in contrail("report", logdir, "-o", host_file(logdir), status=2).stderr
     assert host_file(logdir).read_bytes() == two_planes()

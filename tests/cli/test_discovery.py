@@ -123,7 +123,7 @@ def test_an_unreadable_folder_is_skipped(contrail, logdir):
 
 @pytest.mark.parametrize("suffix", ["xplane.riegeli", "pftrace"])
 def test_formats_that_are_not_read_are_listed_and_refused_by_name(contrail, logdir, suffix):
-    cpu_steps().write(run_dir(logdir) / f"other.{suffix}")
+    (run_dir(logdir) / f"other.{suffix}").write_bytes(b"\x0a\x04\x50\x01\x68\x01")
     assert contrail("runs", logdir, "--format=json").json()["rows"][0]["formats"] == suffix
     assert f"(.{suffix})" in contrail("report", logdir, status=1).stderr
     write_run(logdir, cpu_steps())
@@ -135,16 +135,16 @@ def test_formats_that_are_not_read_are_listed_and_refused_by_name(contrail, logd
 @pytest.mark.parametrize(
     ("file", "words"),
     [
-        ("plugins/profile/run/host0.trace.json.gz", "only Chrome trace JSON (host0.trace.json.gz)"),
-        ("worker0.pt.trace.json", "only Chrome trace JSON (worker0.pt.trace.json)"),
-        ("rank0.json.gz", "only JSON (rank0.json.gz)"),
-        ("plugins/profile/run/local.trace", "only the Trace proto"),
-        ("plugins/profile/run/host0.overview_page.json", "only finished results"),
+        ("config.json", "only JSON that is no trace (config.json)"),
+        ("host0.xplane.pb.gz", "only a gzip of an XSpace"),
+        ("plugins/profile/run/host0.tracetable", "only a trace table of Cloud TPU's streaming viewer"),
+        ("plugins/profile/run/host0.kernel_stats.pb", "has no trace, only a result that TensorFlow computed"),
+        ("plugins/profile/run/host0.overview_page.json", "only finished results (overview_page). `contrail serve"),
         ("plugins/profile/run/notes.txt", "holds no trace file"),
         ("notes.txt", "no profile under"),
     ],
 )
-def test_a_folder_without_an_xspace_says_what_it_holds(contrail, logdir, file, words):
+def test_a_folder_without_a_trace_says_what_it_holds(contrail, logdir, file, words):
     (logdir / file).parent.mkdir(parents=True, exist_ok=True)
     (logdir / file).write_text("{}")
     assert words in contrail("report", logdir, status=1).stderr

@@ -21,6 +21,27 @@ READABLE = {
     "xprof-gpu-multiworker": ([23128, 23128], "GPU"),
     "xprof-tpu-v6e-inference": ([26723], "TPU"),
 }
+# Other formats: for each run, newest first, its hosts, its format and, where it is published, the events of each host.
+OTHERS = {
+    "localtrace-2019": [("local", "trace_proto", [331])],
+    "pt-2rank": [("sampled_rank-0,sampled_rank-1", "kineto", [4855, 4720])],
+    "pt-h100-qwen": [("Qwen_Qwen1.5-0.5B-Chat__1016005", "kineto", [18221])],
+    "pt-resnet50-2021": [("worker0", "kineto", [71424])] * 2,
+    "pt-v100-ns": [("rank-0.Apr_03_18_51_38", "kineto", [68692])],
+    "tf1-timeline-gpu": [
+        (f"timeline_{name}", "chrome", None)
+        for name in ("03_merged_5_runs", "02_step_2", "02_step_1", "02_step_0", "01")
+    ],
+    "tf22-8gpu-missing-metadata": [("ip-172-31-19-241", "chrome", [367])],
+    "tf22-8gpu-tracejson": [("ip-172-31-19-241", "chrome", [1774])],
+    "tf22-cpu-noxplane": [("8c859046be41.ant.amazon.com", "chrome", [816])],
+    "tfprof-resnet": [
+        ("profile_100", "tfprof", None),
+        ("timeline-1300001", "chrome", None),
+        ("timeline_cifar10", "chrome", [0]),
+    ],
+}
+FINISHED = "old-tpu-demo"
 MANGLED = "xprof-tpu-utf8-mangled"
 KERNEL_RUNS = {"tf23-t4": 735, "tf24-gpu-steps-b8": 2059, "tf24-gpu-steps-b128": 2269}
 
@@ -34,9 +55,34 @@ def op_name(tensorflows):
     return tensorflows.partition(":")[0] if "-" in tensorflows else tensorflows
 
 
-def test_every_folder_with_an_xspace_is_tested(shared_traces):
-    folders = {path.relative_to(shared_traces).parts[0] for path in shared_traces.rglob("*.xplane.pb")}
-    assert folders == {*READABLE, MANGLED}
+def test_every_folder_is_tested(shared_traces):
+    assert {path.name for path in shared_traces.iterdir() if path.is_dir()} == {*READABLE, *OTHERS, FINISHED, MANGLED}
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_every_run_of_another_format_opens(contrail, shared_traces, name):
+    folder = shared_traces / name
+    runs = contrail("runs", folder, "--format=json").json()["rows"]
+    assert [(run["hosts"], run["formats"]) for run in runs] == [expected[:2] for expected in OTHERS[name]]
+    for run, (_, expected_format, counts) in zip(runs, OTHERS[name], strict=True):
+        hosts = contrail.query(folder, "SELECT format, event_count FROM hosts", "--run", run["run"])
+        assert {host["format"] for host in hosts} == {expected_format}
+        assert [host["event_count"] for host in hosts] == counts if counts else hosts[0]["event_count"] > 0
+    assert contrail.report(folder)["run"] == runs[0]["run"]
+
+
+def test_finished_results_are_served_and_the_terminal_says_so(contrail, shared_traces):
+    folder = shared_traces / FINISHED
+    message = contrail("report", folder, status=1).stderr
+    assert "has no trace" in message and "--xprof_ui" in message and "tensorflow_stats.pb" in message
+    server = contrail.serve(folder)
+    assert server.plugin("run_tools", run="Cloud-TPU").json() == [
+        "overview_page",
+        "input_pipeline_analyzer",
+        "pod_viewer",
+    ]
+    saved = next(folder.rglob("*.pod_viewer.json")).read_bytes()
+    assert server.plugin("data", run="Cloud-TPU", tag="pod_viewer", host="10.240.1.50").body == saved
 
 
 @pytest.mark.parametrize("name", READABLE)
