@@ -55,6 +55,7 @@ static bool write_row(void *context, sqlite3_stmt *row, Error *err) {
     const char *name = cells_text(&cells), *category_name = cells_text(&cells);
     double count = cells_number(&cells), total_ps = cells_number(&cells), self_ps = cells_number(&cells);
     double all_ps = cells_number(&cells);
+    category_name = text_equal(category_name, "data_loader") ? "preprocessing" : category_name; /* XProf has none. */
     int category = 0;
     while (category < UNKNOWN && !text_equal(categories[category].name, category_name))
         category++;
