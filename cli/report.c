@@ -41,23 +41,26 @@ static bool report_all_runs(Session *session, const View *view, ViewRequest requ
     return ok && (session->writer.report_count || error_set(err, ERROR_NOT_FOUND, "no run can be read"));
 }
 
+static const char *get_flag(const void *arguments, const char *name) { return arguments_flag(arguments, name); }
+
 static bool work(Session *session, Error *err) {
     const Arguments *arguments = session->arguments;
-    const char *name = arguments_flag(arguments, "view"), *steps = arguments_flag(arguments, "steps");
+    const char *name = arguments_flag(arguments, "view");
     const View *view = view_find(name ? name : "summary", err);
-    StepRange range;
-    ViewRequest request = {
-        .steps = steps ? &range : NULL, .top = -1, .is_for_people = session->writer.format->is_for_people};
-    if (!view || !arguments_integer(arguments, "top", 0, INT32_MAX, &request.top, err) ||
-        (steps && !view_parse_steps(steps, &range, err)))
-        return false;
-    return (arguments_flag(arguments, "all_runs") ? report_all_runs : report_one_run)(session, view, request, err);
+    ViewOptions options = {0};
+    ViewRequest request = {.top = -1, .is_for_people = session->writer.format->is_for_people};
+    bool ok = view && arguments_integer(arguments, "top", 0, INT32_MAX, &request.top, err) &&
+              view_read_options(view, (OptionSource){get_flag, arguments}, &options, &request, err) &&
+              (arguments_flag(arguments, "all_runs") ? report_all_runs : report_one_run)(session, view, request, err);
+    view_free_options(&options);
+    return ok;
 }
 
 static bool run(const Arguments *arguments, Error *err) { return session_run(arguments, work, err); }
 
 static const Flag flags[] = {
-    {"view", 0, "NAME", "summary (the default), ops, steps, input, kernels, hlo, memory, roofline or op_profile"},
+    {"view", 0, "NAME",
+     "summary (default), ops, steps, input, kernels, hlo, memory, roofline, op_profile, scope, op_types, graph, code"},
     RUN_FLAG,
     {"all_runs", 0, NULL, "Report on every run; JSON is then an array"},
     HOSTS_FLAG,
@@ -65,6 +68,26 @@ static const Flag flags[] = {
     {"top", 0, "N", "Only the first N rows; 0 for all (default: 25 in text and md, else all)"},
     FORMAT_FLAG,
     OUTPUT_FLAG,
+    {"max_depth", 0, "N", "At most N levels. From here on, tfprof's flags: for scope, op_types, graph and code"},
+    {"step", 0, "N", "Only this step; -1 for all"},
+    {"order_by", 0, "FIGURE", "micros (default), name, or another figure that has a --min_ flag"},
+    {"select", 0, "A,B", "The columns of text and md: figures, device, op_types, input_shapes"},
+    {"min_micros", 0, "N", "Hide rows with less time"},
+    {"min_cpu_micros", 0, "N", "...less time on the host"},
+    {"min_accelerator_micros", 0, "N", "...less time on devices"},
+    {"min_bytes", 0, "N", "...fewer bytes requested"},
+    {"min_peak_bytes", 0, "N", "...fewer bytes held at once"},
+    {"min_residual_bytes", 0, "N", "...fewer bytes still held afterwards"},
+    {"min_output_bytes", 0, "N", "...fewer bytes of output"},
+    {"min_params", 0, "N", "...fewer parameters"},
+    {"min_float_ops", 0, "N", "...fewer FLOPs"},
+    {"min_occurrence", 0, "N", "...fewer runs"},
+    {"account_type_regexes", 0, "A,B", "Count only nodes whose type, device or tag matches"},
+    {"start_name_regexes", 0, "A,B", "Start at the rows that match"},
+    {"trim_name_regexes", 0, "A,B", "Show nothing below the rows that match"},
+    {"show_name_regexes", 0, "A,B", "Show only the rows that match"},
+    {"hide_name_regexes", 0, "A,B", "Hide the rows that match"},
+    {"account_displayed_op_only", 0, NULL, "Leave hidden rows out of the totals too"},
     {0},
 };
 
@@ -78,6 +101,7 @@ const Command command_report = {
     .examples = "contrail report logs\n"
                 "contrail report logs --view ops --steps 10:20 --top 10\n"
                 "contrail report logs --view kernels --format csv -o kernels.csv\n"
+                "contrail report logs --view scope --max_depth 3 --order_by accelerator_micros\n"
                 "contrail report logs --all_runs --format json\n",
     .run = run,
 };

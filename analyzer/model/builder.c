@@ -37,6 +37,7 @@ void builder_free(TraceBuilder *builder) {
         free(packer);
     }
     trace_free(&builder->trace);
+    node_graph_free(&builder->graph);
     array_free(&builder->data);
     array_free(&builder->groups);
     array_free(&builder->issues);

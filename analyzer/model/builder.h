@@ -11,6 +11,7 @@
 #include "analyzer/base/arena.h"
 #include "analyzer/base/map.h"
 #include "analyzer/model/issue.h"
+#include "analyzer/model/node_graph.h"
 #include "analyzer/model/step_runs.h"
 #include "analyzer/model/totals.h"
 
@@ -120,6 +121,7 @@ typedef struct {
     Trace trace;
     TraceInfo info;
     HostFacts facts;
+    NodeGraph graph;
     ARRAY(TrackData) data; /* By track. */
     ARRAY(Group) groups;   /* Ascending by id. */
     ARRAY(Issue) issues;

@@ -13,6 +13,8 @@ static const struct {
     [ISSUE_BAD_TEXT] = {"bad_text", "Some names are not valid UTF-8; U+FFFD stands for the bytes at fault."},
     [ISSUE_UNNAMED] = {"missing_name", "Some events refer to names that the file does not have, and are left unnamed."},
     [ISSUE_BAD_STEP_ID] = {"bad_step_id", "Some events have a step id that is out of range, and are in no step."},
+    [ISSUE_BAD_RECORD] = {"bad_record", "Some records fail their checksum, and were skipped."},
+    [ISSUE_SKIPPED_RUNS] = {"skipped_runs", "Some runs of nodes have no start time, and were left out."},
     [ISSUE_BAD_HLO] = {"bad_hlo", "Some XLA programs in the trace are damaged, and were not read."},
     [ISSUE_MISSING_HLO] = {"missing_hlo",
                            "Some XLA ops are not in the programs that the trace holds, so their type is unknown."},

@@ -63,6 +63,8 @@ void escape_csv(Buffer *out, const char *text) {
 }
 
 void escape_markdown(Buffer *out, const char *text) {
+    for (; *text == ' '; text++) /* A cell would lose its indent. */
+        buffer_puts(out, "&nbsp;");
     for (const char *at = text; *at;) {
         bool inside_word = *at == '_' && at > text && isalnum((uint8_t)at[-1]) && isalnum((uint8_t)at[1]);
         const char *entity = *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : *at == '&' ? "&amp;" : NULL;

@@ -11,8 +11,9 @@
 
 enum { ROWS_FOR_PEOPLE = 25 };
 
-static const View *const views[] = {&view_summary, &view_ops,    &view_steps,    &view_kernels,   &view_input,
-                                    &view_hlo,     &view_memory, &view_roofline, &view_op_profile};
+static const View *const views[] = {&view_summary,  &view_ops,    &view_steps,    &view_kernels,    &view_input,
+                                    &view_hlo,      &view_memory, &view_roofline, &view_op_profile, &view_scope,
+                                    &view_op_types, &view_graph,  &view_code};
 
 const char why_none_in_range[] =
     "Nothing falls in the steps that --steps asks for. '--view steps' without it lists the "
@@ -39,7 +40,7 @@ static bool parse_bound(const char **text, int64_t *bound) {
     return !errno;
 }
 
-bool view_parse_steps(const char *text, StepRange *range, Error *err) {
+static bool parse_steps(const char *text, StepRange *range, Error *err) {
     const char *rest = text;
     *range = (StepRange){INT64_MIN, INT64_MAX};
     bool ok = *rest && parse_bound(&rest, &range->first);
@@ -52,6 +53,32 @@ bool view_parse_steps(const char *text, StepRange *range, Error *err) {
     return (ok && !*rest && range->first <= range->last) ||
            error_set(err, ERROR_USAGE, "--steps takes step numbers as FIRST:LAST, such as 10:20, not '%s'", text);
 }
+
+static bool check_node_options(const View *view, const NodeOptions *options, bool has_steps, Error *err) {
+    if (has_steps && options->step >= 0)
+        return error_set(err, ERROR_USAGE, "give --step or --steps, not both");
+    if (view == &view_code && options->displayed_only)
+        return error_set(err, ERROR_USAGE, "the view code takes no --account_displayed_op_only");
+    if (view == &view_op_types && options->selected & SELECT_SHAPES)
+        return error_set(err, ERROR_USAGE,
+                         "the view op_types has no input_shapes; --view scope --account_type_regexes TYPE has them");
+    return true;
+}
+
+bool view_read_options(const View *view, OptionSource source, ViewOptions *options, ViewRequest *request, Error *err) {
+    const char *steps = source.get(source.context, "steps"), *given = node_options_first(source);
+    if (given && view != &view_scope && view != &view_op_types && view != &view_graph && view != &view_code)
+        return error_set(err, ERROR_USAGE, "--%s is for the views scope, op_types, graph and code, not for %s%s", given,
+                         view->name, text_equal(given, "step") ? "; did you mean --steps?" : "");
+    if (!node_options_read(&options->nodes, source, err) || !check_node_options(view, &options->nodes, steps, err))
+        return false;
+    options->steps = (StepRange){options->nodes.step, options->nodes.step};
+    request->steps = steps || options->nodes.step >= 0 ? &options->steps : NULL;
+    request->options = &options->nodes;
+    return !steps || parse_steps(steps, &options->steps, err);
+}
+
+void view_free_options(ViewOptions *options) { node_options_free(&options->nodes); }
 
 bool view_build(const View *view, ViewRequest request, Report *report, Error *err) {
     *report = (Report){.run = request.run->info->name};
@@ -79,6 +106,15 @@ static bool take_row(void *context, sqlite3_stmt *row, Error *err) {
     return true;
 }
 
+size_t view_top(const ViewRequest *request) {
+    return request->top >= 0 ? (size_t)request->top : request->is_for_people ? ROWS_FOR_PEOPLE : 0;
+}
+
+void view_note_left_out(size_t row_count, Report *report) {
+    if (row_count)
+        text_list_add(&report->notes, "%zu more row%s; --top 0 shows all.", row_count, row_count == 1 ? "" : "s");
+}
+
 bool view_select(const ViewRequest *request, const char *statement, int64_t top, Table *table, size_t *left_out,
                  Error *err) {
     Selection selection = {table, (size_t)top, 0};
@@ -91,14 +127,12 @@ bool view_select(const ViewRequest *request, const char *statement, int64_t top,
 bool view_table(const ViewRequest *request, const char *statement, const char *const *shown, const char *why_empty,
                 Report *report, Error *err) {
     size_t left_out;
-    int64_t top = request->top >= 0 ? request->top : request->is_for_people ? ROWS_FOR_PEOPLE : 0;
-    if (!view_select(request, statement, top, &report->table, &left_out, err))
+    if (!view_select(request, statement, (int64_t)view_top(request), &report->table, &left_out, err))
         return false;
     view_name_run(request, report);
     report->table.shown = shown;
     report->why_empty = why_empty;
-    if (left_out)
-        text_list_add(&report->notes, "%zu more row%s; --top 0 shows all.", left_out, left_out == 1 ? "" : "s");
+    view_note_left_out(left_out, report);
     return true;
 }
 

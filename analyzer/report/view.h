@@ -2,6 +2,7 @@
  * They read the SQL tables of the run, so a report and a query cannot disagree. */
 #pragma once
 
+#include "analyzer/report/node_options.h"
 #include "analyzer/report/report.h"
 #include "analyzer/sql/sql.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     const StepRange *steps; /* NULL for all. */
     int64_t top;            /* The most rows; 0 for all, -1 for the view's own choice. */
     bool is_for_people;
+    const NodeOptions *options; /* Set by view_read_options. */
 } ViewRequest;
 
 typedef struct {
@@ -19,19 +21,30 @@ typedef struct {
 } View;
 
 extern const View view_summary, view_ops, view_steps, view_kernels, view_hlo, view_roofline, view_op_profile,
-    view_input;
+    view_input, view_scope, view_op_types, view_graph, view_code;
 /* For the overview's chart. It is not among those that view_find knows. */
 extern const View view_job_steps;
 
 /* ERROR_USAGE names the views that exist. */
 const View *view_find(const char *name, Error *err);
-/* "A:B", "A:", ":B" or "A". */
-bool view_parse_steps(const char *text, StepRange *range, Error *err);
+/* What a request points to. */
+typedef struct {
+    StepRange steps;
+    NodeOptions nodes;
+} ViewOptions;
+
+/* Reads `steps` ("A:B", "A:", ":B" or "A") and tfprof's options into `options`, which starts zeroed, and points
+ * `request` to them. One that is wrong, or that the view does not take, is ERROR_USAGE. Free them even then. */
+bool view_read_options(const View *view, OptionSource source, ViewOptions *options, ViewRequest *request, Error *err);
+void view_free_options(ViewOptions *options);
 /* The report borrows the name of the run. Free it even after a failure. */
 bool view_build(const View *view, ViewRequest request, Report *report, Error *err);
 
 /* For the views. */
 
+/* The most rows; 0 for all. */
+size_t view_top(const ViewRequest *request);
+void view_note_left_out(size_t row_count, Report *report);
 /* Keeps the first `top` rows (0 for all), and counts the others in `*left_out`, which may be NULL. */
 bool view_select(const ViewRequest *request, const char *statement, int64_t top, Table *table, size_t *left_out,
                  Error *err);

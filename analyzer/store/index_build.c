@@ -8,6 +8,7 @@
 #include "analyzer/store/index.h"
 #include "analyzer/store/index_db.h"
 #include "analyzer/store/index_details.h"
+#include "analyzer/store/index_graph.h"
 #include "analyzer/store/index_overview.h"
 #include "analyzer/store/index_seal.h"
 
@@ -37,6 +38,7 @@ static const char schema[] =
     "  compute_ps INTEGER, collective_ps INTEGER, copy_ps INTEGER, output_ps INTEGER, host_ps INTEGER,"
     "  wait_ps INTEGER, other_ps INTEGER);"
     OVERVIEW_SCHEMA
+    GRAPH_SCHEMA
     "CREATE TABLE process_activity(side TEXT, process TEXT, span_ps INTEGER, op_ps INTEGER, busy_ps INTEGER);"
     "CREATE TABLE issues(kind TEXT, count INTEGER, message TEXT);";
 // clang-format on
@@ -252,7 +254,8 @@ bool index_build(const File *source, const char *path, Progress progress, Error 
          write_types(&build, err) && write_ops(&build, err) && write_kernels(&build, err) &&
          index_write_details(&build.db, &build.builder.trace, err) && write_steps(&build, err) &&
          index_write_overview(&build.db, &build.builder, &build.analysis, err) && write_issues(&build, err) &&
-         write_info(&build, err) && index_db_run(&build.db, "COMMIT", err);
+         index_write_graph(&build.db, &build.builder.graph, err) && write_info(&build, err) &&
+         index_db_run(&build.db, "COMMIT", err);
     analysis_free(&build.analysis);
     builder_free(&build.builder);
     index_db_close(&build.db);

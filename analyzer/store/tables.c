@@ -3,6 +3,7 @@
 #include "analyzer/store/index.h"
 
 #include "analyzer/store/index_details.h"
+#include "analyzer/store/index_graph.h"
 
 /* Of the name of a tf.data stage, which lists the stages above it: "Iterator::Prefetch::Map::TFRecord". */
 #define ENDS(stage) "name GLOB '*::" stage "'"
@@ -67,6 +68,24 @@ const IndexTable index_tables[] = {
      CAPPED("op_self_ps * has_self") " AS self_ps FROM totals JOIN type_ops USING (type_id)"
      " WHERE side = 'host' AND NOT is_xla AND (type IN ('Dataset', 'MemcpyHToD') OR type GLOB 'InfeedEnqueue*'"
      "  OR lower(type) IN ('enqueue', 'read', 'preprocessing', 'unknown')) GROUP BY program_id, name"},
+
+    /* Ops by the name that the framework gave them, with the ranges around them in front where it has no scopes. A
+     * fusion may list several origins, and counts under the first. */
+    {"op_scopes", "side TEXT, name TEXT, type TEXT, occurrences INTEGER, self_ps INTEGER",
+     "SELECT side, iif(scope = '', '', scope || '/') || iif(framework_op = '', name,"
+     " iif(is_xla, substr(framework_op, 1, instr(framework_op || ';', ';') - 1), framework_op)) AS name, type,"
+     " sum(count * weight) AS occurrences," CAPPED("op_self_ps") " AS self_ps"
+     " FROM totals JOIN type_ops USING (type_id) WHERE has_self GROUP BY 1, 2, 3"},
+
+    {"nodes", NODE_COLUMNS,
+     "SELECT name, type, device, tags, shape, params, flops, frame_id, in_graph FROM graph_nodes"},
+    {"node_steps", "name TEXT, " NODE_COST_COLUMNS,
+     "SELECT name, step_id, step_num, occurrences, host_ps, device_ps, requested_bytes, peak_bytes, residual_bytes,"
+     " output_bytes FROM graph_costs JOIN graph_nodes USING (node_id)"},
+    {"node_inputs", "name TEXT, position INTEGER, input TEXT, output INTEGER, shape TEXT",
+     "SELECT n.name, position, s.name AS input, output, i.shape FROM graph_inputs i JOIN graph_nodes n USING (node_id)"
+     " JOIN graph_nodes s ON s.node_id = source_id"},
+    {"node_frames", FRAME_COLUMNS, "SELECT * FROM graph_frames"},
 
     {"devices", DEVICE_COLUMNS, "SELECT * FROM device_peaks"},
 

@@ -68,24 +68,30 @@ bool api_prepare_report(Request *request, Error *err) {
     return true;
 }
 
+/* An empty value is none. */
+static const char *get_parameter(const void *request, const char *name) {
+    const char *value = request_text(request, name);
+    return *value ? value : NULL;
+}
+
 bool api_report(const Request *request, Reply *reply, Error *err) {
-    const char *name = request_text(request, "view"), *steps = request_text(request, "steps");
+    const char *name = request_text(request, "view");
     const View *view =
         text_equal(name, view_job_steps.name) ? &view_job_steps : view_find(*name ? name : "summary", err);
-    StepRange range;
-    ViewRequest question = {.steps = *steps ? &range : NULL};
-    if (!view || !request_integer(request, "top", 0, INT32_MAX, &question.top, err) ||
-        (*steps && !view_parse_steps(steps, &range, err)))
-        return false;
+    ViewOptions options = {0};
+    ViewRequest question = {0};
+    bool ok = view && request_integer(request, "top", 0, INT32_MAX, &question.top, err) &&
+              view_read_options(view, (OptionSource){get_parameter, request}, &options, &question, err);
     uint64_t mishaps = cache_mishaps(request->cache);
     Report report = {0};
-    Run *run = open_run(request, request->prepared, reply, err);
+    Run *run = ok ? open_run(request, request->prepared, reply, err) : NULL;
     question.run = run;
-    bool ok = run && view_build(view, question, &report, err) && write_report(reply, &report, false, err);
+    ok = run && view_build(view, question, &report, err) && write_report(reply, &report, false, err);
     if (ok)
         selection_approve(request, request->prepared, mishaps);
     report_free(&report);
     run_close(run);
+    view_free_options(&options);
     return ok;
 }
 
