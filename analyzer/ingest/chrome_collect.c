@@ -118,6 +118,28 @@ static bool take_device_name(ChromeCollector *collector, JsonScan *scan, JsonVal
            keep(collector, scan, chrome_member(&device, MEMBER_NAME), &collector->pile->device_name, err);
 }
 
+/* The `totalGlobalMem` of the list's objects, or 0 unless they agree. */
+static int64_t device_memory(JsonScan *scan, JsonValue list) {
+    uint64_t common = 0, size;
+    JsonValue key, value;
+    bool more_devices, more;
+    json_scan_rewind(scan, list.at, false);
+    bool ok = json_enter(scan, ']', &more_devices);
+    while (ok && more_devices) {
+        ok = json_peek(scan) == '{' && json_enter(scan, '}', &more);
+        while (ok && more) {
+            ok = json_key(scan, &key) && json_value(scan, &value) && json_advance(scan, '}', &more);
+            if (ok && text_is(json_bytes(scan, key), "totalGlobalMem")) {
+                ok =
+                    decimal_integer(json_bytes(scan, value), &size) && size <= INT64_MAX && (!common || size == common);
+                common = ok ? size : 0;
+            }
+        }
+        ok = ok && json_advance(scan, ']', &more_devices);
+    }
+    return ok ? (int64_t)common : 0;
+}
+
 static bool take_header(ChromeCollector *collector, JsonScan *scan, size_t at, Error *err) {
     Pile *pile = collector->pile;
     JsonValue key, value;
@@ -129,8 +151,10 @@ static bool take_header(ChromeCollector *collector, JsonScan *scan, size_t at, E
     if (text_is(name, "baseTimeNanoseconds") && decimal_integer(json_bytes(scan, value), &number) &&
         number <= INT64_MAX)
         pile->base_ns = (int64_t)number;
-    return !text_is(name, "deviceProperties") || value.kind != JSON_ARRAY ||
-           take_device_name(collector, scan, value, err);
+    if (!text_is(name, "deviceProperties") || value.kind != JSON_ARRAY)
+        return true;
+    pile->builder->info.device_memory_bytes = device_memory(scan, value);
+    return take_device_name(collector, scan, value, err);
 }
 
 /* ---- Any sight ---- */

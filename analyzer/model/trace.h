@@ -290,9 +290,10 @@ typedef struct {
     DeviceType device_type;
     const char *device_name; /* The model, where the source names it. */
     int64_t device_count;
-    int64_t event_count; /* Of the source, without derived ones. */
-    Span span;           /* Of the events that a timeline shows; SPAN_NONE without any. */
-    bool lacks_plane;    /* The host's threads or a device were cut off, so its steps do not tell the whole story. */
-    int64_t input_ps;    /* Of `span`: some thread waited for input and no GPU computed. 0 with TPUs. */
+    int64_t device_memory_bytes; /* Of each GPU; 0 if the source does not say, or they differ. */
+    int64_t event_count;         /* Of the source, without derived ones. */
+    Span span;                   /* Of the events that a timeline shows; SPAN_NONE without any. */
+    bool lacks_plane; /* The host's threads or a device were cut off, so its steps do not tell the whole story. */
+    int64_t input_ps; /* Of `span`: some thread waited for input and no GPU computed. 0 with TPUs. */
     int64_t clock_origin_ns; /* The Unix time of start_ps 0, or 0 if unknown. */
 } TraceInfo;

@@ -81,6 +81,8 @@ static void watch_peak(Allocator *allocator, const AllocatorEvent *event) {
     if (event->source_offset > allocator->last_in_file->source_offset)
         allocator->last_in_file = event;
     allocator->lifetime_peak_bytes = max_i64(allocator->lifetime_peak_bytes, event->lifetime_peak_bytes);
+    allocator->peak_pool_bytes = max_i64(allocator->peak_pool_bytes, event->pool_bytes);
+    allocator->lacks |= event->lacks;
 }
 
 static bool follow_curve(void *context, size_t task, int worker, Error *err) {

@@ -12,6 +12,8 @@ typedef struct {
     const AllocatorEvent *peak;
     int32_t peak_near_step_id;
     int64_t lifetime_peak_bytes; /* The greatest that any event reports. */
+    int64_t peak_pool_bytes;
+    uint8_t lacks; /* What any of its events does. */
     const AllocatorEvent *last_in_file;
 } Allocator;
 
@@ -30,11 +32,6 @@ static inline const AllocatorEvent *memory_event(const MemoryProfile *profile, c
     return &profile->log.events.items[allocator->curve[at]];
 }
 
-/* Sizes come from the trace, so sums of them stop at the ends of the range. */
-static inline int64_t memory_add(int64_t a, int64_t b) {
-    int64_t sum;
-    return __builtin_add_overflow(a, b, &sum) ? (a < 0 ? INT64_MIN : INT64_MAX) : sum;
-}
 static inline int64_t memory_usage(const AllocatorEvent *event) {
     return memory_add(event->reserved_bytes, event->allocated_bytes);
 }

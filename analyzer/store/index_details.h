@@ -36,6 +36,9 @@ OpWork op_work_read(sqlite3_stmt *row, int first_column);
 #define JOIN_OP_DETAILS \
     "JOIN type_ops o USING (type_id) JOIN types t USING (type_id) LEFT JOIN type_details USING (type_id)"
 #define OP_EXPRESSION "iif(flops NOTNULL AND t.display_name != '', t.name, NULL)"
+#define OP_SCOPED_NAME                                                  \
+    "iif(scope = '', '', scope || '/') || iif(framework_op = '', name," \
+    " iif(is_xla, substr(framework_op, 1, instr(framework_op || ';', ';') - 1), framework_op))"
 #define OP_COST_SUMS                                                                                       \
     " sum(count * dma_stall_ps) AS dma_stall_ps, sum(count * flops) AS flops,"                             \
     " sum(count * model_flops) AS model_flops, sum(count * bytes) AS bytes,"                               \

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analyzer/store/index_details.h"
+
 #define TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 typedef struct {
@@ -106,6 +108,13 @@ bool lookup_longest(Index *index, const RowKey *key, Longest *longest, Error *er
     static const char kernel[] = "SELECT max_ps, type_id, 0, 0 FROM type_kernels JOIN totals USING (type_id)"
                                  " WHERE name = ?1 AND ?2 IN ('', max_ps || '') AND op_name = coalesce(?3, op_name)"
                                  " ORDER BY 1 DESC, 2 LIMIT 1";
+    static const char call[] = "SELECT max_ps, type_id, 0, 0 FROM type_calls JOIN totals USING (type_id)"
+                               " WHERE name = ?1 AND is_whole AND NOT on_device"
+                               " AND (?3 ISNULL OR input_types = ?2 AND input_shapes = ?3) ORDER BY 1 DESC, 2 LIMIT 1";
+    static const char scope[] =
+        "SELECT max_ps, type_id, 0, 0 FROM type_ops JOIN totals USING (type_id) WHERE has_self AND ?2 IN ('', side)"
+        " AND instr(" OP_SCOPED_NAME " || '/', ?1 || '/') = 1"
+        " AND type_id IN (SELECT type_id FROM types WHERE NOT flags & 1) ORDER BY 1 DESC, 2 LIMIT 1";
     static const char step[] =
         "SELECT dur_ps, 0, start_ps, user_numbered FROM steps WHERE step_num = ? ORDER BY 4 DESC, 1 DESC LIMIT 1";
     *longest = (Longest){0};
@@ -113,5 +122,10 @@ bool lookup_longest(Index *index, const RowKey *key, Longest *longest, Error *er
         return index_select(index, op, TEXTS(key->name, key->side, key->program_id), take_longest, longest, err);
     if (key->kind == ROW_KERNEL)
         return index_select(index, kernel, TEXTS(key->name, key->max_ps, key->op_name), take_longest, longest, err);
+    if (key->kind == ROW_OPERATOR)
+        return index_select(index, call, TEXTS(key->name, key->input_types, key->input_shapes), take_longest, longest,
+                            err);
+    if (key->kind == ROW_SCOPE)
+        return index_select(index, scope, TEXTS(key->name, key->side), take_longest, longest, err);
     return index_select(index, step, TEXTS(key->step_num), take_longest, longest, err);
 }

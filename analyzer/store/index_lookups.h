@@ -21,13 +21,16 @@ bool lookup_type_counts(Index *index, const Trace *trace, NumberList *counts, Er
 /* Appends, ascending, the ids of the events that start a step whose name has `text` in it, in any ASCII case. */
 bool lookup_step_roots(Index *index, const char *text, NumberList *ids, Error *err);
 
-/* Names rows of a table. */
+typedef enum { ROW_OP, ROW_KERNEL, ROW_OPERATOR, ROW_SCOPE, ROW_STEP } RowKind;
+
+/* Names rows of a table. A scope stands for the ops in it, at any depth. */
 typedef struct {
-    enum { ROW_OP, ROW_KERNEL, ROW_STEP } kind;
+    RowKind kind;
     const char *name, *step_num;
     const char *side, *program_id; /* "" matches any. */
     const char *op_name;           /* NULL matches any; "" is a kernel without an op. */
     const char *max_ps;            /* Of a kernel's row, which tells its launch shape from the others. Empty for any. */
+    const char *input_shapes, *input_types; /* Of an operator. If the first is NULL, any match. */
 } RowKey;
 
 typedef struct {

@@ -5,9 +5,11 @@
  *
  * Beside the public tables, `memory` has:
  *   allocators   the public columns; then origin_ps, from which the source counts its times; the peak's step; the
- *                bytes that `step_peak` leaves unexplained; and the lifetime peak as the last event in the file has it
+ *                bytes that `step_peak` leaves unexplained; the lifetime peak as the last event in the file has it,
+ *                else the trace's peak; and a name for those bytes
  *   outline      by allocator_id and time: the highest event of each of at most MEMORY_OUTLINE_EVENTS stretches
- *   step_peak    by allocator_id, largest first: an event for each holding of SCOPE_PEAK_STEP, with `occurrences`
+ *   step_peak    by allocator_id, largest first: an event for each holding of SCOPE_PEAK_STEP (in PyTorch, of
+ *                SCOPE_TRACE), with `occurrences`
  *   modules      the program runs of TPU cores, each counted from its own track's origin */
 #pragma once
 

@@ -86,8 +86,7 @@ const IndexTable index_tables[] = {
     /* Ops by the name that the framework gave them, with the ranges around them in front where it has no scopes. A
      * fusion may list several origins, and counts under the first. */
     {"op_scopes", "side TEXT, name TEXT, type TEXT, occurrences INTEGER, self_ps INTEGER",
-     "SELECT side, iif(scope = '', '', scope || '/') || iif(framework_op = '', name,"
-     " iif(is_xla, substr(framework_op, 1, instr(framework_op || ';', ';') - 1), framework_op)) AS name, type,"
+     "SELECT side, " OP_SCOPED_NAME " AS name, type,"
      " sum(count * weight) AS occurrences," CAPPED("op_self_ps") " AS self_ps"
      " FROM totals JOIN type_ops USING (type_id) WHERE has_self GROUP BY 1, 2, 3"},
 

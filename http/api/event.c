@@ -101,6 +101,7 @@ static bool write_event(Buffer *out, View *view, const Related *related, Error *
     const Event *event = &related->event;
     json_put_text(out, "{\"name\":", view_type(view, event)->name);
     json_put_text(out, ",\"kind\":", event_kind_name(view_type(view, event)->kind));
+    json_put_text(out, ",\"category\":", view_type(view, event)->category);
     json_put_integer(out, ",\"self_ps\":", event->self_ps);
     write_args(out, view, event);
     buffer_putc(out, ',');

@@ -9,20 +9,24 @@
 #include "http/plugin/selection.h"
 
 static bool read_key(const Request *request, RowKey *key, Error *err) {
+    static const char *const kinds[] = {
+        [ROW_OP] = "op", [ROW_KERNEL] = "kernel", [ROW_OPERATOR] = "operator", [ROW_SCOPE] = "scope"};
     const char *kind = request_text(request, "kind");
-    *key = (RowKey){.kind = text_equal(kind, "op")       ? ROW_OP
-                            : text_equal(kind, "kernel") ? ROW_KERNEL
-                                                         : ROW_STEP,
+    *key = (RowKey){.kind = ROW_STEP,
                     .name = request_text(request, "name"),
                     .side = request_text(request, "side"),
                     .program_id = request_text(request, "program_id"),
                     .op_name = request_find(request, "op_name"),
                     .max_ps = request_text(request, "max_ps"),
+                    .input_shapes = request_find(request, "input_shapes"),
+                    .input_types = request_text(request, "input_types"),
                     .step_num = request_text(request, "step_num")};
+    for (RowKind i = ROW_OP; i < COUNT_OF(kinds); i++)
+        key->kind = text_equal(kind, kinds[i]) ? i : key->kind;
     if (text_equal(kind, "step"))
         return timeline_integer(request, "step_num", INT64_MIN, INT64_MAX, &(int64_t){0}, err);
     if (key->kind == ROW_STEP)
-        return error_set(err, ERROR_USAGE, "kind is op, kernel or step, not '%.100s'", kind);
+        return error_set(err, ERROR_USAGE, "kind is op, kernel, operator, scope or step, not '%.100s'", kind);
     if (*key->side && !text_equal(key->side, side_name(SIDE_HOST)) && !text_equal(key->side, side_name(SIDE_DEVICE)))
         return error_set(err, ERROR_USAGE, "side is host or device, not '%.100s'", key->side);
     return *key->name || error_set(err, ERROR_USAGE, "name is missing");

@@ -10,7 +10,9 @@ static void write_run(Buffer *out, const RunInfo *run) {
         buffer_json_string(out, run->hosts[i].name);
         size_bytes += run->hosts[i].size;
     }
-    buffer_puts(out, "],\"size_bytes\":");
+    buffer_puts(out, "],\"format\":");
+    buffer_json_string(out, run->host_count ? run->hosts->format : "");
+    buffer_puts(out, ",\"size_bytes\":");
     buffer_uint(out, size_bytes);
     buffer_puts(out, ",\"note\":");
     buffer_json_string(out, run->why_empty);

@@ -8,7 +8,9 @@
 
 /* The columns of the statements below. Each group is in the order of its message's fields. */
 #define STATE "reserved_bytes, allocated_bytes, available_bytes, fragmentation"
-#define ACTIVITY "is_free, requested_bytes, size_bytes, address, op_name, near_step_id, region, data_type, shape"
+#define ACTIVITY                                                                                                      \
+    "is_free, coalesce(requested_bytes, size_bytes) AS requested_bytes, size_bytes, address, op_name, near_step_id, " \
+    "region, data_type, shape"
 #define SNAPSHOT "time_ps, " STATE ", lifetime_peak_bytes, " ACTIVITY
 enum { SNAPSHOT_STATE = 1, SNAPSHOT_ACTIVITY = 6 };
 enum {
@@ -31,7 +33,7 @@ static const char outline[] = "SELECT " SNAPSHOT " FROM outline" OF_ALLOCATOR;
     "SELECT 0 AS is_free, bytes AS requested_bytes, bytes AS size_bytes, 0 AS address, op_name,"                \
     " peak_near_step_id AS near_step_id, region, 'INVALID' AS data_type, 'unknown' AS shape, 1 AS occurrences," \
     " iif(region = 'stack' AND step_other_bytes > 0, 1, 0) AS special, allocator_id FROM ("                     \
-    "SELECT *, step_other_bytes AS bytes, 'unused preallocated device memory' AS op_name,"                      \
+    "SELECT *, step_other_bytes AS bytes, step_other_name AS op_name,"                                          \
     " 'persist/dynamic' AS region FROM allocators UNION ALL SELECT *, reserved_bytes, 'stack', 'stack'"         \
     " FROM allocators) WHERE bytes > 0"
 static const char specials[] = "SELECT " ACTIVITY " FROM (" SPECIALS ")" OF_ALLOCATOR;

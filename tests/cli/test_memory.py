@@ -56,6 +56,9 @@ def test_an_allocators_peak(contrail, logdir):
         "capacity_bytes": 10_000,
         "lifetime_peak_bytes": 3000,
         "untraced_bytes": 1000,
+        "peak_pool_bytes": None,
+        "has_totals": 1,
+        "has_addresses": 1,
     }
     assert (pinned["peak_bytes"], pinned["peak_step_id"], pinned["untraced_bytes"]) == (64, 0, 0)
 

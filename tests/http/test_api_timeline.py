@@ -362,7 +362,7 @@ WINDOW = {"tracks": 0, "start_ps": 0, "end_ps": 1000, "slot_ps": 1}
         ("search", {}, 400, "text is missing"),
         ("search", {"text": "a", "direction": "up"}, 400, "next or previous"),
         ("search", {"text": "a", "from_id": 1}, 400, "needs from_ps"),
-        ("locate", {"kind": "thing"}, 400, "op, kernel or step"),
+        ("locate", {"kind": "thing"}, 400, "op, kernel, operator, scope or step"),
         ("locate", {"kind": "op"}, 400, "name is missing"),
         ("locate", {"kind": "op", "name": "a", "side": "left"}, 400, "host or device"),
         ("locate", {"kind": "op", "name": "' OR 1"}, 404, "no op '' OR 1'"),
