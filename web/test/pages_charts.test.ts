@@ -50,11 +50,13 @@ test("a curve always has its peak", () => {
   assert.deepEqual(readCurve(outline, { peak_time_ps: 2, peak_bytes: 9 }), {
     timesPs: [1, 2, 8],
     bytes: [5, 9, 3],
+    poolBytes: [null, null, null],
     peak: 1,
   });
   assert.deepEqual(readCurve(outline, { peak_time_ps: 4, peak_bytes: 9 }), {
     timesPs: [1, 2, 4, 8],
     bytes: [5, 9, 9, 3],
+    poolBytes: [null, null, null, null],
     peak: 2,
   });
   const detailed = withDetail(outline, table("t b", [2, 9], [3, 1]), { fromPs: 2, toPs: 7 });

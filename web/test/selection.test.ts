@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { layoutFlame, mergeAreas } from "../src/timeline/area";
+import { layoutFlame } from "../src/flame";
+import { mergeAreas } from "../src/timeline/area";
 import { search } from "../src/timeline/search";
 import { formatTracks, parseArea, parseEvent, parseTracks, selectionFields, parseSpan } from "../src/timeline/url";
 import { bringInto, reveal } from "../src/timeline/viewport";
@@ -51,9 +52,9 @@ test("areas add up by name and by stack", () => {
 });
 
 test("a flame graph puts the longest first, leaves out slivers, and widens its focus", () => {
-  const nodes = [node(-1, "a", 250), node(-1, "b", 750), node(0, "c", 125), node(1, "sliver", 1)];
+  const tree = { parents: [-1, -1, 0, 1], sizes: [250, 750, 125, 1] };
   const cells = (focus) =>
-    layoutFlame(nodes, focus, 0.01).map(({ place, depth, left, width }) => [place, depth, left, width]);
+    layoutFlame(tree, focus, 0.01).map(({ place, depth, left, width }) => [place, depth, left, width]);
   assert.deepEqual(cells(-1), [
     [-1, 0, 0, 1],
     [1, 1, 0, 0.75],

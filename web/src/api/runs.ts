@@ -4,6 +4,8 @@ import { apiPath, asArray, asNumber, asObject, asString, asStrings, getJson } fr
 export interface Run {
   readonly name: string;
   readonly hosts: readonly string[];
+  /** Of its first host, as in the table `hosts`. */
+  readonly format: string;
   readonly sizeBytes: number;
   /** Why the run has no hosts. */
   readonly note: string;
@@ -17,6 +19,7 @@ export async function fetchRuns(signal: AbortSignal): Promise<Run[]> {
     return {
       name: asString(run.name, "name"),
       hosts: asStrings(run.hosts, "hosts"),
+      format: asString(run.format, "format"),
       sizeBytes: asNumber(run.size_bytes, "size_bytes"),
       note: asString(run.note ?? "", "note"),
     };

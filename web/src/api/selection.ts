@@ -47,6 +47,8 @@ export interface Links {
 
 export interface SliceDetails extends Slice {
   readonly name: string;
+  /** Of a Chrome trace event; otherwise empty. */
+  readonly category: string;
   readonly selfPs: bigint;
   readonly stepNumber: string | undefined;
   readonly args: readonly (readonly [string, string])[];
@@ -87,6 +89,7 @@ export async function fetchSlice(run: string, host: HostClock, id: number, signa
   return {
     ...readSlice(reply, host),
     name: asString(reply.name, "name"),
+    category: asString(reply.category, "category"),
     selfPs: asInteger(reply.self_ps, "self_ps"),
     stepNumber: reply.step_num === null ? undefined : String(asInteger(reply.step_num, "step_num")),
     args: asArray(reply.args, "args").map(readArgument),

@@ -1,6 +1,6 @@
 // The routes api/report and api/query.
 import type { Scope } from "../shell/page";
-import { apiPath, asArray, asObject, asString, asStrings, getJson } from "./http";
+import { apiPath, asArray, asObject, asString, asStrings, getJson, type Parameters } from "./http";
 
 /** An integer from 2^53 on is its digits, as text. */
 export type Cell = string | number | null;
@@ -39,9 +39,14 @@ export function parseAnswer(json: unknown): Answer {
   };
 }
 
-/** All rows, unless `top` is given. */
-export async function fetchReport(scope: Scope, view: string, signal: AbortSignal, top?: number): Promise<Answer> {
-  return parseAnswer(await getJson(apiPath("report", scope, { view, top }), signal));
+/** All rows, unless `options` has a `top`. */
+export async function fetchReport(
+  scope: Scope,
+  view: string,
+  signal: AbortSignal,
+  options: Parameters = {},
+): Promise<Answer> {
+  return parseAnswer(await getJson(apiPath("report", scope, { view, ...options }), signal));
 }
 
 export async function fetchQuery(scope: Scope, sql: string, signal: AbortSignal): Promise<Answer> {

@@ -1,7 +1,7 @@
 // How much of a step goes to input, on which hosts, and in which ops.
 import { allValues, fetchQuery, fetchReport, numberOf, textOf, type Values } from "../api/tables";
 import type { PageProps, Scope } from "../shell/page";
-import { findOp } from "./links";
+import { findOp, findOperator } from "./links";
 import { hasBreakdown, STEP_HOSTS } from "./overview/steps";
 import { RECIPES } from "./parts/capture";
 import { Card, Shares } from "./parts/cards";
@@ -17,7 +17,7 @@ const SPEC: TableSpec = {
   keyColumns: ["stage_id", "name"],
   sort: "-self_ps",
   facet: "category",
-  locate: (row) => findOp(row, "host"),
+  locate: (row) => (row.category === "data_loader" ? findOperator(row) : findOp(row, "host")),
 };
 
 const CATEGORIES = `SELECT category AS label, sum(self_ps) AS time_ps,
@@ -27,6 +27,8 @@ const HOSTS = `SELECT host AS label, avg(input_ps) AS time_ps, 100.0 * sum(input
   FROM steps WHERE host IN (${STEP_HOSTS}) GROUP BY host ORDER BY 3 DESC, 1`;
 
 const ADVICE: Readonly<Record<string, string>> = {
+  data_loader:
+    "The job waits for its DataLoader. Raise num_workers, set pin_memory=True for a GPU, or do the work ahead of time.",
   enqueue: "Handing batches to the device takes longest. Send fewer and larger tensors, or prefetch to the device.",
   preprocessing: "Preprocessing takes longest. Map in parallel, prefetch, or do the work ahead of time.",
   read_in_advance: "Reading ahead takes longest. Read more files at once, or from faster storage.",
@@ -36,7 +38,7 @@ const ADVICE: Readonly<Record<string, string>> = {
 async function load(scope: Scope, signal: AbortSignal) {
   const [report, summary, categories, hosts] = await Promise.all([
     fetchReport(scope, "input", signal),
-    fetchReport(scope, "summary", signal, 1),
+    fetchReport(scope, "summary", signal, { top: 1 }),
     fetchQuery(scope, CATEGORIES, signal),
     fetchQuery(scope, HOSTS, signal),
   ]);
@@ -92,7 +94,7 @@ export function InputPage(page: PageProps) {
               </>
             )}
             {isEmpty ? (
-              <Empty title="No input ops" reason={report.whyEmpty} recipe={RECIPES.input} />
+              <Empty page={page} title="No input ops" reason={report.whyEmpty} recipe={RECIPES.input} />
             ) : (
               <DataTable page={page} spec={SPEC} table={report} />
             )}

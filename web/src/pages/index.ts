@@ -1,20 +1,27 @@
 import type { Page } from "../shell/pages";
 import { InputPage } from "./InputPage";
 import { MemoryPage } from "./memory/MemoryPage";
+import { OperatorsPage } from "./OperatorsPage";
 import { OpProfilePage } from "./op_profile/OpProfilePage";
 import { OverviewPage } from "./overview/OverviewPage";
 import { HloPage, KernelsPage, OpsPage } from "./reports";
 import { RooflinePage } from "./roofline/RooflinePage";
+import { ScopePage } from "./scope/ScopePage";
 import { SqlPage } from "./sql/SqlPage";
+
+const isPyTorch = (format: string) => format === "kineto";
+const mayHaveXla = (format: string) => format === "xspace" || format === "chrome" || format === "trace_proto";
 
 export const PAGES: readonly Page[] = [
   { id: "overview", title: "Overview", component: OverviewPage },
+  { id: "operators", title: "Operators", component: OperatorsPage, suits: isPyTorch },
   { id: "ops", title: "Ops", component: OpsPage },
+  { id: "scope", title: "Scopes", component: ScopePage },
   { id: "kernels", title: "Kernels", component: KernelsPage },
-  { id: "hlo", title: "HLO ops", component: HloPage },
-  { id: "op_profile", title: "Op profile", component: OpProfilePage },
+  { id: "hlo", title: "HLO ops", component: HloPage, suits: mayHaveXla },
+  { id: "op_profile", title: "Op profile", component: OpProfilePage, suits: mayHaveXla },
   { id: "input", title: "Input pipeline", component: InputPage },
-  { id: "roofline", title: "Roofline", component: RooflinePage },
+  { id: "roofline", title: "Roofline", component: RooflinePage, suits: mayHaveXla },
   { id: "memory", title: "Memory", component: MemoryPage },
   { id: "sql", title: "SQL", component: SqlPage },
 ];

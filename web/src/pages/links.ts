@@ -1,4 +1,4 @@
-// The fields of links into the timeline.
+// The fields of links into the timeline, and links between pages.
 import { textOf, type Cell, type Values } from "../api/tables";
 import type { Fields } from "../shell/route";
 import { MS, toDecimal } from "../time";
@@ -15,6 +15,29 @@ export function findOp(row: Values, side = optional(row.side)): Fields | undefin
 
 export function findKernel(row: Values): Fields {
   return { find: "kernel", name: textOf(row.name), op_name: textOf(row.op_name), max_ps: optional(row.max_ps) };
+}
+
+/** None for a row that only stands for work on a GPU whose launch is missing. */
+export function findOperator(row: Values): Fields | undefined {
+  if (row.occurrences === 0) return undefined;
+  const inputs = "input_shapes" in row && {
+    input_shapes: textOf(row.input_shapes),
+    input_types: textOf(row.input_types),
+  };
+  return { find: "operator", name: textOf(row.name), ...inputs };
+}
+
+/** A link from a row to another page. */
+export interface Related {
+  readonly title: string;
+  readonly page: string;
+  readonly fields: Fields;
+}
+
+export function relatedOperator(name: Cell | undefined, format: string): Related[] {
+  return name && format === "kineto"
+    ? [{ title: "Its operator", page: "operators", fields: { row: textOf(name) } }]
+    : [];
 }
 
 /** A window with a tenth to spare on each side. */

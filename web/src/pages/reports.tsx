@@ -1,7 +1,7 @@
 // The pages that are one report's table and nothing else.
 import { fetchReport } from "../api/tables";
 import type { PageProps, Scope } from "../shell/page";
-import { findKernel, findOp } from "./links";
+import { findKernel, findOp, relatedOperator } from "./links";
 import { RECIPES, type Recipe } from "./parts/capture";
 import { Empty } from "./parts/Empty";
 import { Loaded } from "./parts/Loaded";
@@ -14,7 +14,7 @@ function reportPage(view: string, spec: TableSpec, remark: string, emptyTitle: s
       <Loaded scope={page.scope} load={load}>
         {({ report }) =>
           report.rows.length === 0 ? (
-            <Empty title={emptyTitle} reason={report.whyEmpty} recipe={recipe} />
+            <Empty page={page} title={emptyTitle} reason={report.whyEmpty} recipe={recipe} />
           ) : (
             <DataTable page={page} spec={spec} table={report}>
               {remark}
@@ -33,6 +33,7 @@ export const OpsPage = reportPage(
   {
     ...OPS,
     label: "Ops",
+    related: (row, format) => relatedOperator(row.name, format),
     shown: ["name", "self_ps", "share_pct", "total_ps", "occurrences", "avg_ps", "side", "type", "framework_op"],
   },
   "A share is of the self time on the op's side: device or host.",
@@ -62,7 +63,9 @@ export const KernelsPage = reportPage(
     shown: ["name", "total_ps", "share_pct", "occurrences", "avg_ps", "op_name", "uses_tensor_core", "occupancy_pct"],
     keyColumns: ["name", "op_name", "grid", "block", "registers", "static_shared_bytes", "dynamic_shared_bytes"],
     sort: "-total_ps",
+    pin: "op_name",
     locate: findKernel,
+    related: (row, format) => relatedOperator(row.op_name, format),
   },
   "One for each kernel, op and launch shape. Select a row for its grid, block and registers.",
   "No kernels",

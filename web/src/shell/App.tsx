@@ -26,6 +26,7 @@ function Mount({ page, run, route, navigation, theme }: MountProps) {
     return {
       scope,
       hosts: route.hosts.length > 0 ? route.hosts : run.hosts,
+      format: run.format,
       linkTo: (id, fields = {}) => formatRoute({ ...scope, page: id, fields }),
       setFields(changed, push) {
         const now = latest.current;
@@ -54,7 +55,7 @@ export function App() {
   function content(runs: readonly Run[]) {
     if (runs.length === 0) {
       const message =
-        "The folder holds no profile yet. Capture one into it, for example with jax.profiler.trace(logdir).";
+        "The folder holds no profile yet. Capture one into it, for example with jax.profiler.trace(logdir) or torch.profiler.tensorboard_trace_handler(logdir).";
       return <Problem title="No runs" message={message} action="Look again" onAction={reload} />;
     }
     if (!run) {
@@ -119,7 +120,7 @@ export function App() {
       </header>
       {run && run.hosts.length > 0 && (
         <nav class="tabs" aria-label="Pages">
-          {PAGES.map(({ id, title }) => (
+          {PAGES.filter((tab) => tab === page || (tab.suits?.(run.format) ?? true)).map(({ id, title }) => (
             <a
               key={id}
               href={formatRoute({ run: run.name, hosts: route.hosts, page: id, fields: {} })}

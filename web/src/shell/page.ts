@@ -14,6 +14,8 @@ export interface PageProps {
   readonly scope: Scope;
   /** The chosen hosts by name, also when all are chosen. */
   readonly hosts: readonly string[];
+  /** The run's, as in the table `hosts`. */
+  readonly format: string;
   readonly theme: Theme;
   readonly fields: Fields;
   /** Changes these fields and keeps the others. Without `push`, history gets no entry: cheap enough for each frame. */

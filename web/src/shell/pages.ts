@@ -9,6 +9,8 @@ export interface Page {
   readonly id: string;
   readonly title: string;
   readonly component: ComponentType<PageProps>;
+  /** Whether a run of this format has a tab for it. A link opens it either way. */
+  readonly suits?: (format: string) => boolean;
 }
 
 export const PAGES: readonly Page[] = [

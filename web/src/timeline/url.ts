@@ -15,7 +15,19 @@ export function parseSpan(startMs: string | undefined, endMs: string | undefined
 }
 
 /** What a `find` link may hold besides. They are parameters of api/locate, but for those of `find=time`. */
-const FIND_FIELDS = ["name", "side", "program_id", "op_name", "max_ps", "step_num", "clock", "from_ms", "to_ms"];
+const FIND_FIELDS = [
+  "name",
+  "side",
+  "program_id",
+  "op_name",
+  "max_ps",
+  "input_shapes",
+  "input_types",
+  "step_num",
+  "clock",
+  "from_ms",
+  "to_ms",
+];
 
 /** What to find, if the URL is a `find` link. */
 export function parseFind(fields: Fields): Fields | undefined {

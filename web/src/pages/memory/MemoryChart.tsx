@@ -27,7 +27,8 @@ function optionsFor(curve: Curve, { fromPs, toPs }: Zoom, size: Size, style: CSS
     grid: { stroke: color("--border"), width: 1 },
     ticks: { show: false },
   };
-  const ticks = linearTicks((curve.bytes[curve.peak] ?? 0) * 1.05, 5);
+  const mostBytes = Math.max(curve.bytes[curve.peak] ?? 0, ...curve.poolBytes.map((bytes) => bytes ?? 0));
+  const ticks = linearTicks(mostBytes * 1.05, 5);
   // The default steps end at 2^53, which is only two and a half hours.
   const timeSteps = Array.from({ length: 19 }, (_, power) => [1, 2, 5].map((factor) => factor * 10 ** power)).flat();
   return {
@@ -48,6 +49,13 @@ function optionsFor(curve: Curve, { fromPs, toPs }: Zoom, size: Size, style: CSS
       {
         stroke: color("--series-compute"),
         fill: color("--series-fill"),
+        width: 1.5,
+        paths: uPlot.paths.stepped?.({ align: 1 }),
+        points: { show: false },
+      },
+      {
+        stroke: color("--muted"),
+        dash: [5, 4],
         width: 1.5,
         paths: uPlot.paths.stepped?.({ align: 1 }),
         points: { show: false },
@@ -92,7 +100,7 @@ export function MemoryChart({ curve, zoom, theme, onZoom }: MemoryChartProps) {
     };
     // The theme is in the styles, which the shell has changed by now.
     const options = optionsFor(curve, { fromPs, toPs }, { width, height }, getComputedStyle(element));
-    const made = new uPlot({ ...options, hooks }, [curve.timesPs, curve.bytes], element);
+    const made = new uPlot({ ...options, hooks }, [curve.timesPs, curve.bytes, curve.poolBytes], element);
     return () => made.destroy();
   }, [curve, fromPs, toPs, width, height, theme, latestZoomTo]);
 
@@ -105,6 +113,7 @@ export function MemoryChart({ curve, zoom, theme, onZoom }: MemoryChartProps) {
     return { ps, bytes, x, style: { left: `${x}px`, top: `${y}px` } };
   };
   const [peak, point] = [placeOf(curve.peak), placeOf(active)];
+  const poolBytes = curve.poolBytes[active] ?? null;
   const zoomBy = (factor: number) => {
     const [middle, half] = [point?.ps ?? (fromPs + toPs) / 2, (toPs - fromPs) / factor / 2];
     zoomTo(middle - half, middle + half);
@@ -129,6 +138,7 @@ export function MemoryChart({ curve, zoom, theme, onZoom }: MemoryChartProps) {
       {point && (
         <Readout x={point.x} width={width}>
           <h3>{showBytes(point.bytes)} in use</h3>
+          {poolBytes !== null && <Reading label="Reserved" value={showBytes(poolBytes)} />}
           <Reading label="At" value={showTime(point.ps, 7)} />
         </Readout>
       )}

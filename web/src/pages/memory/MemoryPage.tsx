@@ -3,7 +3,7 @@ import { useMemo } from "preact/hooks";
 import { allValues, fetchQuery, fetchReport, numberOf, textOf, type Table, type Values } from "../../api/tables";
 import { Icon } from "../../shell/Icon";
 import type { PageProps, Scope } from "../../shell/page";
-import { findOp, findTime } from "../links";
+import { findOp, findTime, relatedOperator } from "../links";
 import { RECIPES } from "../parts/capture";
 import { Figure } from "../parts/cards";
 import { Empty } from "../parts/Empty";
@@ -34,13 +34,16 @@ async function load(scope: Scope, signal: AbortSignal) {
   ]);
   const traced = new Set(ops.rows.map(([name]) => textOf(name)));
   const locate = ({ op_name: name }: Values) => (traced.has(textOf(name)) ? findOp({ name }) : undefined);
-  return { report, allocators: allValues(allocators), spec: traced.size > 0 ? { ...SPEC, locate } : SPEC };
+  const related = ({ op_name: name }: Values, format: string) =>
+    traced.has(textOf(name)) ? relatedOperator(name, format) : [];
+  return { report, allocators: allValues(allocators), spec: traced.size > 0 ? { ...SPEC, locate, related } : SPEC };
 }
 
 const nameOf = ({ host, allocator }: Values) => `${textOf(host)}/${textOf(allocator)}`;
 
 function PeakFigures({ page, allocator }: { page: PageProps; allocator: Values }) {
   const bytes = (name: string) => showBytes(numberOf(allocator[name]));
+  const has = (name: string) => allocator[name] !== null;
   const [peakPs, capacity] = [numberOf(allocator.peak_time_ps), numberOf(allocator.capacity_bytes)];
   const around = findTime(textOf(allocator.host), peakPs - PEAK_WINDOW_PS / 2, PEAK_WINDOW_PS);
   const when = (
@@ -51,10 +54,17 @@ function PeakFigures({ page, allocator }: { page: PageProps; allocator: Values }
   const used = capacity > 0 && `${showPercent((100 * numberOf(allocator.peak_bytes)) / capacity)} used at the peak`;
   return (
     <div class="figures">
-      <Figure title="Peak" value={bytes("peak_bytes")} note={when} />
-      <Figure title="Capacity" value={bytes("capacity_bytes")} note={used} />
-      <Figure title="Fragmentation" value={showPercent(100 * numberOf(allocator.fragmentation))} note="at the peak" />
-      <Figure title="Lifetime peak" value={bytes("lifetime_peak_bytes")} note="not counting reserved" />
+      <Figure title={allocator.has_totals ? "Peak" : "Peak, at least"} value={bytes("peak_bytes")} note={when} />
+      {has("capacity_bytes") && <Figure title="Capacity" value={bytes("capacity_bytes")} note={used} />}
+      {has("peak_pool_bytes") && (
+        <Figure title="Most reserved" value={bytes("peak_pool_bytes")} note="in use or cached; the dashed line" />
+      )}
+      {has("fragmentation") && (
+        <Figure title="Fragmentation" value={showPercent(100 * numberOf(allocator.fragmentation))} note="at the peak" />
+      )}
+      {has("lifetime_peak_bytes") && (
+        <Figure title="Lifetime peak" value={bytes("lifetime_peak_bytes")} note="not counting reserved" />
+      )}
     </div>
   );
 }
@@ -103,6 +113,9 @@ function Allocator({ page, report, spec, allocators, allocator }: AllocatorProps
       </div>
       <DataTable page={page} spec={spec} table={blocks}>
         The blocks alive at the peak, which add up to it.
+        {page.format === "kineto" &&
+          allocator.allocator === "CPU" &&
+          " PyTorch counts only what the CPU allocated while the profiler ran."}
       </DataTable>
     </>
   );
@@ -113,7 +126,8 @@ export function MemoryPage(page: PageProps) {
     <Loaded scope={page.scope} load={load}>
       {({ report, spec, allocators }) => {
         const allocator = allocators.find((other) => nameOf(other) === page.fields.allocator) ?? allocators[0];
-        if (!allocator) return <Empty title="No memory profile" reason={report.whyEmpty} recipe={RECIPES.memory} />;
+        if (!allocator)
+          return <Empty page={page} title="No memory profile" reason={report.whyEmpty} recipe={RECIPES.memory} />;
         return <Allocator {...{ page, report, spec, allocators, allocator }} />;
       }}
     </Loaded>

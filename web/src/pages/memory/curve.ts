@@ -14,7 +14,7 @@ function ofAllocator({ host, allocator }: Values): string {
 }
 
 export function outlineStatement(allocator: Values): string {
-  return `SELECT time_ps, used_bytes FROM memory_curve WHERE ${ofAllocator(allocator)} ORDER BY time_ps, rowid`;
+  return `SELECT time_ps, used_bytes, pool_bytes FROM memory_curve WHERE ${ofAllocator(allocator)} ORDER BY time_ps, rowid`;
 }
 
 /** Both ends are included. */
@@ -33,8 +33,8 @@ export function parseZoom(from: string | undefined, to: string | undefined): Zoo
 
 /** The events of a window, thinned as the outline is. It reads them all, so it is asked only on a zoom. */
 export function detailStatement(allocator: Values, { fromPs, toPs }: Zoom): string {
-  return `SELECT time_ps, max(used_bytes) FROM (
-    SELECT time_ps, used_bytes, ntile(2000) OVER (ORDER BY time_ps, rowid) AS stretch FROM memory_events
+  return `SELECT time_ps, max(used_bytes), pool_bytes FROM (
+    SELECT time_ps, used_bytes, pool_bytes, ntile(2000) OVER (ORDER BY time_ps, rowid) AS stretch FROM memory_events
     WHERE ${ofAllocator(allocator)} AND time_ps BETWEEN ${fromPs} AND ${toPs}) GROUP BY stretch ORDER BY stretch`;
 }
 
@@ -48,7 +48,9 @@ export function withDetail(outline: Table, detail: Table, { fromPs, toPs }: Zoom
 export interface Curve {
   readonly timesPs: number[];
   readonly bytes: number[];
-  /** The peak's place in both. */
+  /** What a caching allocator holds; null where that is not reported. */
+  readonly poolBytes: (number | null)[];
+  /** The peak's place in each. */
   readonly peak: number;
 }
 
@@ -56,12 +58,14 @@ export interface Curve {
 export function readCurve({ rows }: Table, allocator: Values): Curve {
   const timesPs = rows.map((row) => numberOf(row[0]));
   const bytes = rows.map((row) => numberOf(row[1]));
+  const poolBytes = rows.map((row) => numberOf(row[2]) || null);
   const [peakPs, peakBytes] = [numberOf(allocator.peak_time_ps), numberOf(allocator.peak_bytes)];
   let peak = timesPs.findIndex((ps, index) => ps === peakPs && bytes[index] === peakBytes);
   if (peak < 0) {
     peak = timesPs.filter((ps) => ps <= peakPs).length;
     timesPs.splice(peak, 0, peakPs);
     bytes.splice(peak, 0, peakBytes);
+    poolBytes.splice(peak, 0, poolBytes[peak - 1] ?? null);
   }
-  return { timesPs, bytes, peak };
+  return { timesPs, bytes, poolBytes, peak };
 }

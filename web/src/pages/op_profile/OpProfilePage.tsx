@@ -32,7 +32,7 @@ export function OpProfilePage(page: PageProps) {
     <Loaded scope={page.scope} load={load}>
       {({ report, hasCosts, table, tree }) =>
         report.rows.length === 0 ? (
-          <Empty title="No op profile" reason={report.whyEmpty} recipe={RECIPES.hlo} />
+          <Empty page={page} title="No op profile" reason={report.whyEmpty} recipe={RECIPES.hlo} />
         ) : (
           <DataTable page={page} spec={SPEC} table={table} tree={tree}>
             {hasCosts

@@ -19,8 +19,8 @@ const MACHINES = `SELECT device_type, device_name, sum(device_count) AS device_c
 
 async function load(scope: Scope, signal: AbortSignal) {
   const [report, steps, machines] = await Promise.all([
-    fetchReport(scope, "summary", signal, TOP_OPS),
-    fetchReport(scope, "job_steps", signal, MOST_STEPS),
+    fetchReport(scope, "summary", signal, { top: TOP_OPS }),
+    fetchReport(scope, "job_steps", signal, { top: MOST_STEPS }),
     fetchQuery(scope, MACHINES, signal),
   ]);
   const isCut = numberOf(report.facts.step_count) > steps.rows.length;
@@ -158,7 +158,7 @@ export function OverviewPage(page: PageProps) {
                   meanPs={numberOf(facts.mean_step_ps)}
                 />
               ) : (
-                <Empty title="No steps" reason={NO_STEPS} recipe={RECIPES.steps} />
+                <Empty page={page} title="No steps" reason={NO_STEPS} recipe={RECIPES.steps} />
               )}
               {shares.length > 0 && (
                 <Card title="Where the time goes" aside={basis}>
@@ -169,7 +169,7 @@ export function OverviewPage(page: PageProps) {
             {report.rows.length > 0 ? (
               <TopOps page={page} report={report} />
             ) : (
-              <Empty title="No ops" reason={report.whyEmpty} recipe={RECIPES.ops} />
+              <Empty page={page} title="No ops" reason={report.whyEmpty} recipe={RECIPES.ops} />
             )}
           </>
         );

@@ -1,11 +1,29 @@
 // Why there is nothing to show, and how to capture it.
 import { useState } from "preact/hooks";
+import type { PageProps } from "../../shell/page";
 import { inPageWords, type Recipe } from "./capture";
 
-const FRAMEWORKS = ["JAX", "TensorFlow", "PyTorch"] as const;
+const FRAMEWORKS = { jax: "JAX", tensorflow: "TensorFlow", pytorch: "PyTorch" } as const;
+type Framework = keyof typeof FRAMEWORKS;
 
-export function Empty({ title, reason, recipe }: { title: string; reason: string; recipe: Recipe }) {
-  const [framework, setFramework] = useState<(typeof FRAMEWORKS)[number]>("JAX");
+/** The formats that only one framework writes. */
+const WRITERS: Readonly<Record<string, Framework>> = {
+  kineto: "pytorch",
+  run_metadata: "tensorflow",
+  tfprof: "tensorflow",
+  trace_proto: "tensorflow",
+};
+
+interface EmptyProps {
+  page: PageProps;
+  title: string;
+  reason: string;
+  recipe: Recipe;
+}
+
+export function Empty({ page, title, reason, recipe }: EmptyProps) {
+  const offered = (Object.keys(FRAMEWORKS) as Framework[]).filter((name) => recipe[name] !== undefined);
+  const [framework, setFramework] = useState(offered.find((name) => name === WRITERS[page.format]) ?? offered[0]);
   return (
     <section class="empty" aria-label={title}>
       <h2>{title}</h2>
@@ -13,23 +31,16 @@ export function Empty({ title, reason, recipe }: { title: string; reason: string
       <header>
         <h3>{recipe.title}</h3>
         <div class="segments" role="group" aria-label="Framework">
-          {FRAMEWORKS.map((name) => (
+          {offered.map((name) => (
             <button key={name} aria-pressed={name === framework} onClick={() => setFramework(name)}>
-              {name}
+              {FRAMEWORKS[name]}
             </button>
           ))}
         </div>
       </header>
-      {framework === "PyTorch" ? (
-        <p class="recipe">
-          Contrail does not read the trace JSON of torch.profiler yet. It reads the .xplane.pb files of JAX and
-          TensorFlow.
-        </p>
-      ) : (
-        <pre class="recipe" tabIndex={0}>
-          {framework === "JAX" ? recipe.jax : recipe.tensorflow}
-        </pre>
-      )}
+      <pre class="recipe" tabIndex={0}>
+        {framework && recipe[framework]}
+      </pre>
     </section>
   );
 }

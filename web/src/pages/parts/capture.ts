@@ -1,9 +1,11 @@
 // The lines that capture what a page needs.
 
+/** A framework that cannot capture it has no lines. */
 export interface Recipe {
   readonly title: string;
-  readonly jax: string;
-  readonly tensorflow: string;
+  readonly jax?: string;
+  readonly tensorflow?: string;
+  readonly pytorch?: string;
 }
 
 const JAX_STEPS = `with jax.profiler.trace(logdir):
@@ -32,10 +34,35 @@ with tf.profiler.experimental.Profile(logdir, options=options):
     train_step(batch)`;
 }
 
+function pytorchWith(option?: string): string {
+  return `save = torch.profiler.tensorboard_trace_handler(logdir)
+with torch.profiler.profile(on_trace_ready=save${option ? `, ${option}` : ""}):
+    train_step(batch)`;
+}
+
+const PYTORCH_STEPS = `save = torch.profiler.tensorboard_trace_handler(logdir)
+plan = torch.profiler.schedule(wait=1, warmup=1, active=10, repeat=1)
+with torch.profiler.profile(schedule=plan, on_trace_ready=save) as profiler:
+    for batch in loader:  # A DataLoader traces its own waits.
+        train_step(batch)
+        profiler.step()`;
+
 export const RECIPES = {
-  steps: { title: "To mark steps", jax: JAX_STEPS, tensorflow: TENSORFLOW_STEPS },
-  ops: { title: "To capture ops", jax: JAX_RUN, tensorflow: TENSORFLOW_RUN },
-  kernels: { title: "To capture kernels on a GPU", jax: JAX_RUN, tensorflow: tensorflowWith("device_tracer_level=1") },
+  steps: { title: "To mark steps", jax: JAX_STEPS, tensorflow: TENSORFLOW_STEPS, pytorch: PYTORCH_STEPS },
+  ops: { title: "To capture ops", jax: JAX_RUN, tensorflow: TENSORFLOW_RUN, pytorch: pytorchWith() },
+  operators: { title: "To capture operators with their input shapes", pytorch: pytorchWith("record_shapes=True") },
+  scopes: {
+    title: "To capture ops in their scopes",
+    jax: JAX_XLA,
+    tensorflow: TENSORFLOW_RUN,
+    pytorch: pytorchWith("with_stack=True"),
+  },
+  kernels: {
+    title: "To capture kernels on a GPU",
+    jax: JAX_RUN,
+    tensorflow: tensorflowWith("device_tracer_level=1"),
+    pytorch: pytorchWith(),
+  },
   hlo: { title: "To capture XLA instructions", jax: JAX_XLA, tensorflow: TENSORFLOW_XLA },
   costs: { title: "To capture FLOPs and bytes, run this on a TPU", jax: JAX_XLA, tensorflow: TENSORFLOW_XLA },
   input: {
@@ -47,13 +74,20 @@ export const RECIPES = {
                 batch = next(batches)
             state = jax.block_until_ready(train_step(state, batch))`,
     tensorflow: `batches = iter(dataset)  # A tf.data.Dataset traces its own stages.\n${TENSORFLOW_STEPS}`,
+    pytorch: PYTORCH_STEPS,
   },
-  memory: { title: "To capture allocations on a GPU", jax: JAX_RUN, tensorflow: tensorflowWith("host_tracer_level=2") },
+  memory: {
+    title: "To capture allocations",
+    jax: JAX_RUN,
+    tensorflow: tensorflowWith("host_tracer_level=2"),
+    pytorch: pytorchWith("profile_memory=True"),
+  },
 } as const satisfies Record<string, Recipe>;
 
 /** A report's reason names other views by their flags. Here they are pages. */
 export function inPageWords(reason: string): string {
   return reason.replace(/(\. )?'?--view (\w)(\w*)'?/g, (_, stop: string | undefined, first: string, rest: string) => {
-    return `${stop ? ". The" : "the"} ${first.toUpperCase()}${rest} page`;
+    const view = first.toUpperCase() + rest;
+    return `${stop ? ". The" : "the"} ${view === "Scope" ? "Scopes" : view} page`;
   });
 }

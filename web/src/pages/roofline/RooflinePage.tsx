@@ -82,7 +82,7 @@ export function RooflinePage(page: PageProps) {
         hasCosts ? (
           <Roofline page={page} report={report} peaks={peaks} />
         ) : (
-          <Empty title="No roofline" reason={report.whyEmpty || NO_COSTS} recipe={RECIPES.costs} />
+          <Empty page={page} title="No roofline" reason={report.whyEmpty || NO_COSTS} recipe={RECIPES.costs} />
         )
       }
     </Loaded>

@@ -1,4 +1,5 @@
-// The one table of all pages. It keeps its state in the URL's fields `sort`, `filter`, `row`, `open` and its facet's.
+// The one table of all pages. It keeps its state in the URL's fields `sort`, `filter`, `row`, `open` and its facet's
+// or pin's.
 import type { ComponentChildren } from "preact";
 import { useMemo, useRef } from "preact/hooks";
 import { textOf, valuesOf, type Table, type Values } from "../../api/tables";
@@ -6,6 +7,7 @@ import { formatCount } from "../../format";
 import { Icon } from "../../shell/Icon";
 import type { PageProps } from "../../shell/page";
 import type { Fields } from "../../shell/route";
+import type { Related } from "../links";
 import { showNumber } from "../units";
 import { arrangeTree, depthOf, matcherOf, parseSort, rowNamer, sortRows, type Tree } from "./arrange";
 import { describeColumns, titleOf } from "./columns";
@@ -24,8 +26,12 @@ export interface TableSpec {
   readonly sort?: string;
   /** A column of few values, each of which gets a button. */
   readonly facet?: string;
+  /** In place of a facet: a column of many values, to one of which a link can narrow the table. */
+  readonly pin?: string;
   /** The fields that show a row on the timeline. */
   readonly locate?: (row: Values) => Fields | undefined;
+  /** Further links, for a row's details. */
+  readonly related?: (row: Values, format: string) => Related[];
 }
 
 interface DataTableProps {
@@ -33,6 +39,8 @@ interface DataTableProps {
   spec: TableSpec;
   table: Table;
   tree?: Tree;
+  /** Controls beside the filter. */
+  tools?: ComponentChildren;
   /** A remark beside the count of rows. */
   children?: ComponentChildren;
 }
@@ -83,9 +91,9 @@ function useBranches(page: PageProps, tree: Tree | undefined, nameOf: (row: numb
   }, [tree, nameOf, open, isFiltered, setFields]);
 }
 
-export function DataTable({ page, spec, table, tree, children }: DataTableProps) {
+export function DataTable({ page, spec, table, tree, tools, children }: DataTableProps) {
   const { fields, setFields } = page;
-  const { facet, locate } = spec;
+  const { facet = spec.pin, pin, locate } = spec;
   const root = useRef<HTMLDivElement>(null);
   const filter = fields.filter ?? "";
   const choice = facet && fields[facet];
@@ -93,8 +101,11 @@ export function DataTable({ page, spec, table, tree, children }: DataTableProps)
 
   const columns = useMemo(() => describeColumns(table, spec.shown), [table, spec.shown]);
   const choices = useMemo(
-    () => (facetIndex < 0 ? [] : [...new Set(table.rows.map((row) => textOf(row[facetIndex])))].filter(Boolean).sort()),
-    [table, facetIndex],
+    () =>
+      facetIndex < 0 || pin
+        ? []
+        : [...new Set(table.rows.map((row) => textOf(row[facetIndex])))].filter(Boolean).sort(),
+    [table, facetIndex, pin],
   );
   const nameOf = useMemo(() => rowNamer(table, spec.keyColumns), [table, spec.keyColumns]);
   const branches = useBranches(page, tree, nameOf);
@@ -148,7 +159,16 @@ export function DataTable({ page, spec, table, tree, children }: DataTableProps)
           value={filter}
           onInput={(event) => setFields({ filter: event.currentTarget.value || undefined, open: undefined })}
         />
-        {facet && (choices.length > 1 || choice) && <Facet page={page} name={facet} choices={choices} />}
+        {facet && !pin && (choices.length > 1 || choice) && <Facet page={page} name={facet} choices={choices} />}
+        {pin && choice && (
+          <button class="button pin" title="Show all rows" onClick={() => setFields({ [pin]: undefined }, true)}>
+            <span class="cell-head">
+              {titleOf(pin)}: {choice}
+            </span>
+            <Icon name="close" />
+          </button>
+        )}
+        {tools}
         <p class="table-count" aria-live="polite">
           {kept.length < table.rows.length && `${showNumber(kept.length)} of `}
           {formatCount(table.rows.length, "row")}
@@ -176,7 +196,13 @@ export function DataTable({ page, spec, table, tree, children }: DataTableProps)
           )}
         </Grid>
         {selected >= 0 && (
-          <RowDetails values={valuesAt(selected)} isPlain={!spec.shown} link={linkOf(selected)} onClose={close} />
+          <RowDetails values={valuesAt(selected)} isPlain={!spec.shown} link={linkOf(selected)} onClose={close}>
+            {spec.related?.(valuesAt(selected), page.format).map((link) => (
+              <a key={link.title} class="link" href={page.linkTo(link.page, link.fields)}>
+                {link.title}
+              </a>
+            ))}
+          </RowDetails>
         )}
       </div>
     </div>

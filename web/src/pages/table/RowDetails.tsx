@@ -1,4 +1,5 @@
 // Every column of one row, in full.
+import type { ComponentChildren } from "preact";
 import { textOf, type Cell, type Values } from "../../api/tables";
 import { Icon, IconButton } from "../../shell/Icon";
 import { formatterOf } from "../units";
@@ -12,6 +13,8 @@ interface RowDetailsProps {
   isPlain: boolean;
   link: string | undefined;
   onClose: () => void;
+  /** Links to other pages. */
+  children?: ComponentChildren;
 }
 
 function Fact({ name, cell, isPlain }: { name: string; cell: Cell | undefined; isPlain: boolean }) {
@@ -31,7 +34,7 @@ function Fact({ name, cell, isPlain }: { name: string; cell: Cell | undefined; i
   );
 }
 
-export function RowDetails({ values, isPlain, link, onClose }: RowDetailsProps) {
+export function RowDetails({ values, isPlain, link, onClose, children }: RowDetailsProps) {
   const names = Object.keys(values).filter((name) => isPlain || textOf(values[name]) !== "");
   // The name leads, unless it is so long that it would push the numbers off the screen.
   const rank = (name: string) => (textOf(values[name]).length > LONG_CHARACTERS ? 2 : name === "name" ? 0 : 1);
@@ -49,6 +52,7 @@ export function RowDetails({ values, isPlain, link, onClose }: RowDetailsProps) 
         )}
         <IconButton icon="close" label="Close the details" onClick={onClose} />
       </header>
+      <p class="row-links">{children}</p>
       <dl tabIndex={0}>
         {names.map((name) => (
           <Fact key={name} name={name} cell={values[name]} isPlain={isPlain} />

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import type { FlameNode } from "../../api/selection";
+import { layoutFlame } from "../../flame";
 import { formatCount, formatDuration } from "../../format";
-import { layoutFlame } from "../area";
 import { ROW_HEIGHT } from "../lanes";
 import { colorIndex, type Palette } from "../palette";
 
@@ -11,7 +11,8 @@ const LEAST_LABELLED_WIDTH = 0.04;
 /** A click widens a cell to the whole graph; one on a cell above it leads back. */
 export function Flame({ nodes, palette }: { nodes: readonly FlameNode[]; palette: Palette }) {
   const [focus, setFocus] = useState(-1);
-  const cells = layoutFlame(nodes, focus, LEAST_WIDTH);
+  const tree = { parents: nodes.map(({ parent }) => parent), sizes: nodes.map(({ totalPs }) => Number(totalPs)) };
+  const cells = layoutFlame(tree, focus, LEAST_WIDTH);
   const wholePs = nodes.reduce((sum, node) => sum + (node.parent < 0 ? node.totalPs : 0n), 0n);
   return (
     <div class="flame" role="group" aria-label="Flame graph">

@@ -105,6 +105,7 @@ function Body({
             ["Start", formatTime(details.startPs)],
             ["Duration", formatTime(details.endPs - details.startPs)],
             ["Self time", formatTime(details.selfPs)],
+            ["Category", details.category || undefined],
             ["Step", details.stepNumber],
             ["Inside", parent && <SliceLink slice={parent} onGo={onGo} />],
             ["Track", place?.track.name],
