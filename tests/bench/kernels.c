@@ -18,6 +18,7 @@ static struct {
     int64_t flat_start[ROWS], flat_dur[ROWS];   /* Slices that never touch, as on a GPU stream. */
     int32_t keys[ROWS], run_keys[ROWS], percentile[ROWS];
     Packed packed_start[CHUNKS], packed_dur[CHUNKS], packed_keys[CHUNKS];
+    uint8_t json[ROWS];
 } in;
 
 static struct {
@@ -26,6 +27,7 @@ static struct {
     int32_t values32[CHUNK + 8];
     Span spans[CHUNK];
     KeyTotals totals[KEY_COUNT];
+    uint8_t stops[CHUNK / 8], solids[CHUNK / 8];
 } out;
 
 static int64_t random_below(int64_t limit) {
@@ -63,6 +65,7 @@ static void make_input(void) {
         in.keys[row] = (int32_t)random_below(random_below(4) ? 12 : KEY_COUNT);
         in.run_keys[row] = row && random_below(32) ? in.run_keys[row - 1] : (int32_t)random_below(KEY_COUNT);
         in.percentile[row] = (int32_t)random_below(100);
+        in.json[row] = (uint8_t) "\"name\": 12.5, "[random_below(14)];
     }
     for (size_t chunk = 0, row = 0; chunk < CHUNKS; chunk++, row += CHUNK) {
         in.packed_start[chunk].size = kernels_scalar.pack64(in.start + row, CHUNK, true, in.packed_start[chunk].data);
@@ -116,6 +119,8 @@ static void union_flat(const Kernels *set, size_t row) {
     set->union_spans(in.flat_start + row, in.flat_dur + row, CHUNK, out.spans);
 }
 
+static void mark(const Kernels *set, size_t row) { set->mark_json(in.json + row, CHUNK, out.stops, out.solids); }
+
 typedef struct {
     const char *kernel, *input;
     void (*run)(const Kernels *set, size_t row);
@@ -137,6 +142,7 @@ static const Case cases[] = {
     {"select_in_window", "all kept", window_all},
     {"union_spans", "nested slices", union_nested},
     {"union_spans", "disjoint slices", union_flat},
+    {"mark_json", "text; a row is a byte", mark},
 };
 
 static int64_t now_ns(void) {

@@ -295,6 +295,20 @@ static void unions_match(Trial *trial) {
 }
 
 /* The comparisons above trust the scalar set; these answers are worked out from kernels.h. */
+/* Against the words of kernels.h, so that the scalar one is checked too. */
+static void json_marks_match(Trial *trial) {
+    size_t size = trial->count / MARK_BLOCK * MARK_BLOCK;
+    uint8_t *text = guarded(trial, size, 1), *stops = guarded(trial, size / 8, 1),
+            *solids = guarded(trial, size / 8, 1);
+    for (size_t at = 0; at < size; at++)
+        text[at] = (uint8_t)random_bits();
+    trial->set->mark_json(text, size, stops, solids);
+    for (size_t at = 0; at < size; at++) {
+        CHECK(trial, (stops[at / 8] >> at % 8 & 1) == (text[at] < 0x20 || text[at] > 0x7f || strchr("\"\\", text[at])));
+        CHECK(trial, (solids[at / 8] >> at % 8 & 1) == !(text[at] >= 0x01 && text[at] <= 0x20));
+    }
+}
+
 static void known_answers_hold(const Kernels *set) {
     const Trial *trial = &(Trial){.set = set, .count = 5};
     const int64_t start[] = {10, 12, 20, 31, 300}, dur[] = {10, 3, 5, 0, 7};
@@ -331,6 +345,7 @@ static void (*const properties[])(Trial *) = {
     selections_by_value_match,
     selections_by_window_match,
     unions_match,
+    json_marks_match,
 };
 
 static size_t try_length(const Kernels *set, size_t count) {
