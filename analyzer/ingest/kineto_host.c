@@ -145,7 +145,8 @@ static void count_child(Walk *walk, PileEvent *event, uint32_t context) {
     Frame *parent = array_last(&walk->stack);
     while (!parent->call && parent > walk->stack.items)
         parent--;
-    if (!parent->child_count++) {
+    /* With whole microseconds, an event of no length at another's end is as likely to be the next call. */
+    if (event->start_ps < parent->end_ps && !parent->child_count++) {
         parent->first_child = event;
         parent->first_child_context = context;
     }

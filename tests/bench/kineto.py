@@ -24,7 +24,7 @@ TOTALS = [
     "SELECT count(DISTINCT step_num), sum(dur_ps), sum(device_dur_ps), sum(input_ps), sum(compute_ps) FROM steps",
     "SELECT sum(occurrences), sum(total_ps) FROM kernels GROUP BY name, op_name ORDER BY name, op_name",
     """SELECT sum(occurrences), sum(host_total_ps), sum(host_self_ps), sum(device_total_ps), sum(device_self_ps)
-    FROM operators WHERE name NOT LIKE 'ProfilerStep%' GROUP BY name ORDER BY name""",
+    FROM operators GROUP BY name ORDER BY name""",
 ]
 
 

@@ -41,9 +41,13 @@ class Event:
         return self.device_self_ps + sum(child.device_total_ps for child in self.children)
 
     @property
+    def is_in_its_namesake(self):
+        return self.parent is not None and self.parent.name == self.name
+
+    @property
     def repeats_its_parent(self):
         """PyTorch counts such a pair as one call."""
-        return self.parent is not None and self.parent.name == self.name and len(self.parent.children) == 1
+        return self.is_in_its_namesake and len(self.parent.children) == 1
 
 
 def _event(raw):

@@ -37,17 +37,20 @@ COLUMNS = {
     "occurrences": lambda event: not event.repeats_its_parent,
     "host_total_ps": lambda event: 0 if event.repeats_its_parent else event.dur_ps,
     "host_self_ps": lambda event: event.dur_ps - sum(child.dur_ps for child in event.children),
-    "device_total_ps": lambda event: 0 if event.repeats_its_parent else event.device_total_ps,
+    # PyTorch counts a kernel twice here if the outer of two calls with one name has other children. We count it once.
+    "device_total_ps": lambda event: 0 if event.is_in_its_namesake else event.device_total_ps,
     "device_self_ps": lambda event: event.device_self_ps,
 }
 
 
 @pytest.mark.parametrize("column", COLUMNS)
 def test_operators(module_contrail, trace, column):
-    path, host, _ = trace
+    path, host, gpu = trace
     expected = Counter()
+    if untraced_ps := sum(event.dur_ps for event in gpu if not event.operator):
+        expected["(launch not in the trace)"] = untraced_ps if column.startswith("device") else 0
     for event in host:
-        if not event.name.startswith(kineto_oracle.STEP):
-            expected[event.name] += COLUMNS[column](event)
-    sql = f"SELECT name, sum({column}) FROM operators WHERE name NOT LIKE 'ProfilerStep%' GROUP BY name"
+        name = "ProfilerStep*" if event.name.startswith(kineto_oracle.STEP) else event.name
+        expected[name] += COLUMNS[column](event)
+    sql = f"SELECT name, sum({column}) FROM operators GROUP BY name"
     assert dict(module_contrail.rows(path, sql)) == dict(expected)
