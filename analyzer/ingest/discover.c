@@ -28,7 +28,7 @@ typedef struct {
     bool is_one_folder; /* Then no order is needed, and so no trace is opened for its capture time. */
     /* Links wait until the real folders are done, so that a folder with two names is listed under its own. */
     FolderQueue folders, links;
-    Map visited;
+    Map visited, misses;
     RunArray runs;
     const char *why_empty;
 } Walk;
@@ -38,6 +38,7 @@ static void walk_free(Walk *walk) {
     array_free(&walk->links);
     array_free(&walk->runs);
     map_free(&walk->visited);
+    map_free(&walk->misses);
 }
 
 static const char *last_part(const char *path) {
@@ -94,13 +95,16 @@ static bool read_folder(Walk *walk, Folder folder, Error *err) {
     }
     FolderFiles files = {walk->arena,    walk->gate, folder.path,
                          dirfd(listing), is_session, .curiosity = curiosity_in(&folder)};
+    files.walk_misses = files.curiosity == OPEN_ALL_BUT_BULK ? &walk->misses : NULL;
     bool ok = map_put(&walk->visited, identity(&status), 0, err);
     for (const struct dirent *entry; ok && (entry = readdir(listing));)
         ok = read_entry(walk, &folder, &files, entry, err);
     RunFolder named = {*folder.name ? folder.name : walk->root_name, folder.name, file_time_ns(status.st_mtim),
                        is_session, !walk->is_one_folder};
     ok = ok && files_finish(&files, err) && group_runs(&files, named, &walk->runs, err);
-    if (ok && (files.other_format || files.results.count) && !files.traces.count && !walk->why_empty)
+    bool is_telling =
+        files.results.count || (files.other_format && (files.other_format->role != FILE_JSON || !*folder.name));
+    if (ok && is_telling && !files.traces.count && !walk->why_empty)
         walk->why_empty = group_describe_empty(&files);
     files_free(&files);
     closedir(listing);

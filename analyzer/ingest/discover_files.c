@@ -6,8 +6,9 @@
 #include "analyzer/base/file_stamp.h"
 #include "analyzer/base/text.h"
 
-/* Files with names of one shape are given up after so many that are no trace, unless one was. */
-enum { MOST_MISSES = 64, MOST_BULK_MISSES = 8, HAD_A_HIT = UINT32_MAX - 1 };
+/* A logdir may hold 100,000 images or checkpoints, and opening each would take over a second. So names of one shape are
+ * given up after this many files that are no trace, unless one was. */
+enum { MOST_MISSES = 64, MOST_WALK_MISSES = 1000, MOST_BULK_MISSES = 8, HAD_A_HIT = UINT32_MAX - 1 };
 
 const char *discover_join(Arena *arena, const char *folder, const char *name) {
     return arena_printf(arena, "%s%s%s", folder, !*folder || text_ends(folder, "/") ? "" : "/", name);
@@ -66,11 +67,10 @@ static bool try_file(FolderFiles *files, const char *name, bool is_likely, bool 
     Peek peek = peek_path(path, &status, (PeekHints){.is_likely = is_likely});
     *is_miss = !peek.format && status.st_size;
     const FileFormat *format = file_format_of(name);
-    if (!peek.format && (peek.is_json || (!format && !is_likely))) {
-        if (format)
-            note_other(files, format, name);
+    if (!peek.format && format)
+        note_other(files, format, name);
+    if (!peek.format && (peek.is_json || (!format && !is_likely)))
         return true;
-    }
     FoundFile file;
     if (!name_file(files->arena, name, &file, err))
         return false;
@@ -78,25 +78,29 @@ static bool try_file(FolderFiles *files, const char *name, bool is_likely, bool 
     return !(peek.format || is_spoilt_trace(&file, &status)) || keep(files, &files->traces, file, path, &status, err);
 }
 
-/* A logdir may hold 100,000 images or checkpoints, and looking at each would take a second. */
-static bool try_unless_hopeless(FolderFiles *files, const char *name, Error *err) {
+static bool is_given_up(const Map *misses, uint64_t shape, uint32_t most) { return map_get(misses, shape) == most; }
+
+static bool count_try(Map *misses, uint64_t shape, bool is_hit, bool is_miss, Error *err) {
+    uint32_t count = map_get(misses, shape);
+    count = count == MAP_MISSING ? 0 : count;
+    return map_put(misses, shape, is_hit || count == HAD_A_HIT ? HAD_A_HIT : count + is_miss, err);
+}
+
+static bool try_unless_hopeless(FolderFiles *files, const char *name, uint64_t shape, Error *err) {
     bool is_bulk = file_name_is_bulk(name), is_miss = false;
     if (is_bulk && files->curiosity < OPEN_SOME_BULK)
         return true;
     if (!is_bulk && file_name_suggests_trace(name))
         return try_file(files, name, true, &is_miss, err);
-    if (files->curiosity == OPEN_NO_OTHERS)
-        return true;
-    uint64_t shape = file_name_shape(is_bulk ? strrchr(name, '.') : name);
-    uint32_t misses = map_get(&files->misses, shape);
-    if (misses == (is_bulk ? MOST_BULK_MISSES : MOST_MISSES))
+    shape = is_bulk ? file_name_shape(strrchr(name, '.')) : shape;
+    if (files->curiosity == OPEN_NO_OTHERS || (is_bulk && is_given_up(&files->misses, shape, MOST_BULK_MISSES)))
         return true;
     size_t before = files->traces.count;
     if (!try_file(files, name, false, &is_miss, err))
         return false;
-    if (misses == HAD_A_HIT || files->traces.count > before)
-        return map_put(&files->misses, shape, HAD_A_HIT, err);
-    return map_put(&files->misses, shape, (misses == MAP_MISSING ? 0 : misses) + is_miss, err);
+    bool is_hit = files->traces.count > before;
+    return count_try(&files->misses, shape, is_hit, is_miss, err) &&
+           (!files->walk_misses || count_try(files->walk_misses, shape, is_hit, is_miss, err));
 }
 
 /* JAX writes the same capture once more under this name. */
@@ -105,11 +109,14 @@ static bool is_for_perfetto(const char *name) {
 }
 
 bool files_add(FolderFiles *files, const char *name, Error *err) {
-    if (file_name_is_passed_over(name))
+    uint64_t shape = file_name_shape(name);
+    if (is_given_up(&files->misses, shape, MOST_MISSES) ||
+        (files->walk_misses && is_given_up(files->walk_misses, shape, MOST_WALK_MISSES)) ||
+        file_name_is_passed_over(name))
         return true;
     const FileFormat *format = file_format_of(name);
     if (!format || (format->role == FILE_JSON && !is_for_perfetto(name)))
-        return try_unless_hopeless(files, name, err);
+        return try_unless_hopeless(files, name, shape, err);
     if (format->role == FILE_REMAINS || format->role == FILE_SIDE) {
         note_other(files, format, name);
         return true;

@@ -21,7 +21,7 @@ typedef ARRAY(FoundFile) FoundFiles;
 /* Which files are opened, beside those whose names say or suggest a trace. */
 typedef enum { OPEN_NO_OTHERS, OPEN_ALL_BUT_BULK, OPEN_SOME_BULK } Curiosity;
 
-/* Set the fields up to `curiosity` and zero the rest. */
+/* Set the fields up to `walk_misses` and zero the rest. */
 typedef struct {
     Arena *arena;
     PathGate gate; /* If there is one. */
@@ -29,6 +29,7 @@ typedef struct {
     int fd;
     bool is_session;
     Curiosity curiosity;
+    Map *walk_misses; /* As `misses`, but shared with other folders; or NULL. */
 
     FoundFiles traces, results;     /* After files_finish: no trace twice, and results only if there is no trace. */
     const FileFormat *other_format; /* Of the most telling file that is neither; or NULL. */

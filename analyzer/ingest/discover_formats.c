@@ -167,15 +167,19 @@ bool file_name_is_bulk(const char *name) {
     return text_contains(extensions, word);
 }
 
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/* A number runs on through hexadecimal digits, and at the start of a word it may begin with one. */
 uint64_t file_name_shape(const char *name) {
     uint64_t shape = 0;
-    for (bool was_number = false; *name;) {
-        size_t hash_size = strspn(name, DIGITS "abcdef"), word_size = hash_size < 4 ? 0 : hash_size;
-        size_t skipped = word_size ? word_size : strspn(name, DIGITS);
-        if (!skipped || !was_number)
-            shape = hash_mix(shape, skipped ? 0 : (uint8_t)*name);
-        was_number = skipped;
-        name += skipped ? skipped : 1;
+    for (bool starts_word = true; *name;) {
+        size_t size = 0;
+        while ((starts_word || is_digit(*name)) && (is_digit(name[size]) || (name[size] >= 'a' && name[size] <= 'f')))
+            size++;
+        bool is_number = is_digit(*name) || size >= 4;
+        shape = shape * 257 + (is_number ? 256 : (uint8_t)*name);
+        starts_word = !isalnum((uint8_t)*name);
+        name += is_number ? size : 1;
     }
     return shape;
 }

@@ -39,19 +39,25 @@ static bool make_room(Buffer *text, size_t size) {
 static void read_more(Source *source, size_t size) {
     Buffer *text = &source->text;
     Error ignored; /* The reader meets it again, and reports it. */
-    size_t got = 0;
-    if (!make_room(text, size) ||
-        !inflow_read(source->inflow, (uint8_t *)text->data + text->size, size, &got, &ignored)) {
+    if (!make_room(text, size)) {
         source->has_ended = source->is_damaged = true;
         return;
     }
-    char *fresh = text->data + text->size, *kept = memchr(fresh, 0, got);
+    /* Damaged gzip data does not say how much came before the fault. That part is kept, and the zeros are dropped. */
+    char *fresh = text->data + text->size;
+    size_t got;
+    if (inflow_is_gzip(source->inflow))
+        memset(fresh, 0, size);
+    source->is_damaged = !inflow_read(source->inflow, (uint8_t *)fresh, size, &got, &ignored);
+    if (source->is_damaged)
+        got = inflow_is_gzip(source->inflow) ? size : 0;
+    char *kept = memchr(fresh, 0, got);
     for (const char *at = kept; at && at < fresh + got; at++)
         if (*at)
             *kept++ = *at;
     text->size += kept ? (size_t)(kept - fresh) : got;
     source->read_bytes += got;
-    source->has_ended = got < size;
+    source->has_ended = got < size || source->is_damaged;
 }
 
 static const char *skip_space(const char *at) { return at + strspn(at, " \t\r\n"); }

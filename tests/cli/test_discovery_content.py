@@ -103,12 +103,13 @@ def test_other_files_are_no_hosts(contrail, logdir):
         ("h.trace.json.gz", b"", "the file is empty"),
         ("timeline_3.json", bytes(100), "starts with zeros"),
         ("rank-1.json.gz", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        ("a.json.gz", gzip.compress(text(chrome()))[:-8] + bytes(8), "fails its checksum"),
         ("local.trace", b"", "the file is empty"),
         ("profile_100", b"", "the file is empty"),
         ("w.pt.trace.json", None, "not a regular file"),
     ],
 )
-def test_an_unusable_file_named_as_a_trace_says_why(contrail, logdir, name, contents, cause):
+def test_an_unusable_file_that_is_named_or_starts_as_a_trace_says_why(contrail, logdir, name, contents, cause):
     os.mkfifo(logdir / name) if contents is None else put(logdir / name, contents)
     message = contrail("report", logdir, status=1).stderr
     assert name in message and cause in message
@@ -165,6 +166,16 @@ def test_of_many_files_alike_few_are_opened_and_traces_among_them_are_found(cont
         assert set(formats(contrail, logdir)) == {"mine", "trace150", *(f"step{n}" for n in range(200))}
     others = {name for name in opened if not name.startswith(("step", "trace", "mine"))}
     assert len(others) == 3 * 64 and not any(name.endswith("JPEG") for name in others)
+
+
+def test_a_name_that_is_no_trace_in_folder_after_folder_is_given_up(contrail, logdir):
+    for n in range(1000):
+        put(logdir / f"checkpoint-{n}/config.json", b"{}")
+    put(logdir / "deep/er/config.json", b"{}")
+    put(logdir / "deep/er/mine.json", chrome())
+    with opened_in(logdir / "deep/er") as opened:
+        assert formats(contrail, logdir) == {"mine": "chrome"}
+    assert opened == {"mine.json"}
 
 
 def test_a_hidden_folder_gives_only_what_is_named_as_a_trace(contrail, logdir):
