@@ -101,9 +101,10 @@ static bool takes_folder_name(const Grouping *grouping, Family family, const Fou
 
 static RunInfo *start_run(Grouping *grouping, const char *stem, size_t host_count, Error *err) {
     Arena *arena = grouping->files->arena;
-    const char *name = stem ? discover_join(arena, grouping->folder.prefix, stem) : grouping->folder.name;
+    const char *folder_name = text_clean_copy(arena, text_bytes(grouping->folder.name));
+    const char *name = stem ? discover_join(arena, grouping->folder.prefix, stem) : folder_name;
     RunInfo run = {.name = name ? text_clean_copy(arena, text_bytes(name)) : NULL,
-                   .folder_name = text_clean_copy(arena, text_bytes(grouping->folder.name)),
+                   .folder_name = folder_name,
                    .folder = grouping->files->path,
                    .hosts = arena_new(arena, HostFile, host_count + 1),
                    .host_count = host_count,
