@@ -49,6 +49,9 @@ static bool work(Session *session, Error *err) {
     const View *view = view_find(name ? name : "summary", err);
     ViewOptions options = {0};
     ViewRequest request = {.top = -1, .is_for_people = session->writer.format->is_for_people};
+    request.by_shape = arguments_flag(arguments, "by_shape");
+    if (view && request.by_shape && view != &view_operators)
+        return error_set(err, ERROR_USAGE, "--by_shape goes with --view operators");
     bool ok = view && arguments_integer(arguments, "top", 0, INT32_MAX, &request.top, err) &&
               view_read_options(view, (OptionSource){get_flag, arguments}, &options, &request, err) &&
               (arguments_flag(arguments, "all_runs") ? report_all_runs : report_one_run)(session, view, request, err);
@@ -60,12 +63,14 @@ static bool run(const Arguments *arguments, Error *err) { return session_run(arg
 
 static const Flag flags[] = {
     {"view", 0, "NAME",
-     "summary (default), ops, steps, input, kernels, hlo, memory, roofline, op_profile, scope, op_types, graph, code"},
+     "summary (the default), ops, operators, steps, input, kernels, hlo, memory, roofline, op_profile, scope, "
+     "op_types, graph or code"},
     RUN_FLAG,
     {"all_runs", 0, NULL, "Report on every run; JSON is then an array"},
     HOSTS_FLAG,
     {"steps", 0, "A:B", "Only the steps that you numbered A to B, inclusive"},
     {"top", 0, "N", "Only the first N rows; 0 for all (default: 25 in text and md, else all)"},
+    {"by_shape", 0, NULL, "In the view operators, a row for each set of input shapes"},
     FORMAT_FLAG,
     OUTPUT_FLAG,
     {"max_depth", 0, "N", "At most N levels. From here on, tfprof's flags: for scope, op_types, graph and code"},
