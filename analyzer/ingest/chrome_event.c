@@ -88,8 +88,12 @@ bool chrome_event_parse(JsonScan *scan, size_t at, ChromeEvent *event) {
     json_scan_rewind(scan, at, !is_whole);
     parsed = parse_members(scan, event);
     scan->is_key = NULL;
-    scan->fault = strict_fault == JSON_SHORT ? strict_fault : scan->fault;
-    return parsed;
+    if (!parsed) {
+        scan->fault = strict_fault == JSON_SHORT ? strict_fault : scan->fault;
+        return false;
+    }
+    json_peek(scan);
+    return scan->at < scan->size || scan->is_final || json_fail(scan);
 }
 
 /* ---- What it means ---- */

@@ -89,10 +89,10 @@ bool inflow_read(Inflow *inflow, uint8_t *out, size_t size, size_t *got, Error *
     }
     inflow->inflated += *got;
     return inflow->inflated < RATIO_FROM_BYTES || inflow->inflated / MOST_RATIO < inflow->position ||
-           error_set(err, ERROR_LIMIT,
-                     "past a limit: gzip data may inflate %d times, and %" PRIu64 " bytes gave %" PRIu64
-                     "; if it is a real trace, unpack it first",
-                     MOST_RATIO, inflow->position, inflow->inflated);
+           error_at(err, ERROR_LIMIT, inflow->position,
+                    "gzip data may inflate %d times, and this has come to %" PRIu64 " bytes"
+                    "; if it is a real trace, unpack it first",
+                    MOST_RATIO, inflow->inflated);
 }
 
 bool inflow_is_gzip(const Inflow *inflow) { return inflow->is_gzip; }

@@ -64,8 +64,7 @@ static bool key_follows(Look *look) {
 /* Whether what follows a quote reads as JSON going on. */
 static bool structure_follows(Look *look, StringPlace place) {
     uint8_t closer = place == STRING_ELEMENT ? ']' : '}', next = look_next(look);
-    if (place == STRING_KEY)
-        return next == ':';
+
     if (next == ',') {
         next = look_next(look);
         if (next != closer)
@@ -87,16 +86,17 @@ static size_t escape_size(const uint8_t *at, size_t left) {
 bool json_odd_string(JsonScan *scan, StringPlace place, JsonValue *value) {
     const uint8_t *text = scan->text;
     size_t first = scan->at + 1, at = first;
-    bool found[REPAIR_COUNT] = {0}, has_escape = false;
+    /* A key with a quote in it is damage, and being lenient there would swallow the next event. */
+    bool found[REPAIR_COUNT] = {0}, has_escape = false, is_lenient = scan->is_lenient && place != STRING_KEY;
     for (size_t step;; at += step ? step : 1) {
         at = json_next_mark(scan->stops, at);
         if (at >= scan->size)
             return scan->at = at, json_fail(scan);
         /* The backslash at the end of a Windows path hides the string's own quote. */
-        size_t quote = at + (scan->is_lenient && text[at] == '\\');
+        size_t quote = at + (is_lenient && text[at] == '\\');
         if (text[quote] == '"') {
             Look look = {scan, quote + 1, false};
-            bool closes = !scan->is_lenient || structure_follows(&look, place);
+            bool closes = !is_lenient || structure_follows(&look, place);
             if (look.ran_out && !scan->is_final)
                 return scan->at = scan->size, json_fail(scan);
             if (closes || look.ran_out) {
