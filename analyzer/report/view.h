@@ -52,4 +52,7 @@ void view_name_run(const ViewRequest *request, Report *report);
     " FROM ops WHERE " WHERE " GROUP BY side, program_id, name ORDER BY 8 DESC, name, side, program_id"
 /* Whether the first of those rows is an XLA instruction, whose name says little without its framework op. */
 bool ops_lead_with_xla(const Table *ops);
-extern const char why_no_ops[], why_no_steps[], why_none_in_range[];
+/* Each says how to capture what is missing, with the profiler that wrote the run. */
+const char *why_no_ops(bool of_pytorch), *why_no_steps(bool of_pytorch);
+static inline bool view_is_of_pytorch(const ViewRequest *request) { return run_has_format(request->run, "kineto"); }
+extern const char why_none_in_range[];

@@ -18,6 +18,9 @@ static const char *why_empty(const ViewRequest *request) {
         return "Only GPU traces have kernels. '--view ops' has the work of a TPU.";
     if (device == DEVICE_GPU && request->steps)
         return why_none_in_range;
+    if (view_is_of_pytorch(request))
+        return "The trace has no GPU kernels; '--view ops' has the work of a CPU. If the job does use a GPU, give "
+               "torch.profiler.profile the activity ProfilerActivity.CUDA.";
     return "The trace has no GPU kernels; '--view ops' has the work of a CPU. If the job does use a GPU, check that "
            "CUPTI or the ROCm tracer loads, and capture with jax.profiler.trace(logdir), or in TensorFlow with "
            "ProfilerOptions(device_tracer_level=1).";

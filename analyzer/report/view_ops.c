@@ -1,10 +1,14 @@
 /* Ops by self time, added up over hosts. */
 #include "analyzer/report/view.h"
 
-const char why_no_ops[] = "The trace has no ops; --view kernels and the SQL table event_names show what it does have. "
-                          "To capture ops, run and finish the work inside the capture: in JAX, call "
-                          "block_until_ready() within jax.profiler.trace(logdir); in TensorFlow, run it between "
-                          "tf.profiler.experimental.start(logdir) and stop().";
+const char *why_no_ops(bool of_pytorch) {
+#define NO_OPS "The trace has no ops; --view kernels and the SQL table event_names show what it does have. "
+    if (of_pytorch)
+        return NO_OPS "To capture ops, give torch.profiler.profile the activity ProfilerActivity.CPU.";
+    return NO_OPS "To capture ops, run and finish the work inside the capture: in JAX, call "
+                  "block_until_ready() within jax.profiler.trace(logdir); in TensorFlow, run it between "
+                  "tf.profiler.experimental.start(logdir) and stop().";
+}
 
 bool ops_lead_with_xla(const Table *ops) {
     return table_height(ops) && table_row(ops, 0)[table_find_column(ops, "program_id")].kind != CELL_NULL;
@@ -15,7 +19,8 @@ static bool build(const ViewRequest *request, Report *report, Error *err) {
                                         "side",    "type",      "name",     NULL};
     static const char *const shown_xla[] = {"self_ps", "share_pct",  "total_ps", "occurrences",  "avg_ps",
                                             "side",    "program_id", "name",     "framework_op", NULL};
-    if (!view_table(request, OPS_STATEMENT("1"), shown, request->steps ? why_none_in_range : why_no_ops, report, err))
+    if (!view_table(request, OPS_STATEMENT("1"), shown,
+                    request->steps ? why_none_in_range : why_no_ops(view_is_of_pytorch(request)), report, err))
         return false;
     if (ops_lead_with_xla(&report->table))
         report->table.shown = shown_xla;

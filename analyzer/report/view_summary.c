@@ -66,11 +66,20 @@ static bool read_top_ops(const ViewRequest *request, Report *report, Error *err)
                                             "name",    "framework_op", NULL};
     int64_t top = request->top >= 0 ? request->top : request->is_for_people ? ops_that_fit(report) : OPS_FOR_PROGRAMS;
     report->table_key = "top_ops";
-    report->why_empty = request->steps ? NULL : why_no_ops;
+    report->why_empty = request->steps ? NULL : why_no_ops(view_is_of_pytorch(request));
     if (!view_select(request, OPS_STATEMENT("side = (SELECT min(side) FROM ops)"), top, &report->table, NULL, err))
         return false;
     report->table.shown = ops_lead_with_xla(&report->table) ? shown_xla : shown;
-    return true;
+    if (table_height(&report->table) || !request->is_for_people || !run_has_format(request->run, "chrome"))
+        return true;
+    /* Another producer's trace never has ops, so people see its longest names instead. */
+    table_free(&report->table);
+    report->table = (Table){0};
+    return view_select(request,
+                       "SELECT sum(self_ps) AS self_ps, 100.0 * sum(self_ps) / sum(sum(self_ps)) OVER () AS share_pct,"
+                       " sum(occurrences) AS occurrences, name FROM event_names WHERE kind NOT IN ('summary', "
+                       "'counter') GROUP BY name ORDER BY 1 DESC, name",
+                       top, &report->table, NULL, err);
 }
 
 /* Steps say which waits hold a job up. Without them, the waits over the whole trace are still a strong hint. */
@@ -113,7 +122,7 @@ static void add_part(Table *table, const char *label, double time_ps, double sha
 static void show_activity(const ViewRequest *request, const Summary *summary, Report *report) {
     static const char *const columns[] = {"whole trace", "time_ps", "share_pct", "", NULL};
     if (!summary->job.hosts.count && !request->steps)
-        text_list_add(&report->notes, "%s", why_no_steps);
+        text_list_add(&report->notes, "%s", why_no_steps(view_is_of_pytorch(request)));
     if (summary->span_ps <= 0)
         return;
     double busy_pct = 100 * summary->busy_ps / summary->span_ps;

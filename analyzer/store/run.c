@@ -263,6 +263,13 @@ void run_close(Run *run) {
     free(run);
 }
 
+bool run_has_format(const Run *run, const char *format) {
+    for (size_t i = 0; i < run->hosts.count; i++)
+        if (text_equal(run->hosts.items[i].info.format, format))
+            return true;
+    return false;
+}
+
 DeviceType run_device_type(const Run *run) {
     DeviceType best = DEVICE_CPU;
     for (size_t i = 0; i < run->hosts.count; i++)

@@ -40,6 +40,9 @@ void run_close(Run *run);
 /* The best kind of device that any host has. */
 DeviceType run_device_type(const Run *run);
 
+/* Whether any host is of this format, as the table `hosts` names them. */
+bool run_has_format(const Run *run, const char *format);
+
 /* Give it back with cache_release. */
 Lease *run_acquire(const Run *run, const RunHost *host, Error *err);
 

@@ -93,7 +93,7 @@ static bool warn_of_absent_steps(Gathered *gathered, Diagnostics *diagnostics, E
         text_list_add(&diagnostics->warnings, "%s",
                       steps[MARKED_PS] > 0
                           ? "The trace marks steps, but none has work on a device, which is what this page measures."
-                          : why_no_steps);
+                          : why_no_steps(gathered->of_pytorch));
     return true;
 }
 

@@ -47,6 +47,11 @@ def test_begins_pair_with_ends_in_any_order_of_the_file(contrail, logdir):
     assert issues(contrail, path) == {"unended_slice": 1, "unbegun_slice": 1}
 
 
+def test_the_summary_shows_the_longest_names(contrail, logdir):
+    lines = contrail("report", write(logdir, NESTED)).stdout.splitlines()
+    assert [line.split() for line in lines if "parent" in line] == [["7.00", "us", "70.0%", "1", "parent"]]
+
+
 def test_partly_overlapping_slices_are_all_kept(contrail, logdir):
     path = write(logdir, [complete("all", 0, 20), complete("a", 1, 10), complete("b", 5, 10)])
     assert contrail.rows(path, SLICES) == [("all", 0, 20, 0), ("a", 1, 10, 1), ("b", 5, 10, 2)]

@@ -151,6 +151,12 @@ def test_the_old_schema(contrail, logdir):
     assert contrail.rows(path, sql) == [("[[1,3]]", 9 * US, 1)]
 
 
+def test_an_empty_view_says_how_to_capture_with_pytorch(contrail, logdir):
+    path = write(logdir, [op("aten::mm", 0, 5)])
+    assert "schedule" in contrail("report", path, "--view", "steps").stdout
+    assert "ProfilerActivity.CUDA" in contrail("report", path, "--view", "kernels").stdout
+
+
 def test_amd(contrail, logdir):
     events = [
         annotation("ProfilerStep#0", 0, 100),

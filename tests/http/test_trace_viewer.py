@@ -60,6 +60,14 @@ def test_the_envelope(serve):
     ]
 
 
+def test_an_instant_reaches_one_picosecond_into_a_window(serve):
+    space, _, main = host_thread()
+    main.event("ended", 0, MS).event("instant", MS, 0).event("later", 2 * MS, MS)
+    server = serve(space)
+    for start_ms, expected in [("1.000000001", ["instant", "later"]), ("1.000000002", ["later"])]:
+        assert [event["name"] for event in slices(server.data("run", start_time_ms=start_ms))] == expected
+
+
 def test_times_are_printed_exactly(serve):
     space, _, main = host_thread()
     main.event("late", 86_400_000 * MS + 1, 0)
