@@ -62,6 +62,7 @@ static int64_t ops_that_fit(const Report *report) {
 /* The device's ops, unless it has none. A TensorFlow op's name ends with its type, and needs the room. */
 static bool read_top_ops(const ViewRequest *request, Report *report, Error *err) {
     static const char *const shown[] = {"self_ps", "share_pct", "occurrences", "side", "name", NULL};
+    static const char *const shown_names[] = {"self_ps", "share_pct", "occurrences", "name", NULL};
     static const char *const shown_xla[] = {"self_ps", "share_pct",    "occurrences", "program_id",
                                             "name",    "framework_op", NULL};
     int64_t top = request->top >= 0 ? request->top : request->is_for_people ? ops_that_fit(report) : OPS_FOR_PROGRAMS;
@@ -74,7 +75,7 @@ static bool read_top_ops(const ViewRequest *request, Report *report, Error *err)
         return true;
     /* Another producer's trace never has ops, so people see its longest names instead. */
     table_free(&report->table);
-    report->table = (Table){0};
+    report->table = (Table){.shown = shown_names};
     return view_select(request,
                        "SELECT sum(self_ps) AS self_ps, 100.0 * sum(self_ps) / sum(sum(self_ps)) OVER () AS share_pct,"
                        " sum(occurrences) AS occurrences, name FROM event_names WHERE kind NOT IN ('summary', "
