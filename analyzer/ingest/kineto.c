@@ -68,7 +68,8 @@ static bool interpret(Pile *pile, Error *err) {
     bool ok = array_resize(&kineto.roles, pile->labels.count, err) &&
               array_push(&kineto.contexts, ((Context){.scope = "", .launcher_scope = ""}), err);
     for (size_t i = 0; ok && i < pile->labels.count; i++)
-        kineto.roles.items[i] = (uint8_t)kineto_host_role(&pile->labels.items[i]);
+        if ((kineto.roles.items[i] = (uint8_t)kineto_host_role(&pile->labels.items[i])) == ROLE_STEP)
+            kineto.step_label = (uint32_t)i;
     ok = ok && kineto_add_memory_curves(&kineto, err);
     for (size_t i = 0; ok && i < pile->threads.count; i++) {
         PileThread *thread = &pile->threads.items[i];

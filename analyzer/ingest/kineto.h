@@ -42,6 +42,7 @@ typedef struct {
     ARRAY(uint8_t) roles; /* A HostRole for each label. */
     ARRAY(Context) contexts;
     Map context_by_key;
+    uint32_t step_label;   /* Of any one step: all of them share their contexts. */
     Origins launches, ops; /* By correlation id, and by external id. */
     int64_t flattened;     /* Events that found no room for a context of their own. */
 } Kineto;

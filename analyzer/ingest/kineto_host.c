@@ -5,6 +5,8 @@
  * limit new ones are told apart by their own label alone. Past the second, scopes and calls stop nesting. */
 enum { MOST_CONTEXTS = 200000, MOST_CALL_DEPTH = 64, MOST_SCOPE_BYTES = 2048 };
 
+static const char ANY_STEP[] = "ProfilerStep*";
+
 /* An event that may have more inside it. */
 typedef struct {
     int64_t end_ps;
@@ -30,7 +32,7 @@ static const Call *new_call(Arena *arena, const Label *label, HostRole role, con
         return NULL;
     *call = (Call){.caller = caller,
                    .depth = caller ? caller->depth + 1 : 0,
-                   .name = arena_copy(arena, role == ROLE_STEP ? "ProfilerStep*" : label->name),
+                   .name = arena_copy(arena, role == ROLE_STEP ? ANY_STEP : label->name),
                    .input_shapes = arena_copy(arena, label_trait(label, KEY_INPUT_DIMS)),
                    .input_types = arena_copy(arena, label_trait(label, KEY_INPUT_TYPES)),
                    .kind = role == ROLE_OP        ? KIND_OP
@@ -52,7 +54,8 @@ static bool fill_context(Kineto *kineto, Context outer, Context *context, Error 
         context->scope = arena_printf(&kineto->pile->text, "%s%s%s", outer.scope, *outer.scope ? "/" : "",
                                       label->name + (role == ROLE_MODULE ? strlen("nn.Module: ") : 0));
     /* An op that calls its own name again is still one launcher. A runtime call stands in where there is no other. */
-    if (role >= ROLE_ANNOTATION ? !caller || !text_equal(caller->name, label->name) : role == ROLE_RUNTIME && !caller) {
+    if (context->call && (!caller || (role == ROLE_RUNTIME ? text_equal(caller->name, ANY_STEP)
+                                                           : !text_equal(caller->name, context->call->name)))) {
         context->launcher = context->call;
         context->launcher_scope = outer.scope;
     }
@@ -170,8 +173,8 @@ static bool visit(Walk *walk, PileEvent *event, Error *err) {
     while (end_ps > array_last(&walk->stack)->end_ps)
         if (!close_frame(walk, err))
             return false;
-    uint32_t context, own;
-    if (!find_context(kineto, role == ROLE_STEP ? 0 : array_last(&walk->stack)->context, event->label, &context, err))
+    uint32_t context, own, label = role == ROLE_STEP ? kineto->step_label : event->label;
+    if (!find_context(kineto, array_last(&walk->stack)->context, label, &context, err))
         return false;
     /* A runtime call is the same wherever it is made. */
     own = context;
@@ -180,7 +183,7 @@ static bool visit(Walk *walk, PileEvent *event, Error *err) {
     if (role != ROLE_MODULE)
         count_child(walk, event, own);
     Frame frame = {.end_ps = end_ps, .context = context, .call = kineto->contexts.items[own].call};
-    if (role == ROLE_RUNTIME || role == ROLE_STEP)
+    if (role == ROLE_RUNTIME)
         frame.context = array_last(&walk->stack)->context;
     return type_event(walk, event, role == ROLE_MODULE ? 0 : own, NULL, err) &&
            list_origin(kineto, event, role, context, err) && (!event->dur_ps || array_push(&walk->stack, frame, err));

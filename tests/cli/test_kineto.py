@@ -87,6 +87,20 @@ def test_an_op_that_enters_itself_again_is_one_call(contrail, logdir):
     assert rows[:2] == [("aten::add", 3, 14, 10, 0, 0), ("aten::sum", 1, 10, 8, 5, 5)]
 
 
+def test_a_call_of_no_length_at_the_end_of_its_namesake_is_another_call(contrail, logdir):
+    rows = contrail.rows(write(logdir, [launch(0, 1, dur=1), launch(1, 2, dur=0)]), OPERATORS)
+    assert rows == [("cudaLaunchKernel", 2, 1, 1, 0, 0)]
+
+
+def test_steps_total_the_device_time_launched_on_their_thread(contrail, logdir):
+    events = [annotation("epoch", 0, 100), annotation("ProfilerStep#1", 1, 20), annotation("ProfilerStep#2", 30, 20)]
+    events += [op("aten::mm", 2, 5), launch(3, 1), kernel("gemm", 10, 7, 1), launch(31, 2), kernel("bare", 40, 3, 2)]
+    path = write(logdir, events)
+    device = {name: (total, own) for name, *_, total, own in contrail.rows(path, OPERATORS)}
+    assert device == {"epoch": (10, 0), "ProfilerStep*": (10, 0), "aten::mm": (7, 7), "cudaLaunchKernel": (3, 3)}
+    assert contrail.rows(path, KERNELS) == [("bare", "", 1, 3), ("gemm", "aten::mm", 1, 7)]
+
+
 def test_one_graph_launch_owns_many_kernels(contrail, logdir):
     events = [annotation("ProfilerStep#1", 0, 50), op("CompiledFunction", 1, 10), launch(2, 9, "cudaGraphLaunch")]
     events += [kernel(f"k{n % 2}", 100 + n * 5, 4, 9, stream=7 + n % 3) for n in range(100)]
