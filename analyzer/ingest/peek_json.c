@@ -17,13 +17,17 @@ enum {
     SMALL_KINETO_GZIP_BYTES = 512 << 10,
 };
 
-static const char *const kineto_keys[] = {"\"deviceProperties\"", "\"distributedInfo\"", "\"baseTimeNanoseconds\"",
-                                          "\"schemaVersion\"",    "\"External id\"",     NULL};
-static const char *const kineto_categories[] = {"\"cpu_op\"",       "\"user_annotation\"", "\"python_function\"",
-                                                "\"cuda_runtime\"", "\"Operator\"",        NULL};
-static const char *const header_keys[] = {
-    "\"metadata\"",          "\"otherData\"", "\"stackFrames\"",        "\"displayTimeUnit\"",
-    "\"systemTraceEvents\"", "\"samples\"",   "\"androidProcessDump\"", NULL};
+/* What stands before the events in traces, perhaps at length. */
+static const char *const header_keys[] = {"\"metadata\"",          "\"otherData\"",
+                                          "\"stackFrames\"",       "\"displayTimeUnit\"",
+                                          "\"systemTraceEvents\"", "\"deviceProperties\"",
+                                          "\"distributedInfo\"",   "\"baseTimeNanoseconds\"",
+                                          "\"schemaVersion\"",     NULL};
+/* The signs that kineto.c goes by. */
+static const char *const kineto_categories[] = {
+    "\"cpu_op\"", "\"user_annotation\"",   "\"python_function\"", "\"cuda_runtime\"", "\"cuda_driver\"",
+    "\"gpu_",     "\"cpu_instant_event\"", "\"kernel\"",          "\"Kernel\"",       "\"Operator\"",
+    NULL};
 
 typedef struct {
     Inflow *inflow;
@@ -115,8 +119,7 @@ static bool wants_more(const Source *source, const char *text, PeekHints hints) 
         return !has_work(events) && strlen(events) < PLAIN_SEARCH_BYTES;
     if (*top == '[')
         return hints.is_likely && source->read_bytes < PLAIN_SEARCH_BYTES;
-    return source->read_bytes < PLAIN_SEARCH_BYTES || hints.is_likely || text_any(top, has_key, header_keys) ||
-           text_any(top, has_key, kineto_keys);
+    return source->read_bytes < PLAIN_SEARCH_BYTES || hints.is_likely || text_any(top, has_key, header_keys);
 }
 
 static void read_head(Source *source, PeekHints hints) {
@@ -147,9 +150,17 @@ static int64_t find_rank(const char *text) {
     return rank >= 0 && rank < INT32_MAX ? (int64_t)rank : NO_RANK;
 }
 
+static bool shows_kineto(const char *text) {
+    if (has_key(text, "\"schemaVersion\"") || text_contains(text, "\"ProfilerStep#"))
+        return true;
+    while ((text = find_value(text, "\"cat\"")))
+        if (text_any(text, text_starts, kineto_categories))
+            return true;
+    return false;
+}
+
 static void read_header(const char *text, Header *header) {
-    header->is_kineto =
-        header->is_kineto || text_any(text, has_key, kineto_keys) || text_any(text, text_contains, kineto_categories);
+    header->is_kineto = header->is_kineto || shows_kineto(text);
     if (header->rank == NO_RANK)
         header->rank = find_rank(text);
     if (header->base_ns < 0)

@@ -21,20 +21,20 @@ READABLE = {
     "xprof-gpu-multiworker": ([23128, 23128], "GPU"),
     "xprof-tpu-v6e-inference": ([26723], "TPU"),
 }
-# Other formats: for each run, newest first, its hosts, its format and, where it is published, the events of each host.
+# Other formats: for each run, newest first, its hosts, its format and each host's slices and instants (None: some).
 OTHERS = {
     "localtrace-2019": [("local", "trace_proto", [331])],
-    "pt-2rank": [("sampled_rank-0,sampled_rank-1", "kineto", [4855, 4720])],
-    "pt-h100-qwen": [("Qwen_Qwen1.5-0.5B-Chat__1016005", "kineto", [18221])],
-    "pt-resnet50-2021": [("worker0", "kineto", [71424])] * 2,
-    "pt-v100-ns": [("rank-0.Apr_03_18_51_38", "kineto", [68692])],
+    "pt-2rank": [("sampled_rank-0,sampled_rank-1", "kineto", [4811, 4676])],
+    "pt-h100-qwen": [("Qwen_Qwen1.5-0.5B-Chat__1016005", "kineto", [14532])],
+    "pt-resnet50-2021": [("worker0", "kineto", [52888])] * 2,
+    "pt-v100-ns": [("rank-0.Apr_03_18_51_38", "kineto", [45422])],
     "tf1-timeline-gpu": [
         (f"timeline_{name}", "chrome", None)
         for name in ("03_merged_5_runs", "02_step_2", "02_step_1", "02_step_0", "01")
     ],
-    "tf22-8gpu-missing-metadata": [("ip-172-31-19-241", "chrome", [367])],
-    "tf22-8gpu-tracejson": [("ip-172-31-19-241", "chrome", [1774])],
-    "tf22-cpu-noxplane": [("8c859046be41.ant.amazon.com", "chrome", [816])],
+    "tf22-8gpu-missing-metadata": [("ip-172-31-19-241", "chrome", [256])],
+    "tf22-8gpu-tracejson": [("ip-172-31-19-241", "chrome", [1663])],
+    "tf22-cpu-noxplane": [("8c859046be41.ant.amazon.com", "chrome", [798])],
     "tfprof-resnet": [
         ("profile_100", "tfprof", None),
         ("timeline-1300001", "chrome", None),
