@@ -22,6 +22,12 @@ int64_t pile_number(const char *id, int64_t otherwise) {
     return decimal_integer(text_bytes(id + strcspn(id, "-0123456789")), &number) ? (int64_t)number : otherwise;
 }
 
+bool pile_add_thread(Pile *pile, PileThread thread, uint32_t *index, Error *err) {
+    *index = (uint32_t)pile->threads.count;
+    thread.track = NOT_PLACED;
+    return array_push(&pile->threads, thread, err);
+}
+
 static const char *name_or_id(Arena *arena, const char *name, const char *noun, const char *id) {
     uint64_t number;
     if (*name)

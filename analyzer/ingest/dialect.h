@@ -25,6 +25,9 @@ typedef struct {
     TrackRole role;
 } Placement;
 
+/* Adds a thread that the source does not have, and takes over its events unless it fails. The earlier ones may move. */
+bool pile_add_thread(Pile *pile, PileThread thread, uint32_t *index, Error *err);
+
 /* Under the source's own names, as a host's thread, async work or counters. */
 Placement pile_default_place(const Pile *pile, const PileThread *thread);
 /* Adds the thread's track, and its process if that is new. The names are copied; NULL means that memory ran out. */

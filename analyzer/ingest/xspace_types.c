@@ -2,8 +2,8 @@
 
 #include "analyzer/base/text.h"
 #include "analyzer/base/unpack.h"
+#include "analyzer/ingest/profiler_types.h"
 #include "analyzer/ingest/xspace_costs.h"
-#include "analyzer/model/op_name.h"
 #include "analyzer/model/track_writer.h"
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -32,29 +32,9 @@ static const char *stat_text(Draft *draft, StatKind kind) {
                : "";
 }
 
-static ParsedOp parse_op(Draft *draft, const char *full_name) {
-    ParsedOp parsed;
-    Error err;
-    if (op_name_parse(&draft->arena, full_name, &parsed, &err))
-        return parsed;
-    draft->out_of_memory = true;
-    return (ParsedOp){OP_UNKNOWN, {"", ""}, ""};
-}
-
 static void set_program(Draft *draft, StatKind kind) {
     draft->type.program_id = stats_integer(&draft->stats, kind);
     draft->type.flags |= stats_have(&draft->stats, kind) ? TYPE_HAS_PROGRAM : 0;
-}
-
-/* Its type and origin are filled in from the program, once all the events have been read. */
-static void set_xla_op(Draft *draft, const char *hlo_op) {
-    const char *name = hlo_op;
-    for (const char *next; (next = strstr(name, "::"));)
-        name = next + 2;
-    draft->type.hlo_op = hlo_op;
-    draft->type.op = (OpName){name, "unknown"};
-    draft->type.flags |= TYPE_XLA_OP;
-    set_program(draft, STAT_PROGRAM_ID);
 }
 
 /* Grouping works out which events were eager, so a trace that came grouped has to say so itself. */
@@ -104,14 +84,6 @@ static LinkRule link_rule(const char *name) {
     return RULE_NONE;
 }
 
-static bool is_bookkeeping(const char *name) {
-    return text_any(name, text_equal,
-                    LIST("MemoryAllocation", "MemoryDeallocation", "PrefetchProduce", "PrefetchConsume",
-                         "ParallelInterleaveProduce", "ParallelInterleaveConsume", "ParallelInterleaveInitializeInput",
-                         "ParallelMapProduce", "ParallelMapConsume", "MapAndBatchProduce", "MapAndBatchConsume",
-                         "ParseExampleProduce", "ParseExampleConsume"));
-}
-
 static void describe_root(Draft *draft) {
     EventType *type = &draft->type;
     type->root_level = (int64_t)stats_integer(&draft->stats, STAT_ROOT);
@@ -128,66 +100,30 @@ static void describe_root(Draft *draft) {
         type->flags |= TYPE_NAMED_ROOT;
 }
 
-static void describe_host_op(Draft *draft, const ParsedOp *by_name) {
-    EventType *type = &draft->type;
-    const char *hlo_op = stat_text(draft, STAT_HLO_OP), *tf_op = stat_text(draft, STAT_TF_OP);
-    if (stats_have(&draft->stats, STAT_STAGE_ID) && stats_have(&draft->stats, STAT_STAGE_CATEGORY)) {
-        type->op = (OpName){type->name, stat_text(draft, STAT_STAGE_CATEGORY)};
-        set_program(draft, STAT_STAGE_ID);
-    } else if (*hlo_op && !stats_have(&draft->stats, STAT_CORRELATION_ID)) {
-        set_xla_op(draft, hlo_op); /* With a correlation id it only launches the op, on a GPU. */
-        type->framework_op = tf_op;
-        type->kind = KIND_OP;
-        return;
-    } else if (by_name->family != OP_UNKNOWN) {
-        type->op = by_name->op;
-        type->framework_op = type->name;
-    }
-    if (*type->op.name)
-        type->kind = KIND_OP;
-    if (*tf_op) {
-        type->outer_op = type->op;
-        type->op = parse_op(draft, tf_op).op;
-        type->framework_op = tf_op;
-    }
-}
-
-static StepClass host_class(Draft *draft, const ParsedOp *by_name) {
-    const char *name = draft->type.name;
-    if (draft->type.flags & TYPE_STEP_MARKER ||
-        text_any(name, text_starts, LIST("EagerExecute", "EagerLocalExecute", "EagerKernelExecute", "FunctionRun")))
-        return CLASS_NONE;
-    if ((by_name->family == OP_TENSORFLOW && text_starts(by_name->op.type, "InfeedEnqueue")) ||
-        (by_name->family == OP_COPY && text_equal(by_name->op.type, "MemcpyHToD")))
-        return CLASS_TO_DEVICE;
-    return text_starts_any_case(name, "IteratorGetNext") ? CLASS_INPUT_WAIT : CLASS_HOST;
-}
-
 static void describe_host(Draft *draft) {
     EventType *type = &draft->type;
-    ParsedOp by_name = parse_op(draft, type->name);
     bool correlated = stats_have(&draft->stats, STAT_CORRELATION_ID);
+    bool stage = stats_have(&draft->stats, STAT_STAGE_ID) && stats_have(&draft->stats, STAT_STAGE_CATEGORY);
+    EventFacts facts = {.hlo_op = stat_text(draft, STAT_HLO_OP),
+                        .tf_op = stat_text(draft, STAT_TF_OP),
+                        .stage_category = stage ? stat_text(draft, STAT_STAGE_CATEGORY) : NULL,
+                        .correlated = correlated};
+    OpFamily family = OP_UNKNOWN;
+    Error err;
+    draft->out_of_memory |= !profiler_describe_host(&draft->arena, &facts, type, &family, &err);
+    if (stage || type->flags & TYPE_XLA_OP)
+        set_program(draft, stage ? STAT_STAGE_ID : STAT_PROGRAM_ID);
     draft->info.rule = link_rule(type->name);
-    bool plumbing = correlated || type->flags & TYPE_HIDDEN || text_starts(type->name, "ThreadpoolListener::");
-    type->kind = plumbing ? KIND_OTHER : KIND_ANNOTATION;
-    describe_host_op(draft, &by_name);
-    if (*type->op.name) {
-        type->flags |= TYPE_OP;
-        draft->info.flags |= RAW_OP;
-    }
-    set_eager(draft, by_name.family == OP_TENSORFLOW);
+    draft->info.flags |= type->flags & TYPE_OP ? RAW_OP : 0;
+    set_eager(draft, family == OP_TENSORFLOW);
     if (text_equal(type->name, "EagerExecute")) {
         bool of_op = stats_have(&draft->stats, STAT_IS_FUNCTION) && !stats_integer(&draft->stats, STAT_IS_FUNCTION);
         type->flags |= of_op ? TYPE_OP_CALL : TYPE_FUNCTION_CALL;
         draft->info.flags |= RAW_MARK;
     }
-    if (*type->step_name ||
-        (text_any(type->name, text_starts, LIST("train", "test", "TraceContext")) && !strchr(type->name, '/')))
-        type->flags |= TYPE_STEP_MARKER;
-    type->step_class = host_class(draft, &by_name);
     if (type->step_class == CLASS_HOST && *stat_text(draft, STAT_STAGE_NAME))
         draft->info.flags |= RAW_STAGE;
-    if (correlated && draft->info.rule == RULE_NONE && by_name.family != OP_TENSORFLOW && by_name.family != OP_DATASET)
+    if (correlated && draft->info.rule == RULE_NONE && family != OP_TENSORFLOW && family != OP_DATASET)
         draft->info.flags |= RAW_PAIR_SOURCE;
     if (correlated && stats_have(&draft->stats, STAT_DEVICE_ID) && !text_starts(type->name, "cu")) {
         type->flags |= TYPE_LAUNCH;
@@ -197,87 +133,27 @@ static void describe_host(Draft *draft) {
 
 /* ---- GPUs ---- */
 
-/* CUPTI, older TensorFlow and ROCm each have their own spelling. */
-static StepClass stream_class(const char *name) {
-    if (text_any(name, text_starts_any_case, LIST("MemcpyH2D", "MemcpyHToD", "CopyHostToDevice")))
-        return CLASS_TO_DEVICE;
-    if (text_any(name, text_starts_any_case, LIST("MemcpyD2H", "MemcpyDToH", "CopyDeviceToHost")))
-        return CLASS_FROM_DEVICE;
-    if (text_any(name, text_starts_any_case, LIST("MemcpyD2D", "MemcpyDToD", "MemcpyP2P", "CopyDeviceToDevice")))
-        return CLASS_DEVICE_COPY;
-    return text_starts_any_case(name, "nccl") ? CLASS_COLLECTIVE : CLASS_COMPUTE;
-}
-
-/* By the types of its operands where they were recorded, and otherwise by its name. */
-static bool is_16_bit(Draft *draft) {
-    const char *shapes = stat_text(draft, STAT_SHAPES);
-    return *shapes ? text_contains(shapes, "half") : text_any(draft->type.name, text_contains, LIST("half", "fp16"));
-}
-
 static void describe_stream(Draft *draft) {
     EventType *type = &draft->type;
-    const char *hlo_op = stat_text(draft, STAT_HLO_OP), *jax_op = stat_text(draft, STAT_JAX_OP);
     type->kernel_details = stat_text(draft, STAT_KERNEL_DETAILS);
     type->equation = stat_text(draft, STAT_EQUATION);
     type->hlo_module = stat_text(draft, STAT_HLO_MODULE);
     /* TensorFlow 2.3 and 2.4 have the op in "level 0". */
-    type->framework_op = stat_text(draft, stats_have(&draft->stats, STAT_TF_OP) ? STAT_TF_OP : STAT_OLD_TF_OP);
+    EventFacts facts = {.hlo_op = stat_text(draft, STAT_HLO_OP),
+                        .tf_op = stat_text(draft, stats_have(&draft->stats, STAT_TF_OP) ? STAT_TF_OP : STAT_OLD_TF_OP),
+                        .jax_op = stat_text(draft, STAT_JAX_OP),
+                        .shapes = stat_text(draft, STAT_SHAPES),
+                        .correlated = stats_have(&draft->stats, STAT_CORRELATION_ID),
+                        .is_copy = stats_have(&draft->stats, STAT_COPY_DETAILS),
+                        .is_graph_run = stats_have(&draft->stats, STAT_GRAPH_RUN_ID),
+                        .is_instant = draft->key->instant};
+    Error err;
+    draft->out_of_memory |= !profiler_describe_stream(&draft->arena, &facts, type, &err);
     set_program(draft, STAT_PROGRAM_ID);
-    if (*hlo_op) {
-        set_xla_op(draft, hlo_op);
-        /* JAX gives every kernel the tf_op "XlaModule:". Should the program be missing, `name` says more. */
-        const char *origin = *jax_op ? arena_printf(&draft->arena, "%s:", jax_op) : type->framework_op;
-        draft->out_of_memory |= !origin;
-        type->framework_op = origin;
-    } else if (*type->framework_op) {
-        OpName op = parse_op(draft, type->framework_op).op;
-        type->op = (OpName){op.name, *op.type ? op.type : "unknown"};
-    }
-    set_eager(draft, stats_have(&draft->stats, STAT_CORRELATION_ID));
-
-    StepClass step_class = stream_class(type->name);
-    bool kernel = *type->kernel_details, graph = stats_have(&draft->stats, STAT_GRAPH_RUN_ID);
-    bool copy = stats_have(&draft->stats, STAT_COPY_DETAILS) || text_starts_any_case(type->name, "Memset") ||
-                (step_class != CLASS_COMPUTE && step_class != CLASS_COLLECTIVE);
-    type->kind = kernel || graph || !copy ? KIND_KERNEL : KIND_COPY;
-    step_class = step_class == CLASS_COMPUTE && is_16_bit(draft) ? CLASS_COMPUTE_16 : step_class;
-    type->step_class = stats_have(&draft->stats, STAT_CORRELATION_ID) ? step_class : CLASS_NONE;
-    type->flags |= (*type->op.name ? TYPE_OP : 0) | (kernel || graph ? TYPE_GPU_WORK : 0) |
-                   (kernel && !draft->key->instant ? TYPE_KERNEL_RUN : 0);
+    set_eager(draft, facts.correlated);
 }
 
 /* ---- TPUs ---- */
-
-static StepClass tpu_class(const char *category, bool all_reduce) {
-    static const struct {
-        const char *category;
-        StepClass step_class;
-    } classes[] = {
-        {"infeed", CLASS_INPUT_WAIT},
-        {"outfeed", CLASS_FROM_DEVICE},
-        {"host send", CLASS_HOST_SEND},
-        {"host send-done", CLASS_HOST_SEND},
-        {"host recv", CLASS_HOST_RECV},
-        {"host recv-done", CLASS_HOST_RECV},
-        {"send", CLASS_DEVICE_COPY},
-        {"send-done", CLASS_DEVICE_COPY},
-        {"recv", CLASS_DEVICE_COPY},
-        {"recv-done", CLASS_DEVICE_COPY},
-        {"megacore fusion", CLASS_PEER_WAIT},
-        {"async-done", CLASS_PEER_WAIT},
-        {"sparsecorev0 infeed", CLASS_SPARSE_IN},
-        {"sparsecorev0 outfeed", CLASS_SPARSE_OUT},
-        {"all-reduce", CLASS_COLLECTIVE},
-        {"all-reduce fusion", CLASS_COLLECTIVE},
-        {"all-to-all", CLASS_COLLECTIVE},
-    };
-    for (size_t i = 0; i < COUNT_OF(classes); i++)
-        if (text_equal(category, classes[i].category))
-            return classes[i].step_class;
-    bool collective =
-        text_any(category, text_starts, LIST("all-reduce", "all-gather", "reduce-scatter", "collective-"));
-    return all_reduce || collective ? CLASS_OTHER_COLLECTIVE : CLASS_COMPUTE;
-}
 
 static void describe_tpu_op(Draft *draft, const Contrail__XEventMetadata *metadata) {
     draft->details = (OpDetails){.deduplicated_name = stat_text(draft, STAT_DEDUPLICATED_NAME),
@@ -305,7 +181,8 @@ static void describe_tpu(Draft *draft, const EventName *name) {
     draft->info.flags |= RAW_OP;
     if (!stats_have(&draft->stats, STAT_PROGRAM_ID) || !stats_integer(&draft->stats, STAT_SYMBOL_ID))
         return;
-    type->step_class = tpu_class(stat_text(draft, STAT_HLO_CATEGORY), stats_have(&draft->stats, STAT_ALL_REDUCE_ID));
+    type->step_class =
+        profiler_tpu_class(stat_text(draft, STAT_HLO_CATEGORY), stats_have(&draft->stats, STAT_ALL_REDUCE_ID));
     /* A SparseCore's ops run inside a TensorCore op, which has their time already. */
     if (!tensor_core)
         return;
@@ -351,7 +228,7 @@ static void describe(Draft *draft, const EventName *name) {
         type->value_name = clean(draft, tables_stat_name(draft->line->tables, draft->key->counter_name_id));
         return;
     }
-    type->flags |= is_bookkeeping(type->name) ? TYPE_HIDDEN : 0;
+    type->flags |= profiler_is_bookkeeping(type->name) ? TYPE_HIDDEN : 0;
     type->flags |= stats_have(&draft->stats, STAT_ENERGY) ? TYPE_HAS_ENERGY : 0;
     type->flags |= stats_have(&draft->stats, STAT_OFFLOAD_ID) ? TYPE_OFFLOAD : 0;
     type->flags |= stats_integer(&draft->stats, STAT_ASYNC) || draft->key->repeats ? TYPE_ASYNC : 0;
