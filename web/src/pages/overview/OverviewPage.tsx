@@ -118,7 +118,7 @@ function TopOps({ page, report }: { page: PageProps; report: Answer }) {
                 <OpName page={page} op={op} />
                 {op.framework_op !== op.name && <span class="muted">{op.framework_op}</span>}
               </td>
-              <td class="muted">{op.type}</td>
+              <td class="muted">{op.type !== op.name && op.type}</td>
               <td>{showNumber(numberOf(op.occurrences))}</td>
               <td>{showTime(numberOf(op.self_ps))}</td>
               <td>

@@ -17,15 +17,17 @@ async function load(scope: Scope, signal: AbortSignal) {
   return { report, measures: measuresOf(report) };
 }
 
-function specOf({ suffix, side }: Measure, format: string, rootPath: string): TableSpec {
-  const hasRun = (row: Values) => row.path !== rootPath && numberOf(row.total_ps) > 0;
+function specOf({ suffix, side }: Measure, format: string, root: Values): TableSpec {
+  const hasRun = (row: Values) => row.path !== root.path && numberOf(row.total_ps) > 0;
   // PyTorch's ops are named without the ranges around them, so only an op's own row can be looked up there.
   const related = (row: Values): Related[] => {
     if (!hasRun(row) || (format === "kineto" && numberOf(row.self_occurrences) === 0)) return [];
     const [title, filter] = format === "kineto" ? ["This op in all scopes", row.name] : ["Its ops", row.path];
     return [{ title, page: "ops", fields: { filter: textOf(filter), side } }];
   };
-  const count = suffix === "occurrences" ? [] : ["total_occurrences"];
+  // Outside a graph, a count adds up the ops of the host and their work on devices, so it suits neither alone.
+  const isMixed = side && root.total_nodes === undefined && root.total_host_ps !== 0 && root.total_device_ps !== 0;
+  const count = suffix === "occurrences" || isMixed ? [] : ["total_occurrences"];
   return {
     label: "Scopes",
     shown: ["name", `total_${suffix}`, "share_pct", `self_${suffix}`, ...count, "type", "shape"],
@@ -56,7 +58,7 @@ function ScopeViews({ page, report, measures, measure }: ScopesProps) {
   const scopes = useMemo(() => readScopes(report, measure), [report, measure]);
   const zoom = useMemo(() => findScope(scopes, fields.zoom), [scopes, fields.zoom]);
   const shown = useMemo(() => subtreeOf(scopes, zoom), [scopes, zoom]);
-  const spec = useMemo(() => specOf(measure, format, textOf(cellOf(scopes, 0, "path"))), [measure, format, scopes]);
+  const spec = useMemo(() => specOf(measure, format, valuesOf(scopes.table, scopes.table.rows[0] ?? [])), [measure, format, scopes]);
   const zoomTo = useCallback(
     (place: number) => {
       const path = place > 0 ? textOf(cellOf(scopes, place, "path")) : undefined;
