@@ -1,7 +1,7 @@
 #include "analyzer/ingest/run_metadata.h"
 
 #include "analyzer/ingest/read.h"
-#include "analyzer/ingest/tf_wire.h"
+#include "analyzer/ingest/tf_steps.h"
 
 /* A name, and then a start in microseconds or nanoseconds. */
 static bool is_node_run(Bytes head) {
@@ -38,4 +38,19 @@ static bool recognizes(const File *file, Bytes head) {
     return run_metadata_has_runs(head) || is_step_stats(head);
 }
 
-const Reader reader_run_metadata = {"run_metadata", recognizes, NULL};
+static bool fill(TfImport *import, Error *err) {
+    TfSteps steps = {.import = import};
+    Extent file = tf_whole_file(import);
+    Bytes head;
+    bool ok = wire_file_read(&import->wire, (Extent){0, min_size(file.end, READ_HEAD_BYTES)}, &head, err) &&
+              (run_metadata_has_runs(head) ? tf_steps_read : tf_steps_read_stats)(&steps, file, 0, err) &&
+              tf_steps_finish(&steps, err);
+    tf_steps_free(&steps);
+    return ok;
+}
+
+static bool read_file(const File *file, TraceBuilder *builder, Progress progress, Error *err) {
+    return tf_import(file, builder, progress, "run_metadata", fill, err);
+}
+
+const Reader reader_run_metadata = {"run_metadata", recognizes, read_file};

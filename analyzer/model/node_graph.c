@@ -51,3 +51,13 @@ void node_graph_free(NodeGraph *graph) {
     map_free(&graph->frame_by_key);
     arena_free(&graph->text);
 }
+
+void node_cost_add(NodeCost *sum, const NodeCost *added) {
+    sum->runs = count_add(sum->runs, added->runs);
+    sum->host_ps = count_add(sum->host_ps, added->host_ps);
+    sum->device_ps = count_add(sum->device_ps, added->device_ps);
+    sum->requested_bytes = count_add(sum->requested_bytes, added->requested_bytes);
+    sum->peak_bytes = count_add(sum->peak_bytes, added->peak_bytes);
+    sum->residual_bytes = count_add(sum->residual_bytes, added->residual_bytes);
+    sum->output_bytes = count_add(sum->output_bytes, added->output_bytes);
+}

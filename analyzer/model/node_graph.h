@@ -75,3 +75,4 @@ static inline int64_t count_multiply(int64_t a, int64_t b) {
     int64_t product;
     return __builtin_mul_overflow(max_i64(a, 0), max_i64(b, 0), &product) ? INT64_MAX : product;
 }
+void node_cost_add(NodeCost *sum, const NodeCost *added);

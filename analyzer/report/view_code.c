@@ -51,7 +51,7 @@ static const ListedNode *forward_node(const Calls *calls, const NodeList *list, 
 }
 
 static bool place(Calls *calls, const NodeList *list, const ListedNode *node, Error *err) {
-    const ListedNode *forward = forward_node(calls, list, node);
+    const ListedNode *forward = node->frame_id == NO_FRAME ? NULL : forward_node(calls, list, node);
     uint32_t branch = forward ? branch_of(&calls->backward, node->host, forward->frame_id)
                               : branch_of(&calls->forward, node->host, node->frame_id);
     Bytes stackless = text_bytes("(no stack)");
