@@ -7,7 +7,7 @@
 #include "analyzer/ingest/json_scan.h"
 
 /* A thread's events come from a few places in the file at once: PyTorch writes ops, Python calls and launches apart. */
-enum { KEPT_BLOBS = 8, PACK_LEVEL = 1 };
+enum { KEPT_BLOBS = 8, PACK_LEVEL = -1 };
 
 bool copies_pack(CopyPacker *packer, const Buffer *text, Error *err) {
     size_t room = ZSTD_compressBound(text->size);

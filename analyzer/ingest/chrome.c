@@ -192,7 +192,9 @@ static bool report(const Document *document, TraceBuilder *builder, Error *err) 
             "the JSON%s has no trace event, which is an object with a \"ph\"; it is corrupt, or is no trace",
             byte_note(document));
     if (!document->has_event_list)
-        return error_at(err, ERROR_UNSUPPORTED, 0, "it is JSON, but has no list \"traceEvents\", so it is no trace");
+        return error_at(err, ERROR_UNSUPPORTED, 0,
+                        "it is JSON, but has no list \"traceEvents\", so it is no trace; events that stand a line each "
+                        "need [ and ] around them");
     char message[256];
     snprintf(message, sizeof message,
              "The file is cut off at byte %" PRIu64

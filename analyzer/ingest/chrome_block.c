@@ -114,6 +114,10 @@ static Outcome take_member(ChromeBlock *block, Error *err) {
         block->place = AT_END;
         return GO_ON;
     }
+    if (scan->text[at] == '[' || scan->text[at] == '{') { /* A second document, after a bare list. */
+        block->place = AT_END;
+        return GO_ON;
+    }
     if (!chrome_member_parse(scan, at, &key, &value))
         return step_over_damage(block, at);
     note_repairs(block, at);

@@ -27,7 +27,11 @@ static bool keep(ChromeCollector *collector, const JsonScan *scan, JsonValue val
 static bool find_thread(ChromeCollector *collector, const ChromeEvent *event, uint32_t *index, Error *err) {
     ChromeThread thread = chrome_event_thread(event);
     Bytes ids[2];
-    return decode(collector, event->scan, (JsonValue[]){thread.pid, thread.tid}, 2, ids, err) &&
+    JsonValue values[] = {thread.pid, thread.tid};
+    for (JsonValue *id = values; id < values + COUNT_OF(values); id++) /* Tools that have only doubles write "7.0". */
+        if (id->kind == JSON_NUMBER && id->size > 2 && memcmp(event->scan->text + id->at + id->size - 2, ".0", 2) == 0)
+            id->size -= 2;
+    return decode(collector, event->scan, values, COUNT_OF(values), ids, err) &&
            pile_thread(collector->pile, ids[0], ids[1], thread.lane, index, err);
 }
 
@@ -107,7 +111,8 @@ static bool take_metadata(ChromeCollector *collector, const ChromeEvent *event, 
                         : text_is(what, "process_name") ? &process->name
                         : text_is(what, "thread_name")  ? &thread->name
                                                         : NULL;
-    return !text || !chrome_has_arg(event, key) || keep(collector, event->scan, event->by_key[key], text, err);
+    return !text || !chrome_has_arg(event, key) || event->by_key[key].kind == JSON_WORD ||
+           keep(collector, event->scan, event->by_key[key], text, err);
 }
 
 /* The `name` of the first object in the list. */

@@ -143,7 +143,9 @@ static ALWAYS_INLINE bool ends_word(uint8_t byte) {
 
 /* The end of the number at `first`, or `first` if there is none. */
 static ALWAYS_INLINE size_t number_end(const uint8_t *text, size_t first) {
-    size_t digits = first + (text[first] == '-'), at = skip_digits(text, digits);
+    size_t digits = first, at = skip_digits(text, first);
+    if (UNLIKELY(at == first) && text[first] == '-')
+        at = skip_digits(text, ++digits);
     if (at == digits)
         return first;
     if (text[at] == '.')
@@ -181,19 +183,24 @@ static bool skip_array(JsonScan *scan) {
     return ok;
 }
 
+/* Not inlined, so that a number costs no saving of registers. */
+static __attribute__((noinline)) bool take_rarer_value(JsonScan *scan, JsonValue *value) {
+    size_t first = scan->at;
+    if ((scan->text[first] | 0x20) != '{')
+        return take_word(scan, value);
+    JsonKind kind = scan->text[first] == '{' ? JSON_OBJECT : JSON_ARRAY;
+    if (!(kind == JSON_OBJECT ? skip_object(scan) : skip_array(scan)))
+        return false;
+    *value = (JsonValue){(uint32_t)first, (uint32_t)(scan->at - first), kind};
+    return true;
+}
+
 bool json_other_value(JsonScan *scan, JsonValue *value) {
     size_t first = scan->at, end = number_end(scan->text, first);
-    JsonKind kind = JSON_NUMBER;
-    if (LIKELY(end != first)) {
-        scan->at = end;
-    } else {
-        if ((scan->text[first] | 0x20) != '{')
-            return take_word(scan, value);
-        kind = scan->text[first] == '{' ? JSON_OBJECT : JSON_ARRAY;
-        if (!(kind == JSON_OBJECT ? skip_object(scan) : skip_array(scan)))
-            return false;
-    }
-    *value = (JsonValue){(uint32_t)first, (uint32_t)(scan->at - first), kind};
+    if (UNLIKELY(end == first))
+        return take_rarer_value(scan, value);
+    scan->at = end;
+    *value = (JsonValue){(uint32_t)first, (uint32_t)(end - first), JSON_NUMBER};
     return true;
 }
 

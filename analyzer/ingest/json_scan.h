@@ -71,6 +71,12 @@ static ALWAYS_INLINE size_t json_next_mark(const uint8_t *marks, size_t at) {
 
 /* Moves to the next byte that is not blank, and returns it; 0 at the end. */
 static ALWAYS_INLINE uint8_t json_peek(JsonScan *scan) {
+    /* The CPU guesses these two branches, and so need not wait for the search, which is only for indentation. */
+    const uint8_t *next = scan->text + scan->at;
+    if (next[0] > ' ')
+        return next[0];
+    if (next[0] == ' ' && next[1] > ' ')
+        return scan->at++, next[1];
     scan->at = json_next_mark(scan->solids, scan->at);
     return scan->text[scan->at];
 }
@@ -114,7 +120,7 @@ static ALWAYS_INLINE bool json_key(JsonScan *scan, JsonValue *key) {
         return json_fail(scan);
     if (UNLIKELY(!json_string(scan, STRING_KEY, key)))
         return false;
-    if (UNLIKELY(scan->text[scan->at] != ':' && json_peek(scan) != ':'))
+    if (UNLIKELY(json_peek(scan) != ':'))
         return json_fail(scan);
     scan->at++;
     return true;
@@ -131,7 +137,7 @@ static ALWAYS_INLINE bool json_enter(JsonScan *scan, uint8_t closer, bool *more)
 
 /* After an item: takes the comma, or the closing bracket. */
 static ALWAYS_INLINE bool json_advance(JsonScan *scan, uint8_t closer, bool *more) {
-    if (LIKELY(scan->text[scan->at] == ',') || json_peek(scan) == ',') {
+    if (json_peek(scan) == ',') {
         scan->at++;
         if (LIKELY(json_peek(scan) != closer))
             return *more = true;

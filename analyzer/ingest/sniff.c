@@ -34,12 +34,18 @@ static const char *other_format(Bytes head) {
         size_t size;
         const char *what;
     } formats[] = {
-        {"\x1f\x8b", 2, "it is compressed with gzip; if it holds an XSpace, unpack it first"},
+        {"\x1f\x8b", 2,
+         "it is compressed with gzip, but holds no JSON in UTF-8; if it holds an XSpace, unpack it first"},
         {"\x28\xb5\x2f\xfd", 4, "it is compressed with zstd; unpack it first"},
         {"PK\x03\x04", 4, "it is a zip archive; unpack it first"},
         {"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f", 8, "it is a Riegeli file (.xplane.riegeli), which Contrail does not read"},
         {"\xff\xfe", 2, "it is text in UTF-16 or UTF-32; save it as UTF-8"},
         {"\xfe\xff", 2, "it is text in UTF-16; save it as UTF-8"},
+        {"BZh", 3, "it is compressed with bzip2; unpack it first"},
+        {"\xfd"
+         "7zXZ",
+         5, "it is compressed with xz; unpack it first"},
+        {"{\0", 2, "it is text in UTF-16; save it as UTF-8"},
         {"SQLite format 3", 15, "it is a SQLite database"},
         {"version https://git-lfs", 23, "it is a Git LFS pointer; run `git lfs pull` to get the trace"},
         {"\0\0\0\0\0\0\0\0", 8, "it starts with zeros, as a file does whose download or write did not finish"},

@@ -129,10 +129,11 @@ def test_flows_link_slices(contrail, logdir):
 def test_metadata_names_processes_and_threads_with_ids_of_either_type(contrail, logdir):
     events = [
         complete("a", 0, 9, pid="5", tid=6, cat="io"),
-        complete("b", 1, 1, pid=5, tid="6"),
+        complete("b", 1, 1, pid=5.0, tid="6"),
         complete("c", 2, 1, pid="loader", tid="main"),
         complete("d", 3, 1, pid=9, tid=8),
         metadata("process_name", 5, name="trainer"),
+        metadata("process_name", 9, name=None),
         metadata("thread_name", "5", 6, name="步骤"),
     ]
     sql = "SELECT name, process, thread, depth, category FROM events ORDER BY 1"

@@ -69,6 +69,7 @@ def test_broken_arguments_are_read_and_counted(contrail, logdir):
         (b'[%s,{"ph" \0\0\0\0 2},%s]', "damaged_event"),
         (b'{"user": {"a" 1}, "traceEvents":[%s,%s]}', "damaged_event"),
         (b'{"traceEvents":[%s,%s]} done', "trailing_text"),
+        (b'[%s,%s]\n[{"ph":"i","ts":1}]', "trailing_text"),
     ],
 )
 def test_broken_documents_are_read_and_counted(contrail, logdir, text, kind):
