@@ -381,7 +381,7 @@ def test_an_empty_page_says_why_and_how_to_capture(tab, server):
     tab.button("TensorFlow").click()
     expect(empty.locator("pre")).to_contain_text("device_tracer_level=1")
     tab.button("PyTorch").click()
-    expect(empty).to_contain_text("does not read the trace JSON of torch.profiler yet")
+    expect(empty.locator("pre")).to_contain_text("torch.profiler.profile(")
 
 
 def test_a_failed_request_shows_its_message_and_a_retry_succeeds(tab, server, logs):

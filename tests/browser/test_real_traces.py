@@ -1,10 +1,18 @@
 """Traces from real profilers open, and a slice that SQL finds is where the page draws it."""
 
+from urllib.parse import urlencode
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser.timeline import to_ps
 from tests.support.paths import FIXTURES
+
+REFUSALS = {
+    "old-tpu-demo": "only finished results",
+    "xprof-tpu-utf8-mangled": "UTF-8",
+    "tfprof-resnet/timeline_cifar10": "no events",
+}
 
 
 def check_longest_slice(timeline, contrail, path, condition):
@@ -39,3 +47,26 @@ def test_published_device_traces(timeline, contrail, shared_traces, folder, cond
 def test_a_failed_capture_warns(timeline, contrail, shared_traces):
     timeline.open(contrail.serve(shared_traces / "tf28-windows-cupti-error"))
     expect(timeline.warnings).to_contain_text("CUPTI", ignore_case=True)
+
+
+def test_every_published_run_opens_or_says_why_not(tab, module_contrail, shared_traces):
+    server = module_contrail.serve(shared_traces)
+    runs = server.get("api/runs").json()["runs"]
+    folders = {path.name for path in shared_traces.iterdir() if path.is_dir()}
+    assert {run["name"].partition("/")[0] for run in runs} == folders
+    tab.expects_failed_requests = True
+    tab.visit(server, page="sql")
+    refusals = {}
+    for run in runs:
+        tab.page.evaluate("fragment => location.hash = fragment", urlencode({"run": run["name"]}))
+        expect(tab.page).to_have_title(f"Overview · {run['name']} · Contrail")
+        expect(tab.page.locator(".lead").or_(tab.alert)).to_be_visible()
+        if tab.alert.count():
+            refusals[run["name"].partition("/")[0]] = tab.alert.text_content()
+            continue
+        tab.page.get_by_role("link", name="Timeline", exact=True).dispatch_event("click")
+        expect(tab.page.locator(".timeline[aria-busy=false]").or_(tab.alert)).to_be_visible()
+        if tab.alert.count():
+            refusals[run["name"]] = tab.alert.text_content()
+    assert refusals.keys() == REFUSALS.keys(), refusals
+    assert all(words in refusals[name] for name, words in REFUSALS.items()), refusals

@@ -6,42 +6,38 @@ from collections import Counter, defaultdict
 
 import pytest
 
+from tests.support import chrome
+from tests.support.chrome import US, annotation, op
 from tests.support.paths import FIXTURES
 
-US = 10**6
 HELPERS = ("aten::empty", "aten::new_empty", "aten::resize_")
-
-
-def op(name, ts, dur, cat="cpu_op", tid=1):
-    return {"ph": "X", "cat": cat, "name": name, "pid": 9, "tid": tid, "ts": ts, "dur": dur}
 
 
 def memory(ts, size, addr=None, allocated=None, reserved=None, device=(1, 0), tid=1):
     args = {"Device Type": device[0], "Device Id": device[1], "Bytes": size}
     args |= {"Addr": addr, "Total Allocated": allocated, "Total Reserved": reserved}
     args = {key: value for key, value in args.items() if value is not None}
-    return {"ph": "i", "s": "t", "name": "[memory]", "pid": 9, "tid": tid, "ts": ts, "args": args}
+    return chrome.event("i", "[memory]", ts, tid=tid, args=args)
 
 
 def write(logdir, events, gpu_bytes=(10_000, 10_000)):
     devices = [{"id": at, "name": "A100", "totalGlobalMem": size} for at, size in enumerate(gpu_bytes)]
-    trace = {"schemaVersion": 1, "traceEvents": events, "deviceProperties": devices}
-    (logdir / "worker.pt.trace.json").write_text(json.dumps(trace))
+    chrome.write(logdir, events, "worker.pt.trace.json", schemaVersion=1, deviceProperties=devices)
     return logdir
 
 
 def training():
     """1,000 bytes are from before the trace, and a block of step 1 is still alive at the peak in step 2."""
     return [
-        op("ProfilerStep#1", 0, 100, "user_annotation"),
-        op("forward", 5, 60, "user_annotation"),
+        annotation("ProfilerStep#1", 0, 100),
+        annotation("forward", 5, 60),
         op("aten::linear", 10, 40),
         op("aten::addmm", 12, 30),
         op("aten::empty", 14, 4),
         memory(15, 512, addr=1, allocated=1512, reserved=2000),
         op("aten::empty_strided", 70, 4),
         memory(71, 64, addr=2**63 + 5, allocated=64, reserved=0, device=(0, -1)),
-        op("ProfilerStep#2", 100, 100, "user_annotation"),
+        annotation("ProfilerStep#2", 100, 100),
         memory(110, 256, addr=2, allocated=1768, reserved=2000),
         op("aten::mm", 120, 20, tid=2),
         memory(125, 1024, addr=3, allocated=2792, reserved=4000, tid=2),
@@ -104,7 +100,7 @@ def test_the_plugins_table_has_the_blocks_of_every_step(contrail, logdir):
 
 
 def test_an_old_file_gives_a_least_peak_and_says_what_is_a_guess(contrail, logdir):
-    events = [op(name, 10 * at, 9, "Operator") for at, name in enumerate(("first", "second", "third"))]
+    events = [op(name, 10 * at, 9, cat="Operator") for at, name in enumerate(("first", "second", "third"))]
     events += [memory(1, 100), memory(11, 100), memory(12, -100), memory(21, 300), memory(40, -50, tid=2)]
     report = contrail.report(write(logdir, events), "memory")
     assert [(row["op_name"], row["total_bytes"], row["peak_bytes"]) for row in report["rows"]] == [
@@ -128,7 +124,7 @@ def test_events_without_a_size_are_passed_over_and_huge_ones_do_not_overflow(con
 def test_an_empty_view_says_why_in_the_words_of_the_format(contrail, logdir):
     assert "profile_memory=True" in contrail("report", write(logdir, training()[:3]), "--view", "memory").stdout
     plain = logdir / "plain.json"
-    plain.write_text(json.dumps([op("MemoryAllocation", 0, 1, "") | {"args": {"bytes_allocated": 5}}]))
+    plain.write_text(json.dumps([op("MemoryAllocation", 0, 1, cat="") | {"args": {"bytes_allocated": 5}}]))
     assert "this trace is neither" in contrail("report", plain, "--view", "memory").stdout
 
 
