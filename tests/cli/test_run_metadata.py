@@ -141,7 +141,7 @@ def test_skipped_runs_are_counted(contrail, logdir):
     runs = device(CPU, run("a", 0, 5, "Relu()"), run("b", None, 5, "Relu()")), device(GPU, run("a", 9, 7, "Relu()"))
     path = write(logdir, run_metadata(*runs))
     assert contrail.rows(path, "SELECT name, host_ps FROM node_steps") == [("a", 5 * US)]
-    (untimed, stray) = (issue for issue in issues(contrail, path) if issue[:2] == ("skipped_runs", 1))
+    stray, untimed = sorted(issue for issue in issues(contrail, path) if issue[:2] == ("skipped_runs", 1))
     assert "no start time" in untimed[2] and "several devices" in stray[2]
 
 

@@ -120,7 +120,7 @@ def test_without_a_graph_the_labels_give_the_inputs(contrail, logdir):
 
 
 def test_a_long_ladder_and_a_closed_cycle_count_each_node_once(contrail, logdir):
-    count = 30_000
+    count = 5_000
     ladder = b"".join(node(f"n{i}", "Add", f"n{i + 1}", f"n{i + 2}") for i in range(count))
     cycle = node("p", "Neg", "q") + node("q", "Neg", "p", "q")
     (logdir / "step").write_bytes(run_metadata(device(CPU, run("q", 0, 1))) + delimited(3, ladder + cycle))

@@ -118,7 +118,8 @@ def compare(contrail: Contrail, path: Path, view: str, options: Options, theirs:
         assert [row[column] for row in ours if row["depth"] == 1] == [
             row.get(column, 0) for row in theirs if row["depth"] == 1
         ]
-        our_rows, their_rows = (sorted(rows, key=lambda row: row[0]) for rows in (our_rows, their_rows))
+    if "order_by" in options or view == "code":  # There siblings may also share a name.
+        our_rows, their_rows = (sorted(rows, key=repr) for rows in (our_rows, their_rows))
     assert our_rows == their_rows
 
 
