@@ -152,6 +152,7 @@ typedef struct {
     int64_t dur_ps;
     const Arg *args; /* Not ARG_BYTES. */
     size_t arg_count;
+    uint64_t plain_keys; /* A bit for each ArgKey that is only an argument here, and no trait. */
 } PileSlice;
 bool pile_add_slice(Pile *pile, const PileSlice *slice, Error *err);
 

@@ -3,6 +3,9 @@
 
 #include "analyzer/base/util.h"
 
+/* TensorFlow's own limit. A longer shape counts as unknown. */
+enum { MOST_DIMENSIONS = 254 };
+
 typedef struct {
     const int64_t *sizes; /* NULL if not even the rank is known. A size is -1 if it is unknown. */
     size_t rank;

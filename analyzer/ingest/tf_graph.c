@@ -68,7 +68,7 @@ static bool add_input(TfGraph *graph, Definition *definition, Bytes text, Error 
 
 static bool keep_shape(TfGraph *graph, const Contrail__TfShape *source, TensorShape *shape, Error *err) {
     *shape = (TensorShape){0};
-    if (!source || source->unknown_rank)
+    if (!source || source->unknown_rank || source->n_dimensions > MOST_DIMENSIONS)
         return true;
     int64_t *sizes = arena_new(&graph->arena, int64_t, source->n_dimensions + 1);
     if (!sizes)

@@ -30,6 +30,7 @@ bool tf_import(const File *file, TraceBuilder *builder, Progress progress, const
               pile_finish(&import.pile, format, progress, err);
     pile_free(&import.pile);
     wire_file_free(&import.wire);
+    map_free(&import.numbered_steps);
     arena_free(&import.scratch);
     return ok;
 }
@@ -150,9 +151,14 @@ bool tf_add_run(TfImport *import, const TfRun *run, Error *err) {
         args[count++] = (Arg){"requested_bytes", ARG_INT, .integer = run->requested_bytes};
     if (run->output_bytes)
         args[count++] = (Arg){"output_bytes", ARG_INT, .integer = run->output_bytes};
-    PileSlice slice = {run->thread, run->type, "Op", {run->start_ns, 0}, run->dur_ps, args, count};
+    /* One label tells the dialect a step's number. If all did, there would be one for each node in each step. */
+    uint64_t key = (uint64_t)run->thread << 32 | (uint32_t)run->step_id;
+    bool tells =
+        run->start_ns != PILE_NO_TIME && run->dur_ps >= 0 && map_get(&import->numbered_steps, key) == MAP_MISSING;
+    PileSlice slice = {run->thread, run->type, "Op",  {run->start_ns, 0},
+                       run->dur_ps, args,      count, (uint64_t)!tells << KEY_STEP_NUM};
     import->run_count++;
-    return pile_add_slice(&import->pile, &slice, err);
+    return pile_add_slice(&import->pile, &slice, err) && (!tells || map_put(&import->numbered_steps, key, 0, err));
 }
 
 const char *tf_type_from_name(const char *name) {

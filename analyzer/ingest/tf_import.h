@@ -15,6 +15,7 @@ typedef struct {
     uint64_t reported_bytes;
     Arena scratch; /* Lasts for the message at hand. */
     int64_t run_count;
+    Map numbered_steps; /* By thread and step id. */
     int64_t cut_offset; /* Of the innermost field that runs past the end of the file, or -1. */
 } TfImport;
 

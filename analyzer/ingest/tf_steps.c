@@ -1,33 +1,17 @@
 #include "analyzer/ingest/tf_steps.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 
 #include "analyzer/base/text.h"
-
-/* What the time on a "device" of a StepStats counts as. Those that repeat others count as nothing. */
-typedef enum { COUNTS_NOTHING, COUNTS_HOST, COUNTS_ALL_KERNELS, COUNTS_STREAM } DeviceRole;
+#include "analyzer/ingest/tf_devices.h"
 
 typedef struct {
     TfSteps *steps;
     int64_t step_num;
     bool has_all_kernels; /* So the numbered streams only repeat them. */
     Buffer device, lower_device;
-    DeviceRole role;
+    DeviceRow row;
 } Reading;
-
-static DeviceRole role_of(const char *device) {
-    const char *last = strrchr(device, '/'), *colon = strrchr(device, ':');
-    if (text_contains(device, "stream:all"))
-        return COUNTS_ALL_KERNELS;
-    last = last ? last + 1 : device;
-    if (text_starts(last, "stream:"))
-        return isdigit((uint8_t)last[strlen("stream:")]) && !text_contains(last, "memcpy") ? COUNTS_STREAM
-                                                                                           : COUNTS_NOTHING;
-    bool is_numbered = colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")];
-    return is_numbered && (text_starts(last, "device:") || fnmatch("[cg]pu:*", last, 0) == 0) ? COUNTS_HOST
-                                                                                              : COUNTS_NOTHING;
-}
 
 static bool start_device(Reading *reading, Extent device, Error *err) {
     Bytes name;
@@ -38,7 +22,7 @@ static bool start_device(Reading *reading, Extent device, Error *err) {
     const char *clean = text_clean_copy(&reading->steps->import->scratch, name);
     for (const char *at = clean; at && *at; at++)
         buffer_putc(&reading->lower_device, (char)tolower((uint8_t)*at));
-    reading->role = role_of(buffer_text(&reading->lower_device));
+    reading->row = tf_device_parse(buffer_text(&reading->lower_device)).row;
     return (clean && !reading->device.failed && !reading->lower_device.failed) || error_memory(err);
 }
 
@@ -88,11 +72,13 @@ static NodeCost memory_of(const Contrail__TfNodeRun *run) {
     return cost;
 }
 
+static bool is_on_host(const Reading *reading) { return reading->row == ROW_EXECUTOR || reading->row == ROW_LAUNCHER; }
+
 /* The executor's start and the transfers between tasks or to a GPU are on the timeline, but are no nodes. */
 static bool is_node(const Reading *reading, const TfRun *run) {
-    if (reading->role == COUNTS_HOST)
+    if (is_on_host(reading))
         return !text_equal(run->name, "_SOURCE") && !text_equal(run->name, "RecvTensor");
-    return (reading->role == COUNTS_ALL_KERNELS || (reading->role == COUNTS_STREAM && !reading->has_all_kernels)) &&
+    return (reading->row == ROW_KERNELS || (reading->row == ROW_STREAM && !reading->has_all_kernels)) &&
            !text_starts_any_case(run->name, "memcpy") && !text_starts_any_case(run->type, "memcpy");
 }
 
@@ -126,7 +112,7 @@ static bool count_run(Reading *reading, const Contrail__TfNodeRun *source, const
     bool is_better = !*node->type || (run->inputs && !text_equal(node->type, run->type) && !*node->device);
     if (is_better && !node_graph_keep(graph, text_bytes(run->type), &node->type, err))
         return false;
-    if (reading->role != COUNTS_HOST)
+    if (!is_on_host(reading))
         return add_cost(steps, run, index, &(NodeCost){.device_ps = op_time_ps(source)}, err);
     if (*node->device && !text_equal(node->device, device)) {
         steps->stray_runs++;
@@ -182,7 +168,7 @@ static bool survey_device(void *context, Extent device, Error *err) {
     Reading *reading = context;
     if (!start_device(reading, device, err))
         return false;
-    reading->has_all_kernels |= reading->role == COUNTS_ALL_KERNELS;
+    reading->has_all_kernels |= reading->row == ROW_KERNELS;
     return true;
 }
 

@@ -24,6 +24,9 @@ static bool recognizes(const File *file, Bytes head) {
     return false;
 }
 
+/* Of a path or a function's name, which each frame that has it copies. */
+enum { MOST_STRING_BYTES = 4096 };
+
 /* Runs come by node, and steps are counted in order, so they wait until all are known. */
 typedef struct {
     uint32_t node, thread;
@@ -60,8 +63,9 @@ static const char *get_text(const Dump *dump, const Map *map, uint64_t key, cons
 static bool take_string(void *context, const void *message, Error *err) {
     Dump *dump = context;
     const Contrail__TfText *entry = message;
+    Bytes start = {entry->value.data, min_size(entry->value.len, MOST_STRING_BYTES)};
     const char *text;
-    return node_graph_keep(dump->import->graph, unpack_bytes(entry->value), &text, err) &&
+    return node_graph_keep(dump->import->graph, start, &text, err) &&
            put_text(dump, &dump->string_by_id, (uint64_t)entry->key, text, err);
 }
 
@@ -99,7 +103,9 @@ static bool keep_tags(NodeGraph *graph, const Contrail__TfprofNode *source, Grap
 }
 
 /* A dump gives a scalar the shape [1], and an unknown rank no dimensions. */
-static TensorShape shape_of(const int64_t *sizes, size_t rank) { return (TensorShape){rank ? sizes : NULL, rank}; }
+static TensorShape shape_of(const int64_t *sizes, size_t rank) {
+    return (TensorShape){rank && rank <= MOST_DIMENSIONS ? sizes : NULL, rank};
+}
 
 static bool describe_node(Dump *dump, const Contrail__TfprofNode *source, GraphNode *node, Error *err) {
     NodeGraph *graph = dump->import->graph;

@@ -63,8 +63,12 @@ def test_a_capture_is_found_under_any_name(contrail, logdir, path, format_name, 
     shutil.copy(path, logdir / "notes")
     assert contrail.value(logdir, "SELECT format FROM hosts") == format_name
     assert contrail.rows(logdir, "SELECT DISTINCT step_id, step_num FROM node_steps ORDER BY 1") == [*enumerate(steps)]
-    added = "SELECT type FROM nodes WHERE name GLOB '_[ar]*_0' OR name GLOB 'ConstantFolding/*' ORDER BY name"
-    assert contrail.rows(logdir, added) == [("Const",), ("_Arg",), ("_Retval",)]
+    assert contrail.rows(logdir, "SELECT step_id, step_num FROM steps ORDER BY 1") == [*enumerate(steps)]
+    for table in ("nodes", "ops"):
+        added = f"SELECT type FROM {table} WHERE name GLOB '_[ar]*_0' OR name GLOB 'ConstantFolding/*' ORDER BY name"
+        assert contrail.rows(logdir, added) == [("Const",), ("_Arg",), ("_Retval",)]
+    runs = "SELECT name, sum(occurrences) FROM {} WHERE name != '_SOURCE' GROUP BY name"
+    assert contrail.rows(logdir, runs.format("ops")) == contrail.rows(logdir, runs.format("node_steps"))
     assert contrail.value(logdir, "SELECT max(occurrences) FROM node_steps WHERE name = 'halve/Less'") == 4
     assert not issues(contrail, logdir)
 
@@ -123,6 +127,9 @@ def test_gpu_time_counts_once(contrail, logdir, has_all_kernels):
     assert contrail.rows(path, f"SELECT {columns} FROM nodes JOIN node_steps USING (name)") == [
         ("conv", "Conv2D", GPU.lower(), 1, 4 * US, 50 * US)
     ]
+    # There each run has a microsecond of the executor's more.
+    ops = contrail.rows(path, "SELECT side, type, self_ps FROM ops WHERE name = 'conv' ORDER BY side")
+    assert ops == [("device", "Conv2D", 52 * US), ("host", "Conv2D", 5 * US)]
 
 
 def test_memory_is_counted_as_tfprof_does(contrail, logdir):

@@ -227,6 +227,10 @@ def test_the_scopes_of_real_devices_add_up_their_ops(contrail, shared_traces, na
     check_against_ops(contrail, shared_traces / name)
 
 
+def test_the_scopes_of_a_timeline_add_up_its_ops(contrail, shared_traces):
+    check_against_ops(contrail, shared_traces / "tf1-timeline-gpu" / "timeline_03_merged_5_runs.json")
+
+
 def test_pytorchs_ops_are_under_their_ranges(contrail, logdir):
     def event(category, name, start, duration):
         return {"ph": "X", "cat": category, "name": name, "pid": 1, "tid": 1, "ts": start, "dur": duration, "args": {}}
