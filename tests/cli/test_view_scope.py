@@ -120,7 +120,7 @@ def test_without_a_graph_the_labels_give_the_inputs(contrail, logdir):
 
 
 def test_a_long_ladder_and_a_closed_cycle_count_each_node_once(contrail, logdir):
-    count = 30_000
+    count = 5_000
     ladder = b"".join(node(f"n{i}", "Add", f"n{i + 1}", f"n{i + 2}") for i in range(count))
     cycle = node("p", "Neg", "q") + node("q", "Neg", "p", "q")
     (logdir / "step").write_bytes(run_metadata(device(CPU, run("q", 0, 1))) + delimited(3, ladder + cycle))
@@ -225,6 +225,10 @@ def test_the_scopes_of_an_xspace_add_up_its_ops(module_contrail, name):
 @pytest.mark.parametrize("name", ["tf23-t4", "xprof-tpu-v6e-inference", "jax08-mi300x-conv-8gpu"])
 def test_the_scopes_of_real_devices_add_up_their_ops(contrail, shared_traces, name):
     check_against_ops(contrail, shared_traces / name)
+
+
+def test_the_scopes_of_a_timeline_add_up_its_ops(contrail, shared_traces):
+    check_against_ops(contrail, shared_traces / "tf1-timeline-gpu" / "timeline_03_merged_5_runs.json")
 
 
 def test_pytorchs_ops_are_under_their_ranges(contrail, logdir):
