@@ -30,6 +30,8 @@ ArgKey arg_key_find(Bytes name) {
     MATCH("labels", KEY_LABELS);
     MATCH("sort_index", KEY_SORT_INDEX);
     MATCH("op", KEY_OP);
+    MATCH("annotation", KEY_ANNOTATION);
+    MATCH("source", KEY_SOURCE);
     MATCH("tf_op", KEY_TF_OP);
     MATCH("level 0", KEY_LEVEL_0);
     MATCH("long_name", KEY_LONG_NAME);
@@ -45,7 +47,15 @@ ArgKey arg_key_find(Bytes name) {
     return KEY_OTHER;
 }
 
-uint64_t arg_key_traits(Bytes category) {
-    uint64_t all = (1ULL << KEY_TRAITS) - 1;
-    return text_is(category, "Op") ? all : all & ~(1ULL << KEY_NAME | 1ULL << KEY_OP);
+uint64_t arg_key_traits(uint64_t keys, Bytes category) {
+    const uint64_t node = 1ULL << KEY_NAME | 1ULL << KEY_OP,
+                   common = node | 1ULL << KEY_ANNOTATION | 1ULL << KEY_SOURCE;
+    uint64_t traits = ((1ULL << KEY_TRAITS) - 1) & ~common;
+    if (LIKELY(!(keys & common)))
+        return keys & traits;
+    traits |= text_is(category, "Op") ? node : 0;                       /* TensorFlow 1's nodes. */
+    traits |= keys >> KEY_HLO_OP & 1 ? 1ULL << KEY_NAME : 0;            /* JAX's kernels. */
+    traits |= keys >> KEY_CORRELATION & 1 ? 1ULL << KEY_ANNOTATION : 0; /* TensorFlow 2's. */
+    traits |= keys >> KEY_HLO_CATEGORY & 1 ? 1ULL << KEY_SOURCE : 0;    /* A TPU's ops. */
+    return keys & traits;
 }

@@ -14,8 +14,10 @@ typedef enum {
     KEY_OCCUPANCY,
     KEY_DEVICE_TYPE,
     KEY_DEVICE_ID,
-    KEY_NAME, /* These two only in the category "Op", which is TensorFlow 1's. */
+    KEY_NAME, /* These four are common words, and are traits only where arg_key_traits says. */
     KEY_OP,
+    KEY_ANNOTATION,
+    KEY_SOURCE,
     KEY_TF_OP,
     KEY_LEVEL_0,
     KEY_LONG_NAME,
@@ -44,5 +46,5 @@ typedef enum {
 
 ArgKey arg_key_find(Bytes name);
 
-/* The bits of the keys that are traits in an event of this category. */
-uint64_t arg_key_traits(Bytes category);
+/* Of the bits of an event's keys, those that are traits. */
+uint64_t arg_key_traits(uint64_t keys, Bytes category);

@@ -33,7 +33,7 @@ static bool find_thread(ChromeCollector *collector, const ChromeEvent *event, ui
 
 static bool find_label(ChromeCollector *collector, const ChromeEvent *event, uint32_t *index, Error *err) {
     enum { NAME = KEY_TRAITS, CATEGORY, COUNT };
-    uint64_t present = event->arg_keys & arg_key_traits(chrome_text(event, MEMBER_CAT));
+    uint64_t present = arg_key_traits(event->arg_keys, chrome_text(event, MEMBER_CAT));
     JsonValue values[COUNT] = {
         [NAME] = chrome_member(event, MEMBER_NAME), [CATEGORY] = chrome_member(event, MEMBER_CAT)};
     Bytes texts[COUNT];

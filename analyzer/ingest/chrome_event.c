@@ -176,7 +176,7 @@ static void take_keys(const ChromeEvent *event, PileEvent *out) {
 
 static uint64_t label_key_of(const ChromeEvent *event) {
     Bytes category = chrome_text(event, MEMBER_CAT);
-    uint64_t traits = event->arg_keys & arg_key_traits(category);
+    uint64_t traits = arg_key_traits(event->arg_keys, category);
     uint64_t hash = mix_text(mix_text(traits, category), chrome_text(event, MEMBER_NAME));
     for (; traits; traits &= traits - 1)
         hash = mix_text(hash, chrome_arg(event, (ArgKey)__builtin_ctzll(traits)));

@@ -5,6 +5,7 @@
 #include "analyzer/base/sort.h"
 #include "analyzer/base/text.h"
 #include "analyzer/ingest/pile_stages.h"
+#include "analyzer/model/track_writer.h"
 
 /* The same pids on a timeline as an XSpace gets. A GPU's streams and their derived tracks take the low tids. */
 enum {
@@ -50,20 +51,29 @@ Placement pile_default_place(const Pile *pile, const PileThread *thread) {
     return placement;
 }
 
-bool pile_place(Pile *pile, PileThread *thread, Placement placement, Error *err) {
-    TraceBuilder *builder = pile->builder;
+bool pile_place_process(Pile *pile, Placement placement, uint32_t *index, Error *err) {
     uint64_t key = hash_mix(hash_mix(0, placement.kind), (uint64_t)placement.id);
     Process process = {.name = placement.process_name, .kind = placement.kind, .id = placement.id, .family = ""};
+    if (!process.name)
+        return error_memory(err);
+    return (*index = map_get(&pile->placed, key)) != MAP_MISSING ||
+           (builder_add_process(pile->builder, process, index, err) && map_put(&pile->placed, key, *index, err));
+}
+
+bool pile_place(Pile *pile, PileThread *thread, Placement placement, Error *err) {
     Track track = {.name = placement.track_name,
-                   .process = map_get(&pile->placed, key),
                    .role = placement.role,
                    .id = pile_number(thread->tid, 0),
                    .derived = thread->lane == LANE_COUNTERS}; /* A sample is no event of the source. */
-    if (!process.name || !track.name)
-        return error_memory(err);
-    return (track.process != MAP_MISSING || (builder_add_process(builder, process, &track.process, err) &&
-                                             map_put(&pile->placed, key, track.process, err))) &&
-           builder_add_track(builder, track, &thread->track, err);
+    return (track.name || error_memory(err)) && pile_place_process(pile, placement, &track.process, err) &&
+           builder_add_track(pile->builder, track, &thread->track, err);
+}
+
+bool pile_has_role(const Pile *pile, TrackRole role) {
+    for (size_t i = 0; i < pile->builder->trace.tracks.count; i++)
+        if (pile->builder->trace.tracks.items[i].role == role)
+            return true;
+    return false;
 }
 
 typedef struct {
@@ -220,4 +230,34 @@ bool pile_add_step(Pile *pile, const char *name, int64_t number, bool user_numbe
     if (group.id == INT32_MAX - 1)
         return error_set(err, ERROR_LIMIT, "past a limit: a file may have 2 billion steps");
     return (group.name || error_memory(err)) && array_push(&builder->groups, group, err);
+}
+
+bool pile_take_stored_steps(Pile *pile, bool *found, Error *err) {
+    int64_t bad_count = 0;
+    for (size_t i = 0; i < pile->threads.count; i++) {
+        PileThread *thread = &pile->threads.items[i];
+        for (size_t row = 0; row < thread->events.count; row++) {
+            PileEvent *event = &thread->events.items[row];
+            if (!(event->flags & EVENT_HAS_OTHER_KEY))
+                continue;
+            *found = true;
+            bad_count += event->other_key >= INT32_MAX;
+            event->step = event->other_key < INT32_MAX ? (int32_t)event->other_key : NO_STEP;
+        }
+    }
+    return builder_report(pile->builder, ISSUE_BAD_STEP_ID, bad_count, NULL, err);
+}
+
+static bool marker_before(const PileMarker *a, const PileMarker *b) { return span_before(a->span, b->span); }
+DEFINE_SORT(sort_markers, PileMarker, marker_before)
+
+bool pile_sort_markers(PileMarkers *markers, Error *err) { return sort_markers(markers->items, markers->count, err); }
+
+void pile_follow_markers(const PileMarkers *markers, PileEvents *events) {
+    for (size_t row = 0, next = 0; row < events->count; row++) {
+        PileEvent *event = &events->items[row];
+        while (next < markers->count && markers->items[next].span.start_ps <= event->start_ps)
+            next++;
+        event->step = next && event->start_ps < markers->items[next - 1].span.end_ps ? (int32_t)next - 1 : NO_STEP;
+    }
 }

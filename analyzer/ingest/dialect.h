@@ -33,6 +33,14 @@ Placement pile_default_place(const Pile *pile, const PileThread *thread);
 /* Adds the thread's track, and its process if that is new. The names are copied; NULL means that memory ran out. */
 bool pile_place(Pile *pile, PileThread *thread, Placement placement, Error *err);
 
+/* Finds or adds the process alone. */
+bool pile_place_process(Pile *pile, Placement placement, uint32_t *index, Error *err);
+/* Of a placed thread's track. One without events has none, and counts as TRACK_OTHER. */
+static inline TrackRole pile_role(const Pile *pile, const PileThread *thread) {
+    return thread->events.count ? pile->builder->trace.tracks.items[thread->track].role : TRACK_OTHER;
+}
+bool pile_has_role(const Pile *pile, TrackRole role);
+
 /* Fills in `type`, which comes with its name, category, process and the kind that suits its track. What it points to
  * need only last as long as `scratch`. */
 typedef bool Describe(const Pile *pile, const Label *label, TrackRole role, Arena *scratch, EventType *type,
@@ -48,6 +56,21 @@ EventType pile_default_type(const Pile *pile, const PileThread *thread, const La
  * work on the GPUs. The name is copied. */
 bool pile_add_step(Pile *pile, const char *name, int64_t number, bool user_numbered, const PileThread *thread,
                    const PileEvent *marker, Error *err);
+
+/* Gives each event the step that its `group_id` names, and sets `*found` if any has one. */
+bool pile_take_stored_steps(Pile *pile, bool *found, Error *err);
+
+/* An event that spans a step. */
+typedef struct {
+    Span span;
+    const PileThread *thread;
+    const PileEvent *event;
+} PileMarker;
+typedef ARRAY(PileMarker) PileMarkers;
+
+bool pile_sort_markers(PileMarkers *markers, Error *err);
+/* Puts each event into the step in which it starts. The nth of the sorted markers is that of step n. */
+void pile_follow_markers(const PileMarkers *markers, PileEvents *events);
 
 /* For a dialect whose types depend on more than the label. The key is what pile_type_events would use, to be mixed
  * with the rest; `type_by_label` has the types that were added. Events with a bad time are kept out of statistics. */

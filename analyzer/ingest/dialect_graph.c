@@ -2,6 +2,7 @@
 #include "analyzer/ingest/dialect_graph.h"
 
 #include "analyzer/base/text.h"
+#include "analyzer/ingest/dialect_xprof.h"
 #include "analyzer/ingest/profiler_types.h"
 #include "analyzer/ingest/tf_devices.h"
 #include "analyzer/model/op_name.h"
@@ -29,14 +30,24 @@ typedef struct {
     ARRAY(uint64_t) node_keys; /* By label. Those of one node differ in their step. */
     Map gpu_by_name, gpu_ids;
     Map directions; /* Of copies, from the streams that say. */
-    int64_t next_gpu_id, launch_count;
+    int64_t next_gpu_id;
+    bool has_executors, has_launches;
 } Graph;
 
-static bool claims(const Pile *pile) {
+static bool has_nodes(const Pile *pile) {
     for (size_t i = 0; i < pile->labels.count; i++)
         if (graph_is_node(&pile->labels.items[i]) && text_equal(pile->labels.items[i].category, "Op"))
             return true;
     return false;
+}
+
+static bool claims(const Pile *pile) {
+    for (size_t i = 0; i < pile->processes.count; i++) {
+        DeviceRow row = tf_device_parse(pile->processes.items[i].name).row;
+        if (row >= ROW_KERNELS && row != ROW_GPU_OTHER)
+            return true;
+    }
+    return has_nodes(pile);
 }
 
 /* ---- Devices ---- */
@@ -61,12 +72,13 @@ static uint64_t copy_key(const Row *row, const PileEvent *event) {
 static bool survey_thread(Graph *graph, const PileThread *thread, Error *err) {
     const Row *row = &graph->rows.items[thread->process];
     DeviceRow kind = row->device.row;
+    graph->has_executors |= kind == ROW_EXECUTOR || kind == ROW_LAUNCHER;
     if (kind == ROW_KERNELS)
         graph->gpus.items[row->gpu].has_kernels = true;
     if (kind == ROW_COPIES)
         graph->gpus.items[row->gpu].has_copies = true;
     for (size_t i = 0; kind == ROW_LAUNCHER && i < thread->events.count; i++)
-        graph->launch_count += !text_equal(graph->pile->labels.items[thread->events.items[i].label].name, "NoOp");
+        graph->has_launches |= !text_equal(graph->pile->labels.items[thread->events.items[i].label].name, "NoOp");
     if (kind != ROW_COPY_STREAM)
         return true;
     StepClass direction = profiler_stream_class(strchr((const char *)row->device.part.data, '<') + 1);
@@ -152,7 +164,7 @@ static Placement place(Graph *graph, const PileThread *thread, int lane) {
                                 gpu_role(gpu, row->device.row)};
     } else if (device.size) {
         placement.process_name = arena_copy_n(&pile->text, (const char *)device.data, device.size);
-        placement.role = row->device.row == ROW_HOST_TRACE ? TRACK_SUMMARY : TRACK_THREAD;
+        placement.role = row->device.row == ROW_HOST_TRACE && graph->has_executors ? TRACK_SUMMARY : TRACK_THREAD;
     }
     if (lane && placement.track_name)
         placement.track_name = arena_printf(&pile->text, "%s, lane %d", placement.track_name, lane + 1);
@@ -161,12 +173,23 @@ static Placement place(Graph *graph, const PileThread *thread, int lane) {
 
 /* ---- Types ---- */
 
-static bool name_op(const Label *label, Arena *scratch, EventType *type, Error *err) {
+/* A Trace proto has only a name, "node:Type". Arguments may follow the type, between "#"s. NULL if memory runs out. */
+static OpName read_op(const Label *label, Arena *scratch) {
     const char *node = label_trait(label, KEY_NAME), *op = label_trait(label, KEY_OP);
-    ParsedOp parsed;
+    if (!graph_is_node(label)) {
+        size_t size = strcspn(label->name, ":");
+        node = arena_copy_n(scratch, label->name, size);
+        op = label->name + (label->name[size] ? size + 1 : 0);
+        op = label->name[size] || profiler_is_copy(profiler_stream_class(op)) ? op : "";
+    }
     op = *op && *op != '#' ? arena_copy_n(scratch, op, strcspn(op, "#")) : "unknown";
-    type->op = (OpName){*node ? node : op, op};
-    type->framework_op = op ? arena_printf(scratch, "%s:%s", type->op.name, op) : NULL;
+    return (OpName){node && !*node ? op : node, op};
+}
+
+static bool name_op(OpName op, Arena *scratch, EventType *type, Error *err) {
+    ParsedOp parsed;
+    type->op = op;
+    type->framework_op = arena_printf(scratch, "%s:%s", op.name, op.type);
     if (!type->framework_op)
         return error_memory(err);
     if (!op_name_parse(scratch, type->framework_op, &parsed, err))
@@ -197,20 +220,23 @@ static void describe_gpu_work(const Row *row, StepClass direction, EventType *ty
     }
     type->step_class = by_name;
     type->flags |= TYPE_KERNEL_RUN | TYPE_GPU_WORK;
-    type->kernel_details = "grid:? block:?";
+    type->kernel_details = PROFILER_UNKNOWN_LAUNCH;
 }
 
 static bool describe(const Graph *graph, const PileThread *thread, const Label *label, StepClass direction,
                      Arena *scratch, EventType *type, Error *err) {
     const Row *row = &graph->rows.items[thread->process];
-    if (type->kind == KIND_SUMMARY || !graph_is_node(label))
+    if (type->kind == KIND_SUMMARY || (!graph_is_node(label) && row->device.row < ROW_KERNELS))
         return true;
+    OpName op = read_op(label, scratch);
+    if (!op.name || !op.type)
+        return error_memory(err);
     if (row->device.row == ROW_STREAM && graph->gpus.items[row->gpu].has_copies &&
-        profiler_is_copy(profiler_stream_class(label_trait(label, KEY_OP)))) {
+        profiler_is_copy(profiler_stream_class(op.type))) {
         type->kind = KIND_SUMMARY;
         return true;
     }
-    if (!name_op(label, scratch, type, err))
+    if (!name_op(op, scratch, type, err))
         return false;
     if (row->device.row >= ROW_KERNELS) {
         describe_gpu_work(row, direction, type);
@@ -251,23 +277,20 @@ static bool type_thread(Graph *graph, PileThread *thread, bool overlaps, Error *
 static bool take_thread(Graph *graph, size_t index, Error *err) {
     Pile *pile = graph->pile;
     int lane = graph->lanes.items[index];
-    bool has_nodes = pile->threads.items[index].lane == LANE_THREAD, is_last = lane == MOST_LANES - 1;
+    bool has_slices = pile->threads.items[index].lane == LANE_THREAD, is_last = lane == MOST_LANES - 1;
     bool nests = graph->rows.items[pile->threads.items[index].process].device.row == ROW_HOST_TRACE;
-    if (has_nodes && !nests && !is_last && !split_lane(graph, index, err))
+    if (has_slices && !nests && !is_last && !split_lane(graph, index, err))
         return false;
     PileThread *thread = &pile->threads.items[index];
     for (size_t i = 0; i < thread->flows.count; i++) /* Timeline ends each flow with a step. */
         if (thread->flows.items[i].phase == PHASE_FLOW_STEP)
             thread->flows.items[i].phase = PHASE_FLOW_END;
-    return pile_place(pile, thread, place(graph, thread, lane), err) &&
-           (has_nodes ? type_thread(graph, thread, is_last, err) : pile_type_events(pile, thread, NULL, err));
-}
-
-static bool has_gpu_times(const Trace *trace) {
-    for (size_t i = 0; i < trace->tracks.count; i++)
-        if (trace->tracks.items[i].role == TRACK_STREAM)
-            return true;
-    return false;
+    if (!pile_place(pile, thread, place(graph, thread, lane), err))
+        return false;
+    if (!has_slices)
+        return pile_type_events(pile, thread, NULL, err);
+    return nests && !graph->has_executors ? xprof_type_events(pile, thread, false, err)
+                                          : type_thread(graph, thread, is_last, err);
 }
 
 static bool interpret(Pile *pile, Error *err) {
@@ -275,9 +298,9 @@ static bool interpret(Pile *pile, Error *err) {
     bool ok = survey(&graph, err);
     for (size_t i = 0; ok && i < pile->threads.count; i++)
         ok = !pile->threads.items[i].events.count || take_thread(&graph, i, err);
-    ok = ok && graph_find_runs(pile, err) &&
-         builder_report(pile->builder, ISSUE_NO_GPU_TIMES,
-                        has_gpu_times(&pile->builder->trace) ? 0 : graph.launch_count, NULL, err);
+    ok = ok && (!has_nodes(pile) || graph_find_runs(pile, err)) &&
+         builder_report(pile->builder, ISSUE_NO_GPU_TIMES, graph.has_launches && !pile_has_role(pile, TRACK_STREAM),
+                        NULL, err);
     array_free(&graph.rows);
     array_free(&graph.gpus);
     array_free(&graph.lanes);

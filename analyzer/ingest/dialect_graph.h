@@ -2,7 +2,9 @@
  * JSON, and the piles of the RunMetadata and tfprof readers.
  *
  * A process is named by a device string (tf_devices.h). A node's run has the category "Op" and the arguments `name` and
- * `op`. A reader that knows its Session.run adds `group_id`, which becomes the step's id, and `step_num`. */
+ * `op`. A reader that knows its Session.run adds `group_id`, which becomes the step's id, and `step_num`.
+ *
+ * A Trace proto may have the same rows for its GPUs. It has no nodes and no runs, and its host is dialect_xprof's. */
 #pragma once
 
 #include "analyzer/ingest/dialect.h"

@@ -15,27 +15,7 @@ typedef struct {
 } Run;
 typedef ARRAY(Run) Runs;
 
-static TrackRole role_of(const Pile *pile, const PileThread *thread) {
-    return thread->events.count ? pile->builder->trace.tracks.items[thread->track].role : TRACK_COUNTERS;
-}
-
 /* ---- Which run an event is in ---- */
-
-static bool take_stored_runs(Pile *pile, bool *found, Error *err) {
-    int64_t bad_count = 0;
-    for (size_t i = 0; i < pile->threads.count; i++) {
-        PileThread *thread = &pile->threads.items[i];
-        for (size_t row = 0; row < thread->events.count; row++) {
-            PileEvent *event = &thread->events.items[row];
-            if (!(event->flags & EVENT_HAS_OTHER_KEY))
-                continue;
-            *found = true;
-            bad_count += event->other_key >= INT32_MAX;
-            event->step = event->other_key < INT32_MAX ? (int32_t)event->other_key : NO_STEP;
-        }
-    }
-    return builder_report(pile->builder, ISSUE_BAD_STEP_ID, bad_count, NULL, err);
-}
 
 typedef struct {
     Span span;
@@ -52,7 +32,7 @@ DEFINE_SORT(sort_nodes, HostNode, node_before)
 static bool list_host_nodes(const Pile *pile, HostNodes *nodes, Error *err) {
     for (size_t i = 0; i < pile->threads.count; i++) {
         const PileThread *thread = &pile->threads.items[i];
-        for (size_t row = 0; role_of(pile, thread) == TRACK_THREAD && row < thread->events.count; row++) {
+        for (size_t row = 0; pile_role(pile, thread) == TRACK_THREAD && row < thread->events.count; row++) {
             const PileEvent *event = &thread->events.items[row];
             const Label *label = &pile->labels.items[event->label];
             HostNode node = {pile_span(event), thread->process, text_equal(label_trait(label, KEY_NAME), "_SOURCE")};
@@ -128,7 +108,7 @@ static bool measure_runs(const Pile *pile, Runs *runs, Error *err) {
     bool ok = true;
     for (size_t i = 0; i < pile->threads.count; i++) {
         const PileThread *thread = &pile->threads.items[i];
-        bool counts = role_of(pile, thread) == TRACK_THREAD || role_of(pile, thread) == TRACK_STREAM;
+        bool counts = pile_role(pile, thread) == TRACK_THREAD || pile_role(pile, thread) == TRACK_STREAM;
         for (size_t row = 0; ok && counts && row < thread->events.count; row++) {
             const PileEvent *event = &thread->events.items[row];
             ok = event->step == NO_STEP || event->flags & EVENT_BAD_TIME ||
@@ -180,7 +160,7 @@ bool graph_find_runs(Pile *pile, Error *err) {
     Runs runs = {0};
     PileThread *markers = NULL;
     bool stored = false;
-    bool ok = take_stored_runs(pile, &stored, err) && (stored || infer_runs(pile, err)) &&
+    bool ok = pile_take_stored_steps(pile, &stored, err) && (stored || infer_runs(pile, err)) &&
               measure_runs(pile, &runs, err) && (!runs.count || add_markers(pile, &runs, &markers, err));
     for (size_t i = 0; ok && markers && i < runs.count; i++) {
         const Run *run = &runs.items[i];

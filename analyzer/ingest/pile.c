@@ -140,7 +140,7 @@ bool pile_add_slice(Pile *pile, const PileSlice *slice, Error *err) {
     Buffer object = {0};
     uint64_t present = 0;
     bool ok = write_args(slice, &object, &present, values, err) &&
-              pile_label(pile, text_bytes(slice->name), category, present & arg_key_traits(category), values,
+              pile_label(pile, text_bytes(slice->name), category, arg_key_traits(present, category), values,
                          &event.label, err);
     if (ok && slice->arg_count) {
         event.source = copies_add(&pile->copies, (Bytes){(const uint8_t *)object.data, object.size});

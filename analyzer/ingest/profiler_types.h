@@ -3,6 +3,9 @@
 
 #include "analyzer/model/op_name.h"
 
+/* The kernel details of a kernel whose launch was not recorded. */
+#define PROFILER_UNKNOWN_LAUNCH "grid:? block:?"
+
 /* What an event's stats or arguments say. Absent text is "". */
 typedef struct {
     const char *hlo_op, *tf_op;
@@ -14,8 +17,9 @@ typedef struct {
     bool is_copy, is_graph_run, is_instant;
 } EventFacts;
 
-/* These fill in the kind, op, class and flags of a type that has its name, step name, kernel details and TYPE_HIDDEN.
- * What they point it to lives in `arena` or is borrowed. `family` is what the name alone makes of the event. */
+/* These fill in the kind, op, class and flags of a type that has its name, step name, kernel details and TYPE_HIDDEN,
+ * and "" for an op. What they point it to lives in `arena` or is borrowed. `family` is what the name alone makes of the
+ * event. */
 bool profiler_describe_host(Arena *arena, const EventFacts *facts, EventType *type, OpFamily *family, Error *err);
 bool profiler_describe_stream(Arena *arena, const EventFacts *facts, EventType *type, Error *err);
 

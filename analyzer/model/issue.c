@@ -18,8 +18,8 @@ static const struct {
     [ISSUE_BAD_KERNEL_FIELD] = {"bad_kernel_field", "The profiler recorded impossible register or memory figures for "
                                                     "some kernels; they show as unknown, and the times are sound."},
     [ISSUE_NO_GPU_TIMES] = {"no_gpu_times",
-                            "Ops were launched on a GPU, but the trace has no kernel times, only the host's time in "
-                            "launching them. TensorFlow needs FULL_TRACE, and libcupti on the library path."},
+                            "The trace names a GPU but has no kernel times, only the host's. To record them the "
+                            "profiler must be able to load CUPTI, and TensorFlow 1 needs FULL_TRACE."},
     [ISSUE_AMBIGUOUS_LINKS] = {"ambiguous_links", "Some context ids have 64 or more producers and as many consumers; "
                                                   "they link nothing, so that work may be in no step."},
     [ISSUE_LOOP_STEPS] = {"loop_steps",

@@ -1,10 +1,7 @@
 #include "analyzer/stats/grouping.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "analyzer/base/buffer.h"
-#include "analyzer/base/sort.h"
+#include "analyzer/model/stored_groups.h"
 #include "analyzer/stats/eager.h"
 #include "analyzer/stats/roots.h"
 #include "analyzer/stats/tpu_tracks.h"
@@ -332,46 +329,17 @@ static bool group_anchors(Grouping *grouping, Error *err) {
 
 /* ---- Steps that came with the trace ---- */
 
-static bool group_before(const Group *a, const Group *b) {
-    return a->id != b->id ? a->id < b->id : *a->name && !*b->name;
-}
-DEFINE_SORT(sort_groups, Group, group_before)
-
-static Group stored_group(const Grouping *grouping, const Mark *mark) {
-    Group group = {.name = type_of(grouping, mark)->step_name, .id = mark->stored_step, .number = mark->stored_step};
-    const char *space = strrchr(group.name, ' '), *digits = space ? space + 1 : group.name;
-    char *end;
-    int64_t number = strtoll(digits, &end, 10);
-    if (mark->flags & MARK_STEP_NUM || (*digits && !*end)) {
-        group.number = mark->flags & MARK_STEP_NUM ? mark->step_num : number;
-        group.user_numbered = mark->flags & MARK_STEP_NUM || group.number != group.id;
-    }
-    return group;
-}
-
-/* Each is named by its first mark that has a name, else by its first that has a number. */
 static bool list_stored_groups(Grouping *grouping, Error *err) {
     TraceBuilder *builder = grouping->builder;
     for (size_t i = 0; i < grouping->marks.count; i++) {
         const Mark *mark = &grouping->marks.items[i];
-        if (mark->stored_step != NO_STEP && (mark->flags & MARK_STEP_NUM || *type_of(grouping, mark)->step_name) &&
-            !array_push(&builder->groups, stored_group(grouping, mark), err))
+        const char *name = type_of(grouping, mark)->step_name;
+        const int64_t *number = mark->flags & MARK_STEP_NUM ? &mark->step_num : NULL;
+        if (mark->stored_step != NO_STEP && (number || *name) &&
+            !array_push(&builder->groups, group_stored(mark->stored_step, name, number), err))
             return false;
     }
-    if (!sort_groups(builder->groups.items, builder->groups.count, err))
-        return false;
-    size_t kept = 0;
-    for (size_t i = 0; i < builder->groups.count; i++) {
-        Group group = builder->groups.items[i];
-        if (kept && builder->groups.items[kept - 1].id == group.id)
-            continue;
-        group.name = *group.name ? group.name : arena_printf(&builder->text, "%" PRId64, group.number);
-        if (!group.name)
-            return error_memory(err);
-        builder->groups.items[kept++] = group;
-    }
-    builder->groups.count = kept;
-    return true;
+    return builder_merge_stored_groups(builder, err);
 }
 
 bool grouping_run(TraceBuilder *builder, AnchorGraph *graph, Error *err) {

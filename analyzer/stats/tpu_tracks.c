@@ -112,6 +112,7 @@ static bool write_step(TraceBuilder *builder, TrackWriter *writer, const Leader 
                       .display_name = first->display_name,
                       .step_name = derived_step_name(builder, leader->slice.step),
                       .process = first->process,
+                      .flags = first->flags & TYPE_COPIED_ARGS,
                       .metadata_offset = first->metadata_offset};
     RawEvent event = derived_event(leader->slice);
     event.flags |= RAW_OP | RAW_VALUES;

@@ -22,6 +22,7 @@ READABLE = {
     "xprof-tpu-v6e-inference": ([26723], "TPU"),
 }
 # Other formats: for each run, newest first, its hosts, its format and, where it is published, the events of each host.
+# Events are slices and instants; the published counts of the tf22 files include their metadata and the final {}.
 OTHERS = {
     "localtrace-2019": [("local", "trace_proto", [331])],
     "pt-2rank": [("sampled_rank-0,sampled_rank-1", "kineto", [4855, 4720])],
@@ -32,9 +33,9 @@ OTHERS = {
         (f"timeline_{name}", "chrome", None)
         for name in ("03_merged_5_runs", "02_step_2", "02_step_1", "02_step_0", "01")
     ],
-    "tf22-8gpu-missing-metadata": [("ip-172-31-19-241", "chrome", [367])],
-    "tf22-8gpu-tracejson": [("ip-172-31-19-241", "chrome", [1774])],
-    "tf22-cpu-noxplane": [("8c859046be41.ant.amazon.com", "chrome", [816])],
+    "tf22-8gpu-missing-metadata": [("ip-172-31-19-241", "chrome", [256])],
+    "tf22-8gpu-tracejson": [("ip-172-31-19-241", "chrome", [1663])],
+    "tf22-cpu-noxplane": [("8c859046be41.ant.amazon.com", "chrome", [798])],
     "tfprof-resnet": [
         ("profile_100", "tfprof", None),
         ("timeline-1300001", "chrome", None),

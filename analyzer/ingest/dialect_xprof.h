@@ -1,0 +1,16 @@
+/* dialect_xprof.h: what the files of dialect_xprof share. It reads an XSpace as TensorFlow 2, JAX and XProf convert it
+ * for a timeline: planes are processes, lines are threads, and stats are arguments.
+ *
+ * The conversion drops the stats that link events, the programs, and mostly a kernel's launch shape. An event that has
+ * a short name is called by that, and has its full one in `long_name`. */
+#pragma once
+
+#include "analyzer/ingest/dialect.h"
+
+/* The category that the reader of Trace protos gives to TensorFlow 1.14's ops, which are named by their type alone. */
+#define XPROF_BARE_OP "op"
+
+/* Types the events of a placed thread. */
+bool xprof_type_events(Pile *pile, PileThread *thread, bool has_kernel_details, Error *err);
+/* Once the events have types: adds the steps, and puts the events into them. */
+bool xprof_find_steps(Pile *pile, Error *err);
