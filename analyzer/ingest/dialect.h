@@ -39,6 +39,12 @@ bool pile_place_process(Pile *pile, Placement placement, uint32_t *index, Error 
 static inline TrackRole pile_role(const Pile *pile, const PileThread *thread) {
     return thread->events.count ? pile->builder->trace.tracks.items[thread->track].role : TRACK_OTHER;
 }
+/* Of its process, likewise. */
+static inline ProcessKind pile_process_kind(const Pile *pile, const PileThread *thread) {
+    const Trace *trace = &pile->builder->trace;
+    return thread->events.count ? trace->processes.items[trace->tracks.items[thread->track].process].kind
+                                : PROCESS_OTHER;
+}
 bool pile_has_role(const Pile *pile, TrackRole role);
 
 /* Fills in `type`, which comes with its name, category, process and the kind that suits its track. What it points to

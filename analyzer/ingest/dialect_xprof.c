@@ -162,7 +162,7 @@ static bool interpret(Pile *pile, Error *err) {
     for (size_t i = 0; ok && i < pile->threads.count; i++)
         ok = !pile->threads.items[i].events.count || xprof_type_events(pile, &pile->threads.items[i], has_details, err);
     mark_launches(pile);
-    return ok && xprof_find_steps(pile, err) &&
+    return ok && xprof_find_steps(pile, err) && xprof_read_core_clocks(pile, err) &&
            builder_report(pile->builder, ISSUE_NO_GPU_TIMES, lacks_gpu_times(pile), NULL, err);
 }
 

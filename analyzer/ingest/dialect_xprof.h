@@ -14,3 +14,5 @@
 bool xprof_type_events(Pile *pile, PileThread *thread, bool has_kernel_details, Error *err);
 /* Once the events have types: adds the steps, and puts the events into them. */
 bool xprof_find_steps(Pile *pile, Error *err);
+/* Once the steps are set: gives the TPUs' ops and steps their times on the cores' own clocks. */
+bool xprof_read_core_clocks(Pile *pile, Error *err);

@@ -16,12 +16,6 @@ static bool step_number(const Label *label, int64_t *number) {
     return has_one;
 }
 
-static ProcessKind kind_of(const Pile *pile, const PileThread *thread) {
-    const Trace *trace = &pile->builder->trace;
-    return thread->events.count ? trace->processes.items[trace->tracks.items[thread->track].process].kind
-                                : PROCESS_OTHER;
-}
-
 /* ---- Steps that came with the trace ---- */
 
 static bool name_stored_steps(Pile *pile, const PileThread *thread, Error *err) {
@@ -45,7 +39,7 @@ static bool list_stored_steps(Pile *pile, Error *err) {
     for (int on_host = 1; on_host >= 0; on_host--)
         for (size_t i = 0; i < pile->threads.count; i++) {
             const PileThread *thread = &pile->threads.items[i];
-            if ((kind_of(pile, thread) == PROCESS_HOST) == on_host && !name_stored_steps(pile, thread, err))
+            if ((pile_process_kind(pile, thread) == PROCESS_HOST) == on_host && !name_stored_steps(pile, thread, err))
                 return false;
         }
     return builder_merge_stored_groups(pile->builder, err);
@@ -131,7 +125,7 @@ static bool follow_launches(Pile *pile, Error *err) {
 /* ---- TPUs ---- */
 
 static bool is_core_steps(const Pile *pile, const PileThread *thread) {
-    return pile_role(pile, thread) == TRACK_STEPS && kind_of(pile, thread) == PROCESS_TPU;
+    return pile_role(pile, thread) == TRACK_STEPS && pile_process_kind(pile, thread) == PROCESS_TPU;
 }
 
 static bool follow_core_steps(Pile *pile, const PileThread *steps, Error *err) {

@@ -37,6 +37,7 @@ typedef enum {
     PHASE_BEGIN,
     PHASE_END,
     PHASE_SAMPLE,
+    PHASE_CORE_SLICE, /* For dialects to set: `key` and `other_key` are its start and duration on a TPU core's clock. */
     PHASE_FLOW_START,
     PHASE_FLOW_STEP,
     PHASE_FLOW_END,

@@ -39,6 +39,11 @@ static void convert(const PileEvent *event, const EventType *type, TrackRole rol
         memset(raw->values, 0, sizeof raw->values);
         raw->values[role == TRACK_COUNTERS ? VALUE_COUNTER : VALUE_END_ARGS] =
             (int64_t)(role == TRACK_COUNTERS ? event->key : event->other_key);
+    } else if (UNLIKELY(event->phase == PHASE_CORE_SLICE)) {
+        raw->flags |= RAW_VALUES;
+        raw->values[VALUE_OP_START] = (int64_t)event->key - event->start_ps;
+        raw->values[VALUE_OP_EXTRA] = (int64_t)event->other_key - event->dur_ps;
+        raw->values[VALUE_OP_CHILD_PS] = 0;
     }
 }
 

@@ -255,6 +255,13 @@ def test_a_tpus_steps_take_the_hosts_numbers_if_there_are_as_many(contrail, save
     assert contrail.rows(path, merged) == [("0",), ("1",)]
 
 
+def test_a_tpus_ops_are_timed_and_nested_on_its_own_clock(contrail, save):
+    trace = Json().add(TPU, "XLA Ops", "while", 0, 100, device_offset_ps=900 * US, device_duration_ps=50 * US)
+    trace.add(TPU, "XLA Ops", "dot", 60, 40, device_offset_ps=930 * US, device_duration_ps=20 * US)
+    trace.add(TPU, "XLA Ops", "odd", 200, 7, device_offset_ps=-1, device_duration_ps="soon")
+    assert [row[1::3] for row in contrail.rows(save(trace), OPS)] == [("dot", 20), ("odd", 7), ("while", 30)]
+
+
 # The Trace proto
 
 DEVICES = proto_device(0, HOST, {0: "main", 2**40: "tf_Compute"})
@@ -353,10 +360,19 @@ def test_only_one_real_file_is_taken_for_a_trace_proto(contrail, logdir, shared_
 
 # Every route
 
-TOOLS = (
-    "overview_page trace_viewer@ trace_viewer op_profile input_pipeline_analyzer kernel_stats memory_profile"
-    " roofline_model framework_op_stats hlo_stats pod_viewer"
-).split()
+TOOLS = [
+    "overview_page",
+    "trace_viewer@",
+    "trace_viewer",
+    "op_profile",
+    "input_pipeline_analyzer",
+    "kernel_stats",
+    "memory_profile",
+    "roofline_model",
+    "framework_op_stats",
+    "hlo_stats",
+    "pod_viewer",
+]
 SERVED = {  # The file, and an op and an event of it.
     "timeline": ("a.json", session_run(Json()).document(), "dense/Relu", "Relu"),
     "keras": ("a.trace.json.gz", keras_2_4().document(), "loss/mul", "mul_kernel"),
@@ -395,7 +411,7 @@ def test_every_route_of_our_pages_answers(server, run):
     assert event in json.dumps(api("window", tracks=chosen, slot_ps=US, **span))
     assert event in json.dumps(api("area", tracks=chosen, **span))
     assert api("activity", buckets=4, **span) and api("search", text=event)["count"]
-    for id, name in api("query", sql="SELECT id, name FROM events WHERE NOT derived")["rows"]:
+    for id, name in api("query", sql="SELECT id, name FROM events WHERE thread != 'Steps'")["rows"]:
         assert api("event", id=id)["name"] == name
     for view in ("summary", "steps", "ops", "kernels", "input", "memory", "hlo", "roofline", "op_profile"):
         assert api("report", view=view)

@@ -38,7 +38,7 @@ class Json:
 
 
 def session_run(trace, start=0, gpu="/device:GPU:0", rows=("stream:all", "memcpy"), **args):
-    """100 us: the input takes 2 to 12, a copy 14 to 20, two kernels 30 to 70 and 70 to 90, and a copy back 95 to 100."""
+    """100 us: input takes 2 to 12, a copy 14 to 20, two kernels 30 to 70 and 70 to 90, and a copy back 95 to 100."""
     for device in (CPU, LAUNCHER):
         trace.node(device, "_SOURCE", "NoOp", start, 1, **args)
     trace.node(CPU, "input/next", "IteratorGetNext", start + 2, 10, **args)
