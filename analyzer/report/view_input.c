@@ -14,6 +14,10 @@ static const char why_empty[] = "The trace has no ops of tf.data, Grain or PyTor
                                 "device. Other loaders are not traced: wrap the "
                                 "fetch in an annotation named IteratorGetNext to have it counted as a wait for input.";
 
+static const char why_empty_in_pytorch[] =
+    "No DataLoader was waited for in the trace. Other loaders are not traced: wrap the fetch in "
+    "torch.profiler.record_function('enumerate(DataLoader)') to have it counted as a wait for input.";
+
 static const char why_empty_in_range[] = "No op of the input pipeline falls in the steps that --steps asks for.";
 
 static void write_lead(const ViewRequest *request, const JobSteps *job, Report *report) {
@@ -48,7 +52,8 @@ static bool build(const ViewRequest *request, Report *report, Error *err) {
     if (ok && request->is_for_people)
         write_lead(request, &job, report);
     job_steps_free(&job);
-    return ok && view_table(request, ops, shown, request->steps ? why_empty_in_range : why_empty, report, err);
+    const char *reason = view_is_of_pytorch(request) ? why_empty_in_pytorch : why_empty;
+    return ok && view_table(request, ops, shown, request->steps ? why_empty_in_range : reason, report, err);
 }
 
 const View view_input = {"input", build};

@@ -12,6 +12,8 @@ static void write_run(Buffer *out, const RunInfo *run) {
     }
     buffer_puts(out, "],\"format\":");
     buffer_json_string(out, run->host_count ? run->hosts->format : "");
+    buffer_puts(out, ",\"time_ms\":");
+    buffer_int(out, run->time_ns / 1000000);
     buffer_puts(out, ",\"size_bytes\":");
     buffer_uint(out, size_bytes);
     buffer_puts(out, ",\"note\":");

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.pages import check, fields_of, target_of
-from tests.support.chrome import write
+from tests.support.chrome import complete, event, write
 from tests.support.layouts import tensorflow_gpu
 from tests.support.paths import FIXTURES
 from tests.support.torch_layouts import two_layers
@@ -29,6 +29,12 @@ def logs(tmp_path_factory):
     (logs / "gpu").mkdir()
     write(logs / "gpu", two_layers(), "worker.pt.trace.json", schemaVersion=1)
     shutil.copytree(FIXTURES / "torch_cpu", logs / "cpu")
+    for folder in ("ranks", "plain"):
+        (logs / folder).mkdir()
+    for rank in (2, 10):
+        write(logs / "ranks", two_layers(), f"rank{rank}.1700000000000.pt.trace.json", distributedInfo={"rank": rank})
+    flow = [event("s", "message", 5, cat="ipc", id=1), event("f", "message", 21, tid=2, cat="ipc", id=1, bp="e")]
+    write(logs / "plain", [complete("send", 0, 10), complete("receive", 20, 30, tid=2), *flow])
     write_run(logs, tensorflow_gpu(), run="tensorflow")
     write_run(logs, many_scopes(), run="many")
     return logs
@@ -111,6 +117,23 @@ def test_tabs_and_advice_follow_the_framework(tab, server, runs):
     assert "operators" not in tabs(tab)
     tab.open(server, run=runs["tensorflow"], page="operators")
     expect(tab.region("No operators")).to_contain_text("Only PyTorch's traces have operators; the Ops page")
+
+
+def test_the_pickers_date_a_window_and_order_ranks_by_number(tab, server, runs):
+    tab.open(server, run=runs["ranks"])
+    expect(tab.page.locator("#run option:checked")).to_contain_text("2023-11-14 22:13:20 UTC")
+    tab.page.locator("#hosts").click()
+    expect(tab.page.locator(".menu label")).to_have_text(["rank2", "rank10"])
+
+
+def test_a_plain_chrome_trace_gets_its_longest_events_and_no_advice(tab, server, runs):
+    tab.open(server, run=runs["plain"])
+    names = tab.region("Top events").get_by_role("link")
+    expect(names).to_have_text(["receive", "send"])
+    expect(tab.page.locator(".empty")).to_have_count(0)
+    names.first.click()
+    tab.page.get_by_label("Search slices").press("Enter")
+    expect(tab.region("Follows from").get_by_role("button")).to_have_text("send")
 
 
 def test_a_frame_is_as_wide_as_its_share_of_the_measure(tab, server, runs, module_contrail, logs):

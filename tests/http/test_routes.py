@@ -154,6 +154,7 @@ def test_api_runs_are_newest_first(contrail, logdir):
             os.utime(path, (10**9 - age, 10**9 - age))
     new, old, empty = contrail.serve(logdir).get("/api/runs").json()["runs"]
     size = sum(path.stat().st_size for path in run_dir(logdir, "new").iterdir())
+    assert new.pop("time_ms") == (10**9 - 1) * 1000
     assert new == {"name": "new", "hosts": ["a", "b"], "format": "xspace", "size_bytes": size, "note": ""}
     assert old["name"] == "old"
     assert (empty["name"], empty["hosts"], empty["size_bytes"]) == ("empty", [], 0)

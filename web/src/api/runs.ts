@@ -3,13 +3,19 @@ import { apiPath, asArray, asNumber, asObject, asString, asStrings, getJson } fr
 
 export interface Run {
   readonly name: string;
+  /** With their numbers in order: rank2 before rank10. */
   readonly hosts: readonly string[];
   /** Of its first host, as in the table `hosts`. */
   readonly format: string;
+  /** When it was captured, else written. */
+  readonly timeMs: number;
   readonly sizeBytes: number;
   /** Why the run has no hosts. */
   readonly note: string;
 }
+
+const padded = (name: string) => name.replace(/\d+/g, (digits) => digits.padStart(20, "0"));
+const byNumbers = (a: string, b: string) => Number(padded(a) > padded(b)) - Number(padded(a) < padded(b));
 
 /** Newest first. */
 export async function fetchRuns(signal: AbortSignal): Promise<Run[]> {
@@ -18,8 +24,9 @@ export async function fetchRuns(signal: AbortSignal): Promise<Run[]> {
     const run = asObject(item, "a run");
     return {
       name: asString(run.name, "name"),
-      hosts: asStrings(run.hosts, "hosts"),
+      hosts: asStrings(run.hosts, "hosts").sort(byNumbers),
       format: asString(run.format, "format"),
+      timeMs: asNumber(run.time_ms, "time_ms"),
       sizeBytes: asNumber(run.size_bytes, "size_bytes"),
       note: asString(run.note ?? "", "note"),
     };

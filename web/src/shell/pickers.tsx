@@ -9,12 +9,19 @@ interface RunPickerProps {
   onChoose: (name: string) => void;
 }
 
+/** PyTorch names its windows by a number that people cannot read as a time. */
+function describe({ hosts, format, timeMs, sizeBytes }: Run): string {
+  if (hosts.length === 0) return "no trace";
+  const time = new Date(timeMs).toISOString().slice(0, 19).replace("T", " ");
+  return format === "kineto" ? `${time} UTC, ${formatBytes(sizeBytes)}` : formatBytes(sizeBytes);
+}
+
 export function RunPicker({ runs, chosen, onChoose }: RunPickerProps) {
   const options = useMemo(
     () =>
-      runs.map(({ name, hosts, sizeBytes }) => (
-        <option key={name} value={name}>
-          {name} ({hosts.length > 0 ? formatBytes(sizeBytes) : "no trace"})
+      runs.map((run) => (
+        <option key={run.name} value={run.name}>
+          {run.name} ({describe(run)})
         </option>
       )),
     [runs],

@@ -1,5 +1,5 @@
 // The answer first: the verdict, step time, where it goes, and the top ops.
-import { allValues, fetchQuery, fetchReport, numberOf, textOf, type Answer, type Values } from "../../api/tables";
+import { allValues, fetchQuery, fetchReport, numberOf, textOf, type Values } from "../../api/tables";
 import { formatCount } from "../../format";
 import type { PageProps, Scope } from "../../shell/page";
 import { findOp } from "../links";
@@ -17,6 +17,11 @@ const MOST_STEPS = 100_000;
 const MACHINES = `SELECT device_type, device_name, sum(device_count) AS device_count, sum(event_count) AS event_count
   FROM hosts GROUP BY 1, 2 ORDER BY 3 DESC`;
 
+/** For a trace without ops. Its columns are named as an op's. */
+const TOP_NAMES = `SELECT name, min(kind) AS type, sum(occurrences) AS occurrences, sum(self_ps) AS self_ps,
+  100.0 * sum(self_ps) / sum(sum(self_ps)) OVER () AS share_pct FROM event_names
+  WHERE kind NOT IN ('summary', 'counter') GROUP BY name ORDER BY 4 DESC, name LIMIT ${TOP_OPS}`;
+
 async function load(scope: Scope, signal: AbortSignal) {
   const [report, steps, machines] = await Promise.all([
     fetchReport(scope, "summary", signal, { top: TOP_OPS }),
@@ -24,7 +29,8 @@ async function load(scope: Scope, signal: AbortSignal) {
     fetchQuery(scope, MACHINES, signal),
   ]);
   const isCut = numberOf(report.facts.step_count) > steps.rows.length;
-  return { report, steps: readSteps(steps), isCut, machines: allValues(machines) };
+  const names = report.rows.length > 0 ? [] : allValues(await fetchQuery(scope, TOP_NAMES, signal));
+  return { report, steps: readSteps(steps), isCut, names, machines: allValues(machines) };
 }
 
 function describeRun(facts: Values, machines: readonly Values[]): string {
@@ -85,7 +91,7 @@ function StepFigures({ page, facts, steps }: { page: PageProps; facts: Values; s
 }
 
 function OpName({ page, op }: { page: PageProps; op: Values }) {
-  const [name, target] = [textOf(op.name) || "(no name)", findOp(op)];
+  const [name, target] = [textOf(op.name) || "(no name)", "side" in op ? findOp(op) : { search: textOf(op.name) }];
   if (!target) return <div>{name}</div>;
   return (
     <a href={page.linkTo("timeline", target)} title="Show on the timeline">
@@ -94,15 +100,16 @@ function OpName({ page, op }: { page: PageProps; op: Values }) {
   );
 }
 
-function TopOps({ page, report }: { page: PageProps; report: Answer }) {
-  const ops = allValues(report);
-  const all = (
+/** The rows are ops, which have a side, or the answer to TOP_NAMES. */
+function TopOps({ page, ops }: { page: PageProps; ops: readonly Values[] }) {
+  const side = textOf(ops[0]?.side);
+  const all = side && (
     <a class="link" href={page.linkTo("ops")}>
       All ops
     </a>
   );
   return (
-    <Card title={`Top ops on the ${textOf(ops[0]?.side)}`} aside={all}>
+    <Card title={side ? `Top ops on the ${side}` : "Top events"} aside={all}>
       <table class="top-ops">
         <thead>
           <tr>
@@ -138,8 +145,11 @@ const NO_STEPS = "Step time, and the verdict on what bounds it, need each step o
 export function OverviewPage(page: PageProps) {
   return (
     <Loaded scope={page.scope} load={load}>
-      {({ report, steps, isCut, machines }) => {
+      {({ report, steps, isCut, names, machines }) => {
         const { facts } = report;
+        // Any program can write Chrome's format. One without ops, steps or devices needs no advice on capturing them.
+        const showsNames = page.format === "chrome" && names.length > 0;
+        const isPlain = showsNames && steps.length === 0 && facts.device_type === "CPU";
         const shares = sharesOf(facts);
         const owner = facts.device_type === "CPU" ? "threads" : "devices";
         const basis = <span class="muted">{hasBreakdown(facts) ? "In the mean step" : `Added up over ${owner}`}</span>;
@@ -150,24 +160,26 @@ export function OverviewPage(page: PageProps) {
               <p class="muted">{describeRun(facts, machines)}</p>
             </header>
             {numberOf(facts.step_count) > 0 && <StepFigures page={page} facts={facts} steps={steps} />}
-            <div class="cards">
-              {steps.length > 0 ? (
-                <StepChart
-                  {...{ page, steps, isCut }}
-                  device={textOf(facts.device_type)}
-                  meanPs={numberOf(facts.mean_step_ps)}
-                />
-              ) : (
-                <Empty page={page} title="No steps" reason={NO_STEPS} recipe={RECIPES.steps} />
-              )}
-              {shares.length > 0 && (
-                <Card title="Where the time goes" aside={basis}>
-                  <Shares shares={shares} />
-                </Card>
-              )}
-            </div>
-            {report.rows.length > 0 ? (
-              <TopOps page={page} report={report} />
+            {!isPlain && (
+              <div class="cards">
+                {steps.length > 0 ? (
+                  <StepChart
+                    {...{ page, steps, isCut }}
+                    device={textOf(facts.device_type)}
+                    meanPs={numberOf(facts.mean_step_ps)}
+                  />
+                ) : (
+                  <Empty page={page} title="No steps" reason={NO_STEPS} recipe={RECIPES.steps} />
+                )}
+                {shares.length > 0 && (
+                  <Card title="Where the time goes" aside={basis}>
+                    <Shares shares={shares} />
+                  </Card>
+                )}
+              </div>
+            )}
+            {report.rows.length > 0 || showsNames ? (
+              <TopOps page={page} ops={showsNames ? names : allValues(report)} />
             ) : (
               <Empty page={page} title="No ops" reason={report.whyEmpty} recipe={RECIPES.ops} />
             )}

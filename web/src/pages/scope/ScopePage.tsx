@@ -58,7 +58,10 @@ function ScopeViews({ page, report, measures, measure }: ScopesProps) {
   const scopes = useMemo(() => readScopes(report, measure), [report, measure]);
   const zoom = useMemo(() => findScope(scopes, fields.zoom), [scopes, fields.zoom]);
   const shown = useMemo(() => subtreeOf(scopes, zoom), [scopes, zoom]);
-  const spec = useMemo(() => specOf(measure, format, valuesOf(scopes.table, scopes.table.rows[0] ?? [])), [measure, format, scopes]);
+  const spec = useMemo(
+    () => specOf(measure, format, valuesOf(scopes.table, scopes.table.rows[0] ?? [])),
+    [measure, format, scopes],
+  );
   const zoomTo = useCallback(
     (place: number) => {
       const path = place > 0 ? textOf(cellOf(scopes, place, "path")) : undefined;

@@ -92,10 +92,14 @@ function Body({
   details,
   places,
   linkTo,
+  format,
   onGo,
-}: { details: SliceDetails; onGo: Go } & Pick<Props, "places" | "linkTo">) {
+}: { details: SliceDetails; onGo: Go } & Pick<Props, "places" | "linkTo" | "format">) {
   const { name, label, op, sameName, parent, args } = details;
   const place = places.get(details.trackKey);
+  // In other formats a link between threads is a flow, which can stand for anything: a message, or a gradient.
+  const areLaunches = (ends: readonly Slice[]) =>
+    format === "xspace" || ends.every(({ trackKey }) => places.get(trackKey)?.process.isDevice);
   return (
     <div class="panel-body slice-columns">
       <div>
@@ -115,8 +119,18 @@ function Body({
         />
       </div>
       <div>
-        <LinkList title="Launched by" links={details.causes} from={details} onGo={onGo} />
-        <LinkList title="Launched" links={details.effects} from={details} onGo={onGo} />
+        <LinkList
+          title={areLaunches([details]) ? "Launched by" : "Follows from"}
+          links={details.causes}
+          from={details}
+          onGo={onGo}
+        />
+        <LinkList
+          title={areLaunches(details.effects.slices) ? "Launched" : "Leads to"}
+          links={details.effects}
+          from={details}
+          onGo={onGo}
+        />
         {op && (
           <Facts
             title="Its op, on this host"
@@ -152,15 +166,24 @@ interface Props extends PanelActions {
   details: Request<SliceDetails | undefined>;
   places: Places;
   linkTo: PageProps["linkTo"];
+  format: string;
   onGo: Go;
 }
 
-export function SlicePanel({ slice, details: { value, error, reload }, places, linkTo, onGo, ...actions }: Props) {
+export function SlicePanel({
+  slice,
+  details: { value, error, reload },
+  places,
+  linkTo,
+  format,
+  onGo,
+  ...actions
+}: Props) {
   const go = useLatest(onGo);
   // The same element is not rendered again while the view moves.
   const body = useMemo(
-    () => value && <Body details={value} places={places} linkTo={linkTo} onGo={(slice) => go.current(slice)} />,
-    [value, places, linkTo, go],
+    () => value && <Body details={value} {...{ places, linkTo, format }} onGo={(slice) => go.current(slice)} />,
+    [value, places, linkTo, format, go],
   );
   return (
     <>

@@ -184,6 +184,7 @@ export function Timeline({ page, store, states, loaded, extent }: Props) {
             <SlicePanel
               places={lanes.places}
               linkTo={page.linkTo}
+              format={page.format}
               onGo={goTo}
               onFit={fit}
               onClose={close}
