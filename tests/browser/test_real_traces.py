@@ -60,13 +60,13 @@ def test_every_published_run_opens_or_says_why_not(tab, module_contrail, shared_
     for run in runs:
         tab.page.evaluate("fragment => location.hash = fragment", urlencode({"run": run["name"]}))
         expect(tab.page).to_have_title(f"Overview · {run['name']} · Contrail")
-        expect(tab.page.locator(".lead").or_(tab.alert)).to_be_visible()
+        tab.page.wait_for_selector(".lead, [role=alert]")
         if tab.alert.count():
             refusals[run["name"].partition("/")[0]] = tab.alert.text_content()
-            continue
-        tab.page.get_by_role("link", name="Timeline", exact=True).dispatch_event("click")
-        expect(tab.page.locator(".timeline[aria-busy=false]").or_(tab.alert)).to_be_visible()
-        if tab.alert.count():
-            refusals[run["name"]] = tab.alert.text_content()
+        elif run["format"] != "xspace":  # The tests above draw those.
+            tab.page.get_by_role("link", name="Timeline", exact=True).dispatch_event("click")
+            tab.page.wait_for_selector(".timeline[aria-busy=false], [role=alert]")
+            if tab.alert.count():
+                refusals[run["name"]] = tab.alert.text_content()
     assert refusals.keys() == REFUSALS.keys(), refusals
     assert all(words in refusals[name] for name, words in REFUSALS.items()), refusals
