@@ -113,6 +113,8 @@ def test_tabs_and_advice_follow_the_framework(tab, server, runs):
     tab.open(server, run=runs["gpu"], page="memory")
     assert tabs(tab) == ["overview", "timeline", "operators", "ops", "scope", "kernels", "input", "memory", "sql"]
     expect(tab.region("No memory profile").locator("pre")).to_contain_text("profile_memory=True")
+    tab.go_to("input")
+    expect(tab.region("No input ops")).to_contain_text("record_function('enumerate(DataLoader)')")
     tab.open(server, run=runs["tensorflow"])
     assert "operators" not in tabs(tab)
     tab.open(server, run=runs["tensorflow"], page="operators")

@@ -37,7 +37,7 @@ def test_an_empty_table_says_why(contrail, logdir):
     write_run(logdir, space)
     text = contrail("report", logdir, "--view", "input").stdout
     assert "no steps" in text
-    assert "no ops of tf.data or Grain" in text
+    assert "no ops of tf.data, Grain or PyTorch's DataLoader" in text
 
 
 def test_an_empty_range_does_not_deny_the_pipeline(contrail, logdir):

@@ -174,6 +174,7 @@ def test_an_event_in_full(host):
         answer = host.get("event", id=event.id)
         same, op = names[event.side, event.kind, event.name], answer.pop("op")
         expected = reference(event) | {key: getattr(event, key) for key in ("name", "kind", "self_ps", "step_id")}
+        expected["category"] = ""
         expected |= {"step_num": step_nums.get(event.step_id), "args": args[event.id], "warnings": []}
         expected["same_name"] = {key: getattr(same, key) for key in ("occurrences", "total_ps", "self_ps")}
         expected["parent"] = reference(host.shown_parent(event))
