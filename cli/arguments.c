@@ -157,12 +157,16 @@ Cache *arguments_open_cache(const Arguments *arguments, Error *err) {
 void arguments_print_help(const Command *command) {
     printf("Usage: contrail %s %s [FLAGS]\n\n%s\n\nFlags:\n", command->name, command->operands, command->summary);
     const Flag *flag;
+    int width = 20;
+    for (size_t i = 0; (flag = flag_at(command, i)); i++)
+        width =
+            (int)max_size((size_t)width, strlen("--  ") + strlen(flag->name) + (flag->value ? strlen(flag->value) : 0));
     for (size_t i = 0; (flag = flag_at(command, i)); i++) {
         char letter[8] = "", spelling[96];
         if (flag->letter)
             snprintf(letter, sizeof letter, "-%c, ", flag->letter);
         snprintf(spelling, sizeof spelling, "%s--%s %s", letter, flag->name, flag->value ? flag->value : "");
-        printf("  %-20s %s\n", spelling, flag->help);
+        printf("  %-*s %s\n", width, spelling, flag->help);
     }
     printf("\nExamples:\n");
     for (const char *line = command->examples; *line; line += *line == '\n') {

@@ -6,16 +6,34 @@
 #include "analyzer/base/buffer.h"
 #include "analyzer/base/text.h"
 
-/* regcomp writes each repeat out, so nested ones would take all memory. */
-enum { MOST_LIST_BYTES = 4096, MOST_NESTING = 32, MOST_EXPANDED_SIZE = 8192 };
+/* regcomp writes each repeat out and copies what follows an anchor, and takes exponential time over a repeat of what
+ * may be empty. Each term but a plain character costs it about the square of their number. */
+enum { MOST_LIST_BYTES = 4096, MOST_NESTING = 32, MOST_REPEATS = 256, MOST_TERMS = 8192, MOST_ANCHORS = 8 };
+
+/* Counted with repeats written out. */
+typedef struct {
+    size_t terms, repeats, anchors;
+} Size;
+
+typedef struct {
+    Size size;
+    size_t solid_terms; /* Those of the present alternative that cannot be empty. */
+    bool may_be_empty;  /* In an earlier alternative. */
+} Group;
 
 typedef struct {
     const char *next;
     Buffer out;
     size_t depth;
-    size_t sizes[MOST_NESTING + 1]; /* Of each open group, with its repeats written out. */
-    size_t last_size;               /* Of what a repeat would apply to; 0 if there is no such thing. */
+    Group groups[MOST_NESTING + 1];
+    Size last; /* What a repeat would apply to. It has no terms if there is no such thing. */
+    bool last_is_solid;
 } Translation;
+
+static void add_size(Size *sum, Size added, size_t copies) {
+    *sum = (Size){sum->terms + added.terms * copies, sum->repeats + added.repeats * copies,
+                  sum->anchors + added.anchors * copies};
+}
 
 static const char *class_members(int letter) {
     return letter == 'd' ? "0-9" : letter == 'w' ? "[:alnum:]_" : letter == 's' ? "[:space:]" : NULL;
@@ -64,22 +82,27 @@ static const char *put_set(Translation *at) {
 
 static const char *put_repeat(Translation *at) {
     const char *start = at->next;
-    size_t copies = *at->next == '+' ? 2 : 1;
-    if (*at->next == '{') {
-        for (char *end; *at->next == '{' || *at->next == ','; at->next = end) {
-            copies = max_size(copies, min_size(strtoul(at->next + 1, &end, 10), MOST_EXPANDED_SIZE) + 1);
-            if (*end == '{')
-                return "a { is not closed";
-        }
-        if (*at->next != '}')
+    size_t least = *start == '+', most = least + 1;
+    if (*start == '{') {
+        char *end;
+        least = most = min_size(strtoul(start + 1, &end, 10), MOST_TERMS + 1);
+        if (*end == ',')
+            most = max_size(least + 1, min_size(strtoul(end + 1, &end, 10), MOST_TERMS + 1));
+        if (*end != '}')
             return "a { is not closed";
+        at->next = end;
     }
-    if (!at->last_size)
+    if (!at->last.terms)
         return "a repeat has nothing to repeat (for any text, write .*)";
+    if (!at->last_is_solid && *start != '?')
+        return "it repeats a group that may be empty";
     buffer_append(&at->out, start, (size_t)(++at->next - start));
     at->next += *at->next == '?'; /* A lazy repeat matches the same whole names. */
-    at->sizes[at->depth] += at->last_size * (copies - 1);
-    at->last_size = 0;
+    Group *group = &at->groups[at->depth];
+    add_size(&group->size, at->last, most ? most - 1 : 0);
+    group->size.repeats += most - least;
+    group->solid_terms -= at->last_is_solid && !least;
+    at->last = (Size){0};
     return NULL;
 }
 
@@ -88,34 +111,55 @@ static const char *put_token(Translation *at) {
     if (strchr("*+?{", c))
         return put_repeat(at);
     at->next++;
-    at->last_size = 0;
+    at->last = (Size){0};
+    at->last_is_solid = false;
+    Group *group = &at->groups[at->depth];
     if (c == '(') {
         if (at->depth == MOST_NESTING)
             return "its groups are nested too deeply";
         at->next += text_starts(at->next, "?:") ? 2 : 0;
-        at->sizes[++at->depth] = 1;
+        at->groups[++at->depth] = (Group){.size.terms = 1};
     } else if (c == ')') {
         if (!at->depth)
             return "a ) has no (";
-        at->last_size = at->sizes[at->depth--];
-    } else if (c == ',' && !at->depth) {
+        at->last = group->size;
+        at->last_is_solid = group->solid_terms && !group->may_be_empty;
+        at->last.repeats += !at->last_is_solid;
+        group = &at->groups[--at->depth];
+    } else if (c == '|' || (c == ',' && !at->depth)) {
         c = '|';
-    } else if (!strchr("|^$", c)) {
-        at->last_size = 1;
+        group->may_be_empty |= !group->solid_terms;
+        group->solid_terms = 0;
+    } else if (c == '^' || c == '$') {
+        /* At the ends of a pattern they change nothing. */
+        if (!at->depth && (c == '^' ? !group->solid_terms : strchr(",|", *at->next) != NULL))
+            return NULL;
+        group->size.anchors++;
+    } else {
+        at->last.terms = 1;
+        at->last_is_solid = true;
     }
-    at->sizes[at->depth] += at->last_size;
+    add_size(&group->size, at->last, 1);
+    group->solid_terms += at->last_is_solid;
     if (c == '\\' || c == '[')
         return c == '[' ? put_set(at) : put_escape(at, false);
     buffer_putc(&at->out, c);
     return NULL;
 }
 
+static const char *check_size(Size size) {
+    return size.terms > MOST_TERMS || size.repeats > MOST_REPEATS || size.anchors > MOST_ANCHORS
+               ? "with its repeats written out, it passes a limit: 8,192 terms, 256 that are optional, or 8 inner "
+                 "anchors"
+               : NULL;
+}
+
 static const char *translate(Translation *at) {
     const char *fault = strlen(at->next) > MOST_LIST_BYTES ? "it is longer than the limit of 4,096 bytes" : NULL;
     buffer_puts(&at->out, "^(");
     while (!fault && *at->next)
-        if (!(fault = put_token(at)) && at->sizes[at->depth] > MOST_EXPANDED_SIZE)
-            fault = "with its repeats written out, it passes the limit of 8,192 terms";
+        if (!(fault = put_token(at)))
+            fault = check_size(at->groups[at->depth].size);
     buffer_puts(&at->out, ")$");
     return fault || !at->depth ? fault : "a ( is not closed";
 }
