@@ -1,33 +1,28 @@
 #include "analyzer/report/node_list.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "analyzer/base/text.h"
 
 const char no_row_passes[] = "No row passes the minimums and patterns. A pattern must match a whole name or type.";
-
-/* As in tfprof: over the steps in which the node ran, rounded down, and times to a microsecond. */
-#define MEAN(column) " coalesce(sum(" column ") FILTER (WHERE chosen) / sum(chosen), 0)"
-#define MEAN_TIME(column) MEAN(column) " / 1000000 * 1000000"
-#define IN_RANGE "step_num BETWEEN %" PRId64 " AND %" PRId64
 
 /* The columns of both statements. The measures follow, in order, and are NULL if unknown. */
 enum { AT_HOST, AT_NAME, AT_TYPE, AT_DEVICE, AT_TAGS, AT_SHAPE, AT_INPUTS, AT_FRAME, AT_FIGURES };
 
 /* A node that never ran counts its FLOPs once. */
 // clang-format off
-#define NODES_STATEMENT                                                                                                \
-    "SELECT host, name, type, device, tags, shape, shapes, frame_id, coalesce(t, 0), coalesce(h, 0), coalesce(d, 0),"  \
-    " coalesce(requested, 0), coalesce(peak, 0), coalesce(residual, 0), coalesce(output, 0), params,"                  \
-    " flops * coalesce(runs, 1), coalesce(runs, 0), 1 FROM nodes"                                                      \
-    " LEFT JOIN (SELECT host, name," MEAN_TIME("host_ps + device_ps") " AS t," MEAN_TIME("host_ps") " AS h,"           \
-    MEAN_TIME("device_ps") " AS d," MEAN("requested_bytes") " AS requested," MEAN("peak_bytes") " AS peak,"            \
-    MEAN("residual_bytes") " AS residual," MEAN("output_bytes") " AS output," MEAN("occurrences") " AS runs"           \
-    "  FROM (SELECT *, " IN_RANGE " AS chosen FROM node_steps) GROUP BY host, name) USING (host, name)"                \
-    " LEFT JOIN (SELECT host, name, group_concat(coalesce(shape, 'unknown'), ', ') AS shapes FROM"                     \
-    "  (SELECT * FROM node_inputs WHERE output NOTNULL ORDER BY host, name, position) GROUP BY host, name)"            \
-    " USING (host, name) ORDER BY name, host"
+static const char nodes_statement[] =
+    "SELECT host, name, type, device, tags, shape, shapes, frame_id, coalesce(time_ps, 0), coalesce(host_ps, 0),"
+    " coalesce(device_ps, 0), coalesce(requested_bytes, 0), coalesce(peak_bytes, 0), coalesce(residual_bytes, 0),"
+    " coalesce(output_bytes, 0), params, flops * coalesce(occurrences, 1), coalesce(occurrences, 0), 1"
+    " FROM nodes LEFT JOIN node_means USING (host, name)"
+    " LEFT JOIN (SELECT host, name, group_concat(coalesce(shape, 'unknown'), ', ') AS shapes FROM"
+    "  (SELECT * FROM node_inputs WHERE output NOTNULL ORDER BY host, name, position) GROUP BY host, name)"
+    " USING (host, name) ORDER BY name, host";
+
+/* A step that takes no time is not in `steps`. */
+static const char step_counts_statement[] =
+    "SELECT count(*) FROM steps GROUP BY host UNION ALL SELECT max(step_count) FROM node_means";
 
 static const char ops_statement[] =
     "SELECT '', name, nullif(type, ''), NULL, side, NULL, NULL, NULL, sum(self_ps), sum(self_ps * (side = 'host')),"
@@ -90,15 +85,8 @@ static bool load(const ViewRequest *request, NodeList *list, Error *err) {
     SqlRequest rows = {.row = take_node, .context = &loading};
     if (!list->has_graph)
         return sql_run(request->sql, ops_statement, rows, err);
-    char statement[sizeof NODES_STATEMENT + 64];
-    StepRange range = request->steps ? *request->steps : (StepRange){INT64_MIN, INT64_MAX};
-    snprintf(statement, sizeof statement,
-             "SELECT count(DISTINCT step_id) FROM node_steps WHERE " IN_RANGE " GROUP BY host", range.first,
-             range.last);
-    if (!sql_run(request->sql, statement, (SqlRequest){.row = take_step_count, .context = list}, err))
-        return false;
-    snprintf(statement, sizeof statement, NODES_STATEMENT, range.first, range.last);
-    return (request->steps && !list->step_count) || sql_run(request->sql, statement, rows, err);
+    return sql_run(request->sql, step_counts_statement, (SqlRequest){.row = take_step_count, .context = list}, err) &&
+           ((request->steps && !list->step_count) || sql_run(request->sql, nodes_statement, rows, err));
 }
 
 static bool has_graph(const Run *run) {

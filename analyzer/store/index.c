@@ -241,13 +241,17 @@ static bool select_with_totals(Index *index, const char *sql, const Totals *tota
 
 bool index_read_table(Index *index, const IndexTable *table, const StepRange *steps, IndexRowVisitor *visit,
                       void *context, Error *err) {
-    char range[256] = "", sql[4096];
+    char range[256] = "", bounds[128] = "", sql[4096];
     Totals totals = {0};
     bool recount = steps && text_contains(table->select, "FROM totals"),
          narrow = steps && text_equal(table->name, "steps");
     if (steps)
         snprintf(range, sizeof range, STEPS_IN_RANGE, steps->first, steps->last);
-    snprintf(sql, sizeof sql, "%s%s%s", table->select, narrow ? " AND " : "", narrow ? range : "");
+    if (steps && text_contains(table->select, "FROM step_range"))
+        snprintf(bounds, sizeof bounds,
+                 "WITH step_range(first_step, last_step) AS (VALUES (%" PRId64 ", %" PRId64 ")) ", steps->first,
+                 steps->last);
+    snprintf(sql, sizeof sql, "%s%s%s%s", bounds, table->select, narrow ? " AND " : "", narrow ? range : "");
     bool ok = !recount || total_steps(index, range, &totals, err);
     pthread_mutex_lock(&index->db.lock);
     ok = ok && (recount ? select_with_totals(index, sql, &totals, visit, context, err)

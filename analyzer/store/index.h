@@ -53,7 +53,7 @@ typedef bool IndexRowVisitor(void *context, sqlite3_stmt *row, Error *err);
 bool index_select(Index *index, const char *sql, const char *const *texts, IndexRowVisitor *visit, void *context,
                   Error *err);
 
-/* With `steps` not NULL, `steps` and the tables of totals cover only those steps. Totals then cost a pass over the
- * events. */
+/* With `steps` not NULL, `steps`, `node_means` and the tables of totals cover only those steps. Totals then cost a pass
+ * over the events. */
 bool index_read_table(Index *index, const IndexTable *table, const StepRange *steps, IndexRowVisitor *visit,
                       void *context, Error *err);

@@ -9,6 +9,10 @@
 #define ENDS(stage) "name GLOB '*::" stage "'"
 #define UNDER(stage) "name GLOB '*::" stage "*'"
 
+/* As in tfprof: over the steps in which a node ran, rounded down, and times to a microsecond. */
+#define MEAN(column) " coalesce(CAST(total((" column ") * chosen) / sum(chosen) AS INTEGER), 0)"
+#define MEAN_TIME(column) MEAN("(" column ") / 1000000") " * 1000000"
+
 // clang-format off
 const IndexTable index_tables[] = {
     {"event_names", "side TEXT, kind TEXT, name TEXT, occurrences INTEGER, total_ps INTEGER, self_ps INTEGER",
@@ -96,6 +100,16 @@ const IndexTable index_tables[] = {
     {"node_steps", "name TEXT, " NODE_COST_COLUMNS,
      "SELECT name, step_id, step_num, occurrences, host_ps, device_ps, requested_bytes, peak_bytes, residual_bytes,"
      " output_bytes FROM graph_costs JOIN graph_nodes USING (node_id)"},
+    {"node_means",
+     "name TEXT, step_count INTEGER, occurrences INTEGER, time_ps INTEGER, host_ps INTEGER, device_ps INTEGER,"
+     " requested_bytes INTEGER, peak_bytes INTEGER, residual_bytes INTEGER, output_bytes INTEGER",
+     "SELECT (SELECT name FROM graph_nodes n WHERE n.node_id = c.node_id) AS name, sum(chosen) AS step_count,"
+     MEAN("occurrences") " AS occurrences," MEAN_TIME("host_ps + device_ps") " AS time_ps,"
+     MEAN_TIME("host_ps") " AS host_ps," MEAN_TIME("device_ps") " AS device_ps,"
+     MEAN("requested_bytes") " AS requested_bytes," MEAN("peak_bytes") " AS peak_bytes,"
+     MEAN("residual_bytes") " AS residual_bytes," MEAN("output_bytes") " AS output_bytes"
+     " FROM (SELECT *, step_num BETWEEN first_step AND last_step AS chosen FROM step_range, graph_costs) c"
+     " GROUP BY node_id"},
     {"node_inputs", "name TEXT, position INTEGER, input TEXT, output INTEGER, shape TEXT",
      "SELECT n.name, position, s.name AS input, output, i.shape FROM graph_inputs i JOIN graph_nodes n USING (node_id)"
      " JOIN graph_nodes s ON s.node_id = source_id"},
