@@ -1,5 +1,7 @@
 #include "analyzer/model/issue.h"
 
+#include "analyzer/base/text.h"
+
 static const struct {
     const char *name, *message;
 } issues[] = {
@@ -54,3 +56,4 @@ static const struct {
 
 const char *issue_kind_name(IssueKind kind) { return issues[kind].name; }
 const char *issue_message(IssueKind kind) { return issues[kind].message; }
+bool issue_needs_warning(const char *kind_name) { return !text_equal(kind_name, issues[ISSUE_EMPTY_EVENT].name); }

@@ -1,6 +1,7 @@
 /* issue.h: every repair, skip and doubt that an import can report. They become the `import_issues` table. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum {
@@ -45,5 +46,7 @@ typedef struct {
 } Issue;
 
 const char *issue_kind_name(IssueKind kind);
+/* False for the name of a kind that every file of some profiler has, and that costs nothing. It is only counted. */
+bool issue_needs_warning(const char *kind_name);
 /* What the user reads, unless the code that reports the issue says more. */
 const char *issue_message(IssueKind kind);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "analyzer/base/text.h"
+#include "analyzer/model/issue.h"
 
 enum { NAMED_HOSTS = 3, LINES_PER_KIND = 5 };
 
@@ -71,7 +72,8 @@ bool run_fold_warnings(Run *run, Error *err) {
     for (size_t start = 0, end = 0; start < count; start = end) {
         while (end < count && text_equal(issues[end].kind, issues[start].kind))
             end++;
-        warn_of_kind(run, issues + start, end - start);
+        if (issue_needs_warning(issues[start].kind))
+            warn_of_kind(run, issues + start, end - start);
     }
     return !run->warnings.failed || error_memory(err);
 }

@@ -35,7 +35,8 @@ static bool take_issue(void *context, sqlite3_stmt *row, Error *err) {
         const char *colon = strstr(message, ": "); /* It ends our words, and the profiler's follow. */
         if (reading->from_profiler)
             text_list_add(list, "%s", colon ? colon + 2 : message);
-    } else if (!text_equal(kind, issue_kind_name(ISSUE_OVERLAPPING_STEPS))) { /* These tools' steps do not overlap. */
+    } else if (issue_needs_warning(kind) &&
+               !text_equal(kind, issue_kind_name(ISSUE_OVERLAPPING_STEPS))) { /* These tools' steps do not overlap. */
         Buffer line = {0};
         if (host_count < reading->gathered->host_count) {
             write_hosts(&line, reading->gathered, first_host, host_count);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyzer/base/text.h"
+#include "analyzer/model/issue.h"
 #include "http/plugin/trace_json.h"
 
 static bool load(View *view, LayoutStyle style, uint64_t first_pid, Error *err) {
@@ -120,10 +121,12 @@ typedef struct {
 } IssueSink;
 
 static bool add_issue(void *context, sqlite3_stmt *row, Error *err) {
-    enum { MESSAGE_COLUMN = 2 };
+    enum { KIND_COLUMN = 0, MESSAGE_COLUMN = 2 };
     const IssueSink *sink = context;
     const char *message = (const char *)sqlite3_column_text(row, MESSAGE_COLUMN);
-    trace_json_warning(sink->warnings, sink->host, message ? message : "");
+    const char *kind = (const char *)sqlite3_column_text(row, KIND_COLUMN);
+    if (!kind || issue_needs_warning(kind))
+        trace_json_warning(sink->warnings, sink->host, message ? message : "");
     return !sink->warnings->failed || error_memory(err);
 }
 
