@@ -5,15 +5,9 @@
 /* What the parser does after a step. */
 typedef enum { GO_ON, STOP, FAIL } Outcome;
 
-static size_t before_blanks(const uint8_t *text, size_t at) {
-    while (at && text[at - 1] && text[at - 1] <= ' ')
-        at--;
-    return at;
-}
-
 static bool seems_to_start_event(const uint8_t *text, size_t at) {
-    size_t comma = text[at] == '{' ? before_blanks(text, at) : 0;
-    size_t brace = comma && text[comma - 1] == ',' ? before_blanks(text, comma - 1) : 0;
+    size_t comma = text[at] == '{' ? json_before_blanks(text, at) : 0;
+    size_t brace = comma && text[comma - 1] == ',' ? json_before_blanks(text, comma - 1) : 0;
     return brace && text[brace - 1] == '}';
 }
 
@@ -35,6 +29,16 @@ static void note_repairs(ChromeBlock *block, size_t at) {
         note(block, repair, block->scan.repairs[repair], at);
 }
 
+/* After an item such as null, the next event has no brace before its comma. */
+static size_t find_next_event(const JsonScan *scan, size_t at) {
+    size_t next = at + strcspn((const char *)scan->text + at, "\"{}[]");
+    if (next > at && scan->text[next] == '{')
+        return next;
+    for (next = at + 1; next < scan->size && !seems_to_start_event(scan->text, next);)
+        next++;
+    return next;
+}
+
 /* After a failure at `at`, goes on at the next thing that looks like an event, or like the list of them. */
 static Outcome step_over_damage(ChromeBlock *block, size_t at) {
     JsonScan *scan = &block->scan;
@@ -47,8 +51,8 @@ static Outcome step_over_damage(ChromeBlock *block, size_t at) {
         const uint8_t *key = memmem(scan->text + next, scan->size - next, list, sizeof list - 1);
         next = key ? (size_t)(key - scan->text) : scan->size;
     }
-    while (block->place == AT_EVENTS && next < scan->size && !seems_to_start_event(scan->text, next))
-        next++;
+    if (block->place == AT_EVENTS)
+        next = find_next_event(scan, at);
     if (next == scan->size && !block->is_final)
         return STOP;
     note(block, FLAW_DAMAGE, 1, at);

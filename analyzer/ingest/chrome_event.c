@@ -73,6 +73,20 @@ static bool ends_well(JsonScan *scan) {
     return next == ',' || next == ']' || next == '{' || (scan->at >= scan->size && scan->is_final) || json_fail(scan);
 }
 
+/* A name may hold text that reads as further members, so keys that the format lacks are the last resort. */
+static bool parse_leniently(JsonScan *scan, size_t at, ChromeEvent *event) {
+    bool parsed = false, may_retry = true;
+    scan->is_key = is_event_key;
+    for (int attempt = 0; attempt < 2 && may_retry; attempt++) {
+        scan->takes_any_key = attempt > 0;
+        json_scan_rewind(scan, at, true);
+        parsed = parse_members(scan, event);
+        may_retry = !parsed && (scan->fault == JSON_BAD || scan->is_final);
+    }
+    scan->is_key = NULL;
+    return parsed;
+}
+
 bool chrome_event_parse(JsonScan *scan, size_t at, ChromeEvent *event) {
     event->scan = scan;
     json_scan_rewind(scan, at, false);
@@ -84,11 +98,8 @@ bool chrome_event_parse(JsonScan *scan, size_t at, ChromeEvent *event) {
     /* What follows a whole event may be the damage, and not the event. */
     bool is_whole = parsed && chrome_has(event, MEMBER_PH) && chrome_has(event, MEMBER_TS);
     JsonFault strict_fault = scan->fault;
-    scan->is_key = is_event_key;
-    json_scan_rewind(scan, at, !is_whole);
-    parsed = parse_members(scan, event);
-    scan->is_key = NULL;
-    if (!parsed) {
+    json_scan_rewind(scan, at, false);
+    if (!(is_whole ? parse_members(scan, event) : parse_leniently(scan, at, event))) {
         scan->fault = strict_fault == JSON_SHORT ? strict_fault : scan->fault;
         return false;
     }

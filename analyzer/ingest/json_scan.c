@@ -49,7 +49,7 @@ static uint8_t look_next(Look *look) {
 
 static bool is_among(uint8_t byte, const char *bytes) { return byte && strchr(bytes, byte); }
 
-static bool key_follows(Look *look) {
+static bool key_follows(Look *look, bool (*is_key)(Bytes key)) {
     const JsonScan *scan = look->scan;
     size_t room = min_size(scan->size - look->at, MOST_KEY_BYTES);
     const uint8_t *key = scan->text + look->at, *end = memchr(key, '"', room);
@@ -57,23 +57,47 @@ static bool key_follows(Look *look) {
     if (!end)
         return false;
     look->at += (size_t)(end - key) + 1;
-    return look_next(look) == ':' &&
-           (scan->depth > 1 || !scan->is_key || scan->is_key((Bytes){key, (size_t)(end - key)}));
+    return look_next(look) == ':' && (!is_key || is_key((Bytes){key, (size_t)(end - key)}));
+}
+
+/* Whether the byte just taken, `first`, starts an element of a list. */
+static bool starts_element(Look *look, uint8_t first) {
+    static const char *const words[] = {"null", "true", "false", "N/A", "nan", "NaN", "inf", "Infinity", NULL};
+    if (is_among(first, "\"[{-0123456789"))
+        return true;
+    look->ran_out |= look->scan->size - look->at < strlen("Infinity") && !look->scan->is_final;
+    return first && text_any((const char *)look->scan->text + look->at - 1, text_starts, words);
+}
+
+/* Whether the quote at `at` opens the first key of the list's next object. */
+static bool starts_next_object(const JsonScan *scan, size_t at) {
+    const uint8_t *text = scan->text;
+    size_t before = json_before_blanks(text, at);
+    if (!scan->is_key || text[before - 1] != '{')
+        return false;
+    before = json_before_blanks(text, before - 1);
+    before = text[before - 1] == ',' ? json_before_blanks(text, before - 1) : before;
+    return text[before - 1] == '}' && key_follows(&(Look){scan, at + 1, false}, scan->is_key);
 }
 
 /* Whether what follows a quote reads as JSON going on. */
 static bool structure_follows(Look *look, StringPlace place) {
+    const JsonScan *scan = look->scan;
     uint8_t closer = place == STRING_ELEMENT ? ']' : '}', next = look_next(look);
-
     if (next == ',') {
         next = look_next(look);
         if (next != closer)
-            return place == STRING_ELEMENT ? is_among(next, "\"[{-0123456789") : next == '"' && key_follows(look);
+            return place == STRING_ELEMENT
+                       ? starts_element(look, next)
+                       : next == '"' && key_follows(look, scan->depth > 1 || scan->takes_any_key ? NULL : scan->is_key);
     }
     if (next != closer)
         return false;
     next = look_next(look);
-    return next == ',' ? is_among(look_next(look), "\"[]{}") : is_among(next, "]}");
+    if (next != ',')
+        return is_among(next, "]}");
+    next = look_next(look);
+    return is_among(next, "\"[]{}") || (scan->depth > 2 && starts_element(look, next));
 }
 
 /* The size of the valid escape at `at`, or 0. */
@@ -104,6 +128,8 @@ bool json_odd_string(JsonScan *scan, StringPlace place, JsonValue *value) {
                 at = quote;
                 break;
             }
+            if (starts_next_object(scan, quote))
+                return scan->at = quote, json_fail(scan);
         }
         if (text[at] == '\\') {
             step = escape_size(text + at, scan->size - at);

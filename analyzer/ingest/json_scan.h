@@ -46,7 +46,10 @@ typedef struct {
     size_t size, at;
     bool is_final; /* No more text will follow. */
     bool is_lenient;
-    bool (*is_key)(Bytes key); /* In a lenient scan, the keys that the outermost object can have. NULL for any. */
+    /* In a lenient scan of one object of a list: its usual keys, or NULL. A string does not run on into the next
+     * object, and unless `takes_any_key`, a value of this one ends only before such a key. */
+    bool (*is_key)(Bytes key);
+    bool takes_any_key;
     int depth;
     JsonFault fault; /* Why a call returned false. */
     bool repaired;   /* Some count below is not 0. */
@@ -79,6 +82,13 @@ static ALWAYS_INLINE uint8_t json_peek(JsonScan *scan) {
         return scan->at++, next[1];
     scan->at = json_next_mark(scan->solids, scan->at);
     return scan->text[scan->at];
+}
+
+/* The place after the last byte before `at` that is not blank, or 0. */
+static inline size_t json_before_blanks(const uint8_t *text, size_t at) {
+    while (at && text[at - 1] && text[at - 1] <= ' ')
+        at--;
+    return at;
 }
 
 static inline bool json_fail(JsonScan *scan) {

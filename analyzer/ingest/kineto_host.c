@@ -14,7 +14,8 @@ typedef struct {
     uint32_t child_count; /* Of those that PyTorch's tables list. */
     PileEvent *first_child;
     uint32_t first_child_context;
-    const Call *call; /* What its time is put down to. */
+    const Call *call; /* What its time is put down to. NULL for a module. */
+    size_t listed;    /* The innermost frame with a call, this one included; or 0. */
 } Frame;
 
 typedef struct {
@@ -145,9 +146,7 @@ static bool close_frame(Walk *walk, Error *err) {
 }
 
 static void count_child(Walk *walk, PileEvent *event, uint32_t context) {
-    Frame *parent = array_last(&walk->stack);
-    while (!parent->call && parent > walk->stack.items)
-        parent--;
+    Frame *parent = &walk->stack.items[array_last(&walk->stack)->listed];
     /* With whole microseconds, an event of no length at another's end is as likely to be the next call. */
     if (event->start_ps < parent->end_ps && !parent->child_count++) {
         parent->first_child = event;
@@ -183,6 +182,7 @@ static bool visit(Walk *walk, PileEvent *event, Error *err) {
     if (role != ROLE_MODULE)
         count_child(walk, event, own);
     Frame frame = {.end_ps = end_ps, .context = context, .call = kineto->contexts.items[own].call};
+    frame.listed = frame.call ? walk->stack.count : array_last(&walk->stack)->listed;
     if (role == ROLE_RUNTIME)
         frame.context = array_last(&walk->stack)->context;
     return type_event(walk, event, role == ROLE_MODULE ? 0 : own, NULL, err) &&

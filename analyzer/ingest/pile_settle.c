@@ -88,6 +88,15 @@ static int64_t rebase(const Settling *settling, PileEvents *events) {
     return bad_count;
 }
 
+/* At the end of the trace such a sample would pass for its counter's last value. */
+static void drop_untimed_samples(PileEvents *samples) {
+    size_t kept = 0;
+    for (size_t row = 0; row < samples->count; row++)
+        if (!(samples->items[row].flags & EVENT_BAD_TIME))
+            samples->items[kept++] = samples->items[row];
+    samples->count = kept;
+}
+
 /* ---- Begins and ends ---- */
 
 static bool starts_before(const PileEvent *a, const PileEvent *b) { return a->start_ps < b->start_ps; }
@@ -173,6 +182,8 @@ static bool convert_thread(void *context, size_t index, int worker, Error *err) 
         return error_set(err, ERROR_LIMIT, "past a limit: a thread may have 4 billion events");
     settling->bad_times += rebase(settling, &thread->events);
     rebase(settling, &thread->flows);
+    if (thread->lane == LANE_COUNTERS)
+        drop_untimed_samples(&thread->events);
     for (size_t row = 0; row < thread->events.count; row++)
         if (thread->events.items[row].phase == PHASE_BEGIN || thread->events.items[row].phase == PHASE_END)
             return pair_up(settling, thread, err);

@@ -31,7 +31,7 @@ static Span device_span(const Track *track, const TrackData *data, ProcessKind k
     return track->view_id == DERIVED_FRAMEWORK_OPS ? track->span : data->op_span;
 }
 
-static void measure_process(const TraceBuilder *builder, uint32_t process, Activity *activity) {
+static void measure_device(const TraceBuilder *builder, uint32_t process, Activity *activity) {
     ProcessKind kind = builder->trace.processes.items[process].kind;
     Span span = SPAN_NONE;
     for (size_t i = 0; i < builder->trace.tracks.count; i++) {
@@ -39,15 +39,21 @@ static void measure_process(const TraceBuilder *builder, uint32_t process, Activ
         const TrackData *data = &builder->data.items[i];
         if (track->process != process)
             continue;
-        if (kind == PROCESS_HOST)
-            activity->span_ps = add_capped(activity->span_ps, span_length(data->op_span));
-        else
-            span = span_join(span, device_span(track, data, kind));
+        span = span_join(span, device_span(track, data, kind));
         if (track->role == TRACK_OPS)
             activity->busy_ps = add_capped(activity->busy_ps, data->op_busy_ps);
     }
-    activity->span_ps = max_i64(max_i64(activity->span_ps, span_length(span)), activity->op_ps);
-    activity->busy_ps = kind == PROCESS_HOST ? activity->op_ps : activity->busy_ps;
+    activity->span_ps = span_length(span);
+}
+
+/* In one pass: devices are few, but a JSON trace can have any number of processes. */
+static void measure_hosts(const TraceBuilder *builder, Activity *activity) {
+    for (size_t i = 0; i < builder->trace.tracks.count; i++) {
+        uint32_t process = builder->trace.tracks.items[i].process;
+        if (builder->trace.processes.items[process].kind == PROCESS_HOST)
+            activity[process].span_ps =
+                add_capped(activity[process].span_ps, span_length(builder->data.items[i].op_span));
+    }
 }
 
 void ops_measure_activity(const TraceBuilder *builder, const Totals *totals, const int64_t *gpu_busy_ps,
@@ -58,11 +64,15 @@ void ops_measure_activity(const TraceBuilder *builder, const Totals *totals, con
             activity[type->process].op_ps =
                 add_capped(activity[type->process].op_ps, type_totals(&totals->items[i]).op_self_ps);
     }
+    measure_hosts(builder, activity);
     for (uint32_t process = 0; process < builder->trace.processes.count; process++) {
         ProcessKind kind = builder->trace.processes.items[process].kind;
-        activity[process].counted = kind == PROCESS_HOST || kind == PROCESS_GPU || kind == PROCESS_TPU;
-        activity[process].busy_ps = gpu_busy_ps[process];
-        if (activity[process].counted)
-            measure_process(builder, process, &activity[process]);
+        Activity *own = &activity[process];
+        own->counted = kind == PROCESS_HOST || kind == PROCESS_GPU || kind == PROCESS_TPU;
+        own->busy_ps = kind == PROCESS_HOST ? own->op_ps : gpu_busy_ps[process];
+        if (own->counted && kind != PROCESS_HOST)
+            measure_device(builder, process, own);
+        if (own->counted)
+            own->span_ps = max_i64(own->span_ps, own->op_ps);
     }
 }

@@ -52,6 +52,12 @@ def test_the_summary_shows_the_longest_names(contrail, logdir):
     assert [line.split() for line in lines if "parent" in line] == [["7.00", "us", "70.0%", "1", "parent"]]
 
 
+def test_each_process_has_its_own_activity(contrail, logdir):
+    events = [complete("aten::mm", 10 * tid, pid, pid=pid, tid=tid, cat="cpu_op") for pid in (1, 2) for tid in (1, 2)]
+    sql = "SELECT span_ps / 1000000, busy_ps / 1000000 FROM activity ORDER BY 1"
+    assert contrail.rows(write(logdir, events), sql) == [(2, 2), (4, 4)]
+
+
 def test_partly_overlapping_slices_are_all_kept(contrail, logdir):
     path = write(logdir, [complete("all", 0, 20), complete("a", 1, 10), complete("b", 5, 10)])
     assert contrail.rows(path, SLICES) == [("all", 0, 20, 0), ("a", 1, 10, 1), ("b", 5, 10, 2)]
@@ -85,6 +91,7 @@ def test_counters_have_a_series_for_each_argument_and_are_no_events(contrail, lo
         event("C", "pets", 2, args={"cats": 3, "dogs": "4.5", "note": "none"}),
         event("C", "pets", 1, args={"cats": 1}),
         event("C", "queue", 1, id=7, args={"depth": -2}),
+        event("C", "queue", "N/A", id=7, args={"depth": 9}),
         complete("work", 0, 5),
     ]
     path = write(logdir, events)

@@ -24,6 +24,7 @@ def around(middle):
         (b'"a", "b"', '"a", "b"', "unescaped_quote"),
         (b'{"lr": "0.1", "by": "me"}', '{"lr": "0.1", "by": "me"}', "unescaped_quote"),
         (b'x"}y', 'x"}y', "unescaped_quote"),
+        (b'[{"a": 1}, {"b": 2}]', '[{"a": 1}, {"b": 2}]', "unescaped_quote"),
         (b"C:\\Users\\tom\\new.py", "C:\\Users\\tom\\new.py", "unescaped_backslash"),
         (b"C:\\temp\\", "C:\\temp\\", "unescaped_backslash"),
         (b"a\tb\nc\x1b", "a\tb\nc\x1b", "control_byte"),
@@ -36,6 +37,20 @@ def test_broken_strings_are_read_and_counted(contrail, logdir, written, read, ki
     path = write(logdir, around(named + b"," + named))
     assert contrail.rows(path, NAMES) == [("before",), (read,), (read,), ("after",)]
     assert issues(contrail, path) == {kind: 2}
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        b'"own": 1, "ts": 3',
+        b'"ts": 3, "cat": "c", "own": 1',
+        b'"ts": 3, "args": {"list": ["x", null, "y", true, ["z"], 1]}',
+    ],
+)
+def test_a_broken_name_ends_within_its_event(contrail, logdir, rest):
+    path = write(logdir, around(b'{"ph": "X", "name": "5" disk", %s}' % rest))
+    assert contrail.rows(path, NAMES) == [("before",), ('5" disk',), ("after",)]
+    assert issues(contrail, path) == {"unescaped_quote": 1}
 
 
 def test_broken_arguments_are_read_and_counted(contrail, logdir):
@@ -67,6 +82,9 @@ def test_broken_arguments_are_read_and_counted(contrail, logdir):
         (b'{"traceEvents":[%s,%s,{"ph":"X","name":"ha', "cut_off"),
         (b'[%s,{"ph":"N","name":"tensor","ts":2},%s]', "unread_event"),
         (b'[%s,{"ph" \0\0\0\0 2},%s]', "damaged_event"),
+        (b'[%s,{"ph":"X","name":"a" "ts":3},%s]', "damaged_event"),
+        (b'[%s,{"ph":"X","name":"a"b","ts":3,"args":{"c"d":"e"f"g}},%s]', "damaged_event"),
+        (b"[%s,null,%s]", "damaged_event"),
         (b'{"user": {"a" 1}, "traceEvents":[%s,%s]}', "damaged_event"),
         (b'{"traceEvents":[%s,%s]} done', "trailing_text"),
         (b'[%s,%s]\n[{"ph":"i","ts":1}]', "trailing_text"),
