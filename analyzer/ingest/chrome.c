@@ -235,7 +235,7 @@ static bool starts_like_json(Bytes head) {
         if (!byte || !strchr(marks++ ? "\"{}]" : "{[", byte))
             return false;
     }
-    return marks > 0;
+    return marks > 0 || at == HEAD_BYTES; /* Nothing else starts with so much blank space. */
 }
 
 static bool recognizes(const File *file, Bytes head) {

@@ -89,10 +89,13 @@ static bool are_apart(const Windows *windows, const WindowFile *a, const WindowF
                      : a_start && b_start ? llabs(a_start - b_start)
                      : a_saved && b_saved ? llabs(a_saved - b_saved)
                                           : 0;
+    /* A rank in a name may be that of a matrix. */
+    bool have_ranks = a->file->peek.rank != NO_RANK && b->file->peek.rank != NO_RANK;
+    if (have_ranks && windows->trusts_ranks)
+        return false;
     if (has_spans && has_one_clock)
         return gap_ns > SECOND_NS;
-    /* A rank in a name may be that of a matrix. */
-    if ((trusts_ranks || windows->trusts_ranks) && a->file->peek.rank != NO_RANK && b->file->peek.rank != NO_RANK)
+    if (have_ranks && trusts_ranks)
         return false;
     return gap_ns > (has_spans || has_one_clock ? 60 : 300) * SECOND_NS;
 }

@@ -84,7 +84,7 @@ static bool interpret(Pile *pile, Error *err) {
     }
     ok = ok && kineto_tie_gpus(&kineto, err) &&
          builder_report(pile->builder, ISSUE_MANY_CALLS, kineto.flattened, NULL, err);
-    pile->builder->has_final_steps = true;
+    pile->builder->has_final_steps = pile->builder->keeps_all_steps = true;
     array_free(&kineto.roles);
     array_free(&kineto.contexts);
     array_free(&kineto.launches);

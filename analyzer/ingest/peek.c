@@ -6,6 +6,7 @@
 #include "analyzer/base/file_stamp.h"
 #include "analyzer/base/map.h"
 #include "analyzer/ingest/read.h"
+#include "analyzer/ingest/sniff.h"
 
 /* Files that are no trace take only a slot of the map: 16 MiB when it is full. */
 enum { MOST_REMEMBERED = 500000 };
@@ -46,7 +47,8 @@ static bool peek_file(const File *file, PeekHints hints, Peek *peek, Error *err)
     const Reader *reader;
     if (!read_recognize(file, &reader, err))
         return false;
-    if (reader == &reader_chrome) /* It takes any JSON. */
+    /* That reader takes any JSON. A trace in UTF-16 is listed too, so that opening it says what is wrong. */
+    if (reader == &reader_chrome || (!reader && sniff_is_wide_text(file)))
         *peek = peek_json(file, hints);
     else if (reader)
         peek->format = reader == &reader_event_file ? reader_run_metadata.name : reader->name;

@@ -28,6 +28,21 @@ static bool is_plain_text(Bytes head) {
     return head.size >= 8 || (head.size && head.data[0] != '\n'); /* An XSpace starts with a line feed and a length. */
 }
 
+static bool is_wide_text(Bytes head) {
+    static const char *const starts[] = {"\xff\xfe", "\xfe\xff", "{\0", "[\0", "\0{", "\0["};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (starts_with(head, starts[i], 2))
+            return true;
+    return false;
+}
+
+bool sniff_is_wide_text(const File *file) {
+    uint8_t data[2];
+    Error ignored;
+    return file->size >= sizeof data && file_read(file, 0, data, sizeof data, &ignored) &&
+           is_wide_text((Bytes){data, sizeof data});
+}
+
 static const char *other_format(Bytes head) {
     static const struct {
         const char *magic;
@@ -39,13 +54,12 @@ static const char *other_format(Bytes head) {
         {"\x28\xb5\x2f\xfd", 4, "it is compressed with zstd; unpack it first"},
         {"PK\x03\x04", 4, "it is a zip archive; unpack it first"},
         {"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f", 8, "it is a Riegeli file (.xplane.riegeli), which Contrail does not read"},
-        {"\xff\xfe", 2, "it is text in UTF-16 or UTF-32; save it as UTF-8"},
-        {"\xfe\xff", 2, "it is text in UTF-16; save it as UTF-8"},
+
         {"BZh", 3, "it is compressed with bzip2; unpack it first"},
         {"\xfd"
          "7zXZ",
          5, "it is compressed with xz; unpack it first"},
-        {"{\0", 2, "it is text in UTF-16; save it as UTF-8"},
+
         {"SQLite format 3", 15, "it is a SQLite database"},
         {"version https://git-lfs", 23, "it is a Git LFS pointer; run `git lfs pull` to get the trace"},
         {"\0\0\0\0\0\0\0\0", 8, "it starts with zeros, as a file does whose download or write did not finish"},
@@ -53,6 +67,8 @@ static const char *other_format(Bytes head) {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (starts_with(head, formats[i].magic, formats[i].size))
             return formats[i].what;
+    if (is_wide_text(head))
+        return "it is text in UTF-16 or UTF-32; save it as UTF-8";
     return is_plain_text(head) ? "it is text" : NULL;
 }
 

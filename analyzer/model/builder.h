@@ -125,6 +125,7 @@ typedef struct {
     ARRAY(Issue) issues;
     bool grouped;         /* The source came with its steps and derived tracks. */
     bool has_final_steps; /* GPU work in no step stays so, and does not join the step before it. */
+    bool keeps_all_steps; /* Even one that computes nothing: the user marked each. */
     ARRAY(ScopeParent) scopes;
     LinkEnds sources, targets;
     pthread_mutex_t links_lock;

@@ -41,7 +41,7 @@ static bool prepare_streams(Breakdown *breakdown, Error *err) {
         breakdown->busy_ps[piece.process] += busy_to[piece.process] - from_ps;
         if (piece.step != NO_STEP)
             streams->items[kept++] = piece;
-        breakdown->on_gpu |= piece.step != NO_STEP && is_compute(&piece);
+        breakdown->on_gpu |= piece.step != NO_STEP && (is_compute(&piece) || breakdown->builder->keeps_all_steps);
         ok = !is_compute(&piece) || busy_add(&breakdown->busy, piece.span, err);
     }
     free(busy_to);
@@ -114,7 +114,7 @@ static bool measure_gpus(const Outline *outline, PieceRange streams, int32_t id,
     return !span_length(inside.span) || array_push(&steps->by_core, inside, err);
 }
 
-/* A step spans its longest host marker and, on a GPU, the work that it launched. It is left at 0 if it has no work. */
+/* A step spans its longest host marker and, on a GPU, the work that it launched. One that is not kept is left at 0. */
 static bool measure_step(const Breakdown *breakdown, PieceRange others, PieceRange streams, Step *step, Steps *steps,
                          Error *err) {
     static const StepPart parts[CLASS_LAST_SWEPT + 1] = {
@@ -129,7 +129,8 @@ static bool measure_step(const Breakdown *breakdown, PieceRange others, PieceRan
     Span launched = group && group->has_launched ? group->launched : outline.device_work;
     CoreStep whole = {.step = step->id,
                       .span = span_join(outline.host_marker, breakdown->on_gpu ? launched : SPAN_NONE)};
-    if (!(breakdown->on_gpu ? outline.has_compute : outline.has_host_work) || !span_length(whole.span))
+    bool has_work = breakdown->on_gpu ? outline.has_compute : outline.has_host_work;
+    if (!(has_work || breakdown->builder->keeps_all_steps) || !span_length(whole.span))
         return true;
     Sweep sweep = sweep_begin(others, streams, breakdown->on_gpu ? &breakdown->busy : NULL, whole.span.start_ps);
     sweep_until(&sweep, whole.span.end_ps, whole.class_ps);
@@ -140,7 +141,7 @@ static bool measure_step(const Breakdown *breakdown, PieceRange others, PieceRan
     for (int step_class = 0; step_class <= CLASS_LAST_SWEPT; step_class++)
         step->parts_ps[parts[step_class]] += whole.class_ps[step_class];
     if (breakdown->on_gpu)
-        return measure_gpus(&outline, streams, step->id, steps, err);
+        return !span_exists(outline.device_work) || measure_gpus(&outline, streams, step->id, steps, err);
     return breakdown->builder->info.device_type != DEVICE_CPU || array_push(&steps->by_core, whole, err);
 }
 

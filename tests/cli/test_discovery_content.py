@@ -30,6 +30,7 @@ TRACES = {
     "open array": (text(chrome()["traceEvents"])[:-1] + b",\n", "chrome"),
     "gzip": (gzip.compress(text(chrome())), "chrome"),
     "byte order mark": (b"\xef\xbb\xbf\r\n" + text(chrome(), indent=1).replace(b"\n", b"\r\n"), "chrome"),
+    "blank lines": (b"\n" * 1000 + text(chrome()), "chrome"),
     "long metadata": (text({"metadata": {"log": "x" * 600_000}, **chrome()}), "chrome"),
     "sorted keys": (text({"a": list(range(9000)), **kineto()}, sort_keys=True), "kineto"),
     "header last": (text({**chrome(), "metadata": "x" * 50_000, "deviceProperties": [], **kineto()}), "kineto"),
@@ -52,6 +53,12 @@ def test_a_trace_is_known_and_read_under_any_name(contrail, logdir, kind):
     assert [row["formats"] for row in rows] == [expected] * 9
     for path in (logdir / "b", logdir / "g", put(run_dir(logdir) / "host.xplane.pb", contents)):
         assert contrail.rows(path, "SELECT format, event_count > 0 FROM hosts") == [(expected, 1)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_a_trace_in_utf_16_is_found_and_says_so(contrail, logdir, encoding):
+    put(logdir / "saved.json", json.dumps(chrome()).encode(encoding))
+    assert "UTF-16" in contrail("report", logdir, status=1).stderr
 
 
 @pytest.mark.parametrize("bracket", "[{")

@@ -88,6 +88,12 @@ def test_a_restarted_job_is_another_run(contrail, logdir, has_ranks):
     assert hosts(contrail, logdir) == ["node_100,node_101", "node_200,node_201"]
 
 
+def test_ranks_of_one_machine_with_a_file_each_are_one_run(contrail, logdir):
+    for rank in range(2):
+        window(logdir, f"node_{100 + rank}", 20 * rank, rank)
+    assert hosts(contrail, logdir) == ["node_100,node_101"]
+
+
 def test_workers_and_named_ranks_of_different_days_are_different_runs(contrail, logdir):
     for day, (worker, name) in enumerate([("a", "lora_rank8"), ("b", "lora_rank16")]):
         window(logdir / "workers", worker, day * 86400)

@@ -47,6 +47,17 @@ def test_steps_and_their_breakdown(contrail, logdir):
     assert "NVIDIA H100" in contrail("report", path).stdout
 
 
+def test_a_step_that_computes_nothing_is_still_a_step(contrail, logdir):
+    sql = "SELECT step_num, dur_ps / 1000000, input_ps / 1000000, collective_ps / 1000000 FROM steps"
+    events = [annotation(f"ProfilerStep#{n}", 100 * n, 100) for n in (1, 2, 3)] + [annotation(LOADER, 100, 60)]
+    assert contrail.rows(write(logdir, events, "cpu.json"), sql) == [(1, 100, 60, 0), (2, 100, 0, 0), (3, 100, 0, 0)]
+    events += [launch(310, 1), kernel("ncclDevKernel_AllReduce", 390, 30, 1)]
+    expected = [(1, 100, 60, 0), (2, 100, 0, 0), (3, 120, 0, 30)]
+    assert contrail.rows(write(logdir, events, "collective.json"), sql) == expected
+    events += [launch(210, 2), kernel("gemm", 220, 30, 2)]
+    assert contrail.rows(write(logdir, events, "gpu.json"), sql) == expected
+
+
 def test_operators_have_self_and_total_time_on_both_sides(contrail, logdir):
     path = training(logdir)
     rows = {name: figures for name, *figures in contrail.rows(path, OPERATORS)}
