@@ -94,7 +94,7 @@ def test_broken_documents_are_read_and_counted(contrail, logdir, text, kind):
     path = write(logdir, text % (BEFORE, AFTER))
     assert contrail.rows(path, NAMES) == [("before",), ("after",)]
     assert issues(contrail, path) == {kind: 1}
-    assert len(contrail.report(path)["warnings"]) == (kind != "empty_event")
+    assert len(contrail("query", path, NAMES, "--format", "json").json()["warnings"]) == (kind != "empty_event")
 
 
 def test_a_cut_gzip_file_gives_its_whole_events_and_the_byte(contrail, logdir):
