@@ -1,7 +1,7 @@
 # The C build, and the pages that it embeds.
 # VARIANT picks extra flags and a folder under $(BUILD). Generated code and the pages are shared by all variants.
 CFLAGS ?= -O3 -g
-LIBRARIES := sqlite3 libprotobuf-c libmicrohttpd libisal libzstd
+LIBRARIES := sqlite3 libprotobuf-c libmicrohttpd libnghttp2 libisal libzstd
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2
 
 VARIANT :=

@@ -23,6 +23,7 @@ probe() {
         need libsqlite3-dev library sqlite3
         need libprotobuf-c-dev library libprotobuf-c
         need libmicrohttpd-dev library libmicrohttpd
+        need libnghttp2-dev library libnghttp2
         need libisal-dev library libisal
         need libxxhash-dev library libxxhash
         need libzstd-dev library libzstd

@@ -1,0 +1,297 @@
+/* Only the connection's thread touches the session. A handler's thread owns its call's reply and status until it sets
+ * `is_done`, and then wakes the connection. */
+#include "http/grpc/connection.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "analyzer/base/text.h"
+#include "analyzer/base/unpack.h"
+#include "http/grpc/framing.h"
+
+/* A silent connection with no handler at work gives its place up. gRPC clients reconnect by themselves. */
+enum { TICK_MS = 100, GREETING_MS = 10000, IDLE_MS = 5 * 60000 };
+
+typedef struct {
+    const GrpcService *service;
+    int fd, wake_fd;
+    nghttp2_session *session;
+    GrpcCall *calls;
+    size_t call_count; /* Those whose stream has closed count until their handler returns. */
+    bool has_greeted;
+} Connection;
+
+struct GrpcCall {
+    GrpcCall *next;
+    Connection *connection;
+    int32_t stream;
+    const GrpcMethod *method;
+    char path[128];
+    bool is_post, is_grpc;
+    int64_t deadline_ms;
+    GrpcInbox inbox;
+
+    pthread_t thread;
+    bool is_running, has_responded, is_closed;
+    atomic_bool is_done, is_abandoned;
+    GrpcOutbox outbox;
+    GrpcStatus status;
+};
+
+/* ---- For handlers ---- */
+
+bool grpc_is_wanted(const GrpcCall *call) { return !call->is_abandoned && grpc_now_ms() < call->deadline_ms; }
+GrpcStatus *grpc_call_status(GrpcCall *call) { return &call->status; }
+
+void grpc_answer(GrpcCall *call, const ProtobufCMessage *reply) {
+    if (grpc_outbox_pack(&call->outbox, reply, &call->status))
+        call->status = (GrpcStatus){0};
+}
+
+static void *run_handler(void *context) {
+    GrpcCall *call = context;
+    Arena arena = {0};
+    Error err;
+    const ProtobufCMessage *request =
+        unpack_message(&arena, call->method->request, (Bytes){call->inbox.body.items, call->inbox.body.count}, 0, &err);
+    if (request) {
+        grpc_refuse(call, GRPC_CANCELLED, "the call was given up");
+        call->method->handle(call->connection->service->context, request, call);
+    } else {
+        grpc_refuse(call, err.kind == ERROR_MEMORY ? GRPC_RESOURCE_EXHAUSTED : GRPC_INVALID_ARGUMENT,
+                    "the request cannot be read: %.600s", err.message);
+    }
+    arena_free(&arena);
+    int wake_fd = call->connection->wake_fd;
+    call->is_done = true;
+    eventfd_write(wake_fd, 1);
+    return NULL;
+}
+
+/* ---- Responding ---- */
+
+static ssize_t on_body(nghttp2_session *session, int32_t stream, uint8_t *out, size_t room, uint32_t *flags,
+                       nghttp2_data_source *source, void *context) {
+    GrpcOutbox *outbox = &((GrpcCall *)source->ptr)->outbox;
+    size_t size = grpc_outbox_take(outbox, out, room);
+    nghttp2_nv trailer = grpc_header("grpc-status", "0");
+    (void)context;
+    if (outbox->sent < outbox->bytes.count)
+        return (ssize_t)size;
+    *flags |= NGHTTP2_DATA_FLAG_EOF | NGHTTP2_DATA_FLAG_NO_END_STREAM;
+    return nghttp2_submit_trailer(session, stream, &trailer, 1) == 0 ? (ssize_t)size : NGHTTP2_ERR_CALLBACK_FAILURE;
+}
+
+/* A failure is one block of headers, with the status in it. */
+static bool respond(GrpcCall *call, const GrpcStatus *status) {
+    char code[8], message[3 * sizeof status->message];
+    if (call->has_responded || call->is_closed)
+        return true;
+    call->has_responded = true;
+    snprintf(code, sizeof code, "%d", status->code);
+    grpc_escape(status->message, message, sizeof message);
+    const nghttp2_nv headers[] = {grpc_header(":status", !call->is_post   ? "405"
+                                                         : !call->is_grpc ? "415"
+                                                                          : "200"),
+                                  grpc_header("content-type", "application/grpc"), grpc_header("grpc-status", code),
+                                  grpc_header("grpc-message", message)};
+    nghttp2_data_provider body = {.source.ptr = call, .read_callback = on_body};
+    return nghttp2_submit_response(call->connection->session, call->stream, headers,
+                                   status->code ? COUNT_OF(headers) : 2, status->code ? NULL : &body) == 0;
+}
+
+static bool check_headers(GrpcCall *call) {
+    if (!call->is_post || !call->is_grpc)
+        grpc_refuse(call, GRPC_INVALID_ARGUMENT, "this port takes only gRPC calls");
+    else if (!call->method)
+        grpc_refuse(call, GRPC_UNIMPLEMENTED, "this server has no method %s", call->path);
+    return !call->status.code || respond(call, &call->status);
+}
+
+static bool start_handler(GrpcCall *call) {
+    if (!grpc_inbox_is_whole(&call->inbox))
+        grpc_refuse(call, GRPC_INTERNAL, "the request has no whole message");
+    else if (!(call->is_running = pthread_create(&call->thread, NULL, run_handler, call) == 0))
+        grpc_refuse(call, GRPC_RESOURCE_EXHAUSTED, "the server cannot start a thread for the call");
+    return call->is_running || respond(call, &call->status);
+}
+
+/* ---- The session's callbacks ---- */
+
+static ssize_t on_send(nghttp2_session *session, const uint8_t *data, size_t size, int flags, void *context) {
+    (void)session, (void)flags;
+    return grpc_link_send(((Connection *)context)->fd, data, size);
+}
+
+static int on_begin(nghttp2_session *session, const nghttp2_frame *frame, void *context) {
+    Connection *connection = context;
+    if (frame->hd.type != NGHTTP2_HEADERS || frame->headers.cat != NGHTTP2_HCAT_REQUEST)
+        return 0;
+    GrpcCall *call = connection->call_count < 2 * GRPC_MOST_CALLS ? calloc(1, sizeof *call) : NULL;
+    if (!call)
+        return nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, frame->hd.stream_id, NGHTTP2_REFUSED_STREAM) == 0
+                   ? NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE
+                   : NGHTTP2_ERR_CALLBACK_FAILURE;
+    call->next = connection->calls;
+    call->connection = connection;
+    call->stream = frame->hd.stream_id;
+    call->deadline_ms = INT64_MAX;
+    connection->calls = call;
+    connection->call_count++;
+    return nghttp2_session_set_stream_user_data(session, call->stream, call);
+}
+
+/* The call that is still being received on a stream, or NULL. */
+static GrpcCall *incoming(nghttp2_session *session, int32_t stream) {
+    GrpcCall *call = nghttp2_session_get_stream_user_data(session, stream);
+    return call && !call->is_running && !call->has_responded ? call : NULL;
+}
+
+static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const uint8_t *name_data, size_t name_size,
+                     const uint8_t *value_data, size_t value_size, uint8_t flags, void *context) {
+    const Connection *connection = context;
+    GrpcCall *call = incoming(session, frame->hd.stream_id);
+    Bytes name = {name_data, name_size}, value = {value_data, value_size};
+    const char *text = (const char *)value_data; /* nghttp2 ends a value with a NUL. */
+    (void)flags;
+    if (!call)
+        return 0;
+    if (text_is(name, ":method"))
+        call->is_post = text_is(value, "POST");
+    if (text_is(name, "content-type"))
+        call->is_grpc = text_starts(text, "application/grpc");
+    if (text_is(name, "grpc-timeout") && grpc_parse_timeout(value) >= 0)
+        call->deadline_ms = grpc_now_ms() + grpc_parse_timeout(value);
+    if (text_is(name, ":path")) {
+        snprintf(call->path, sizeof call->path, "%s", text);
+        for (const GrpcMethod *method = connection->service->methods; method->path; method++)
+            call->method = text_is(value, method->path) ? method : call->method;
+    }
+    return 0;
+}
+
+static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream, const uint8_t *data, size_t size,
+                   void *context) {
+    GrpcCall *call = incoming(session, stream);
+    (void)flags, (void)context;
+    return !call || grpc_inbox_add(&call->inbox, (Bytes){data, size}, &call->status) || respond(call, &call->status)
+               ? 0
+               : NGHTTP2_ERR_CALLBACK_FAILURE;
+}
+
+static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *context) {
+    GrpcCall *call = incoming(session, frame->hd.stream_id);
+    ((Connection *)context)->has_greeted = true;
+    if (!call || (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA))
+        return 0;
+    bool ok = frame->hd.type != NGHTTP2_HEADERS || check_headers(call);
+    if (ok && frame->hd.flags & NGHTTP2_FLAG_END_STREAM && !call->has_responded)
+        ok = start_handler(call);
+    return ok ? 0 : NGHTTP2_ERR_CALLBACK_FAILURE;
+}
+
+/* After an early refusal, this tells the client to stop sending. */
+static int on_frame_sent(nghttp2_session *session, const nghttp2_frame *frame, void *context) {
+    (void)context;
+    if (frame->hd.type != NGHTTP2_HEADERS || !(frame->hd.flags & NGHTTP2_FLAG_END_STREAM) ||
+        nghttp2_session_get_stream_remote_close(session, frame->hd.stream_id) != 0)
+        return 0;
+    return nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, frame->hd.stream_id, NGHTTP2_NO_ERROR);
+}
+
+static int on_close(nghttp2_session *session, int32_t stream, uint32_t code, void *context) {
+    GrpcCall *call = nghttp2_session_get_stream_user_data(session, stream);
+    (void)code, (void)context;
+    if (call) {
+        call->is_closed = true;
+        call->is_abandoned = true;
+    }
+    return 0;
+}
+
+/* ---- The connection ---- */
+
+static bool open_session(Connection *connection) {
+    nghttp2_session_callbacks *callbacks;
+    if (nghttp2_session_callbacks_new(&callbacks) != 0)
+        return false;
+    nghttp2_session_callbacks_set_send_callback(callbacks, on_send);
+    nghttp2_session_callbacks_set_on_begin_headers_callback(callbacks, on_begin);
+    nghttp2_session_callbacks_set_on_header_callback(callbacks, on_header);
+    nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, on_data);
+    nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, on_frame);
+    nghttp2_session_callbacks_set_on_frame_send_callback(callbacks, on_frame_sent);
+    nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_close);
+    bool ok = nghttp2_session_server_new(&connection->session, callbacks, connection) == 0;
+    nghttp2_session_callbacks_del(callbacks);
+    return ok && grpc_link_start(connection->session, connection->fd, GRPC_MOST_CALLS);
+}
+
+static void drop_call(Connection *connection, GrpcCall **link) {
+    GrpcCall *call = *link;
+    if (call->is_running)
+        pthread_join(call->thread, NULL);
+    *link = call->next;
+    connection->call_count--;
+    array_free(&call->inbox.body);
+    array_free(&call->outbox.bytes);
+    free(call);
+}
+
+/* Responds to the calls that are done or late, and frees those that are over. Sets `*is_working` if a handler runs. */
+static bool tend_calls(Connection *connection, bool *is_working) {
+    static const GrpcStatus late = {GRPC_DEADLINE_EXCEEDED, GRPC_BY_SERVER, "the deadline has passed"};
+    *is_working = false;
+    for (GrpcCall **link = &connection->calls, *call; (call = *link);) {
+        bool is_done = call->is_done, is_late = grpc_now_ms() >= call->deadline_ms;
+        if ((is_done || is_late) && !respond(call, is_late ? &late : &call->status))
+            return false;
+        *is_working |= call->is_running && !is_done;
+        if (call->is_closed && (is_done || !call->is_running))
+            drop_call(connection, link);
+        else
+            link = &call->next;
+    }
+    return true;
+}
+
+static void pump(Connection *connection) {
+    nghttp2_session *session = connection->session;
+    int64_t heard_ms = grpc_now_ms();
+    for (bool is_working; tend_calls(connection, &is_working) && nghttp2_session_send(session) == 0;) {
+        bool wants_write = nghttp2_session_want_write(session);
+        int64_t patience_ms = connection->has_greeted ? IDLE_MS : GREETING_MS;
+        struct pollfd sources[] = {{connection->fd, (short)(POLLIN | (wants_write ? POLLOUT : 0)), 0},
+                                   {connection->wake_fd, POLLIN, 0},
+                                   {connection->service->stop_fd, POLLIN, 0}};
+        if (!wants_write && !nghttp2_session_want_read(session))
+            return;
+        int ready = poll(sources, COUNT_OF(sources), connection->calls ? TICK_MS : (int)patience_ms);
+        heard_ms = ready > 0 || is_working ? grpc_now_ms() : heard_ms;
+        if (sources[1].revents)
+            eventfd_read(connection->wake_fd, &(eventfd_t){0});
+        if (sources[2].revents || grpc_now_ms() - heard_ms >= patience_ms ||
+            (sources[0].revents && grpc_link_receive(session, connection->fd) != LINK_OPEN))
+            return;
+    }
+}
+
+void grpc_serve_connection(const GrpcService *service, int fd) {
+    Connection connection = {.service = service, .fd = fd, .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    if (connection.wake_fd >= 0 && open_session(&connection))
+        pump(&connection);
+    shutdown(fd, SHUT_RDWR);
+    nghttp2_session_del(connection.session);
+    for (GrpcCall *call = connection.calls; call; call = call->next)
+        call->is_abandoned = true;
+    while (connection.calls)
+        drop_call(&connection, &connection.calls);
+    if (connection.wake_fd >= 0)
+        close(connection.wake_fd);
+}
