@@ -173,10 +173,15 @@ static Placement place(Graph *graph, const PileThread *thread, int lane) {
 
 /* ---- Types ---- */
 
-/* A Trace proto has only a name, "node:Type". Arguments may follow the type, between "#"s. NULL if memory runs out. */
+/* A GPU tracer names its events "node:Type", and a Trace proto has no more than that. Arguments may follow the type,
+ * between "#"s. NULL if memory runs out. */
 static OpName read_op(const Label *label, Arena *scratch) {
     const char *node = label_trait(label, KEY_NAME), *op = label_trait(label, KEY_OP);
-    if (!graph_is_node(label)) {
+    const char *colon = strchr(node, ':');
+    if (graph_is_node(label) && colon) {
+        node = arena_copy_n(scratch, node, (size_t)(colon - node));
+        op = *op && !text_equal(op, "unknown") ? op : colon + 1;
+    } else if (!graph_is_node(label)) {
         size_t size = strcspn(label->name, ":");
         node = arena_copy_n(scratch, label->name, size);
         op = label->name + (label->name[size] ? size + 1 : 0);

@@ -7,8 +7,10 @@
 
 #include "analyzer/ingest/dialect.h"
 
-/* The category that the reader of Trace protos gives to TensorFlow 1.14's ops, which are named by their type alone. */
+/* TensorFlow 1.14 keeps only what follows a name's last colon: an op's type, or a tf.data stage without those above
+ * it. The reader of Trace protos gives such events these categories. */
 #define XPROF_BARE_OP "op"
+#define XPROF_BARE_STAGE "tf.data"
 
 /* Types the events of a placed thread. */
 bool xprof_type_events(Pile *pile, PileThread *thread, bool has_kernel_details, Error *err);

@@ -35,11 +35,21 @@ static bool describe_host(const Label *label, Occurrence how, Arena *scratch, Ev
     EventFacts facts = {
         .hlo_op = label_trait(label, KEY_HLO_OP), .tf_op = label_trait(label, KEY_TF_OP), .correlated = how.correlated};
     OpFamily family;
-    if (text_equal(label->category, XPROF_BARE_OP) && !strchr(type->name, ':') &&
-        !(type->name = arena_printf(scratch, "%s:%s", label->name, label->name)))
-        return error_memory(err);
+    bool is_bare_op = text_equal(label->category, XPROF_BARE_OP) && !strchr(type->name, ':');
+    if (is_bare_op)
+        type->name = arena_printf(scratch, "%s:%s", label->name, label->name);
+    else if (text_equal(label->category, XPROF_BARE_STAGE))
+        type->name = arena_printf(scratch, "Iterator::%s", label->name);
     type->flags |= label_has(label, KEY_STEP_NUM) ? TYPE_NAMED_ROOT : 0;
-    return profiler_describe_host(scratch, &facts, type, &family, err);
+    if (!(type->name || error_memory(err)) || !profiler_describe_host(scratch, &facts, type, &family, err))
+        return false;
+    if (is_bare_op && family == OP_UNKNOWN && *label->name) { /* "_FusedMatMul" is a type, but no node's name. */
+        type->kind = KIND_OP;
+        type->op = (OpName){label->name, label->name};
+        type->framework_op = label->name;
+        type->flags |= TYPE_OP | TYPE_PLAIN_OP;
+    }
+    return true;
 }
 
 /* TensorFlow 2.2 to 2.4 give the scopes around a launch, joined by "::", each with its own arguments between "#"s. */

@@ -3,6 +3,7 @@
  * Trace: 1 devices, map; 4 trace_events. Device: 1 name; 2 device_id; 3 resources, map. Resource: 1 name; 2
  * resource_id. TraceEvent: 1 device_id; 2 resource_id; 3 name; 9 timestamp_ps; 10 duration_ps; 11 args, map of strings.
  */
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -129,16 +130,34 @@ static bool clean(Reading *reading, Bytes bytes, const char **text, Error *err) 
     return *text || error_memory(err);
 }
 
-/* TensorFlow 1.14 names an op by its type, and labels it "id=1,device=...". */
-static bool read_arg(Reading *reading, Bytes bytes, PileSlice *slice, Error *err) {
+static bool read_arg(Reading *reading, Bytes bytes, Error *err) {
     Pair entry;
     Arg arg = {.kind = ARG_TEXT};
-    if (!read_pair(reading, bytes, &entry, err) || !clean(reading, entry.texts[0], &arg.key, err) ||
-        !clean(reading, entry.texts[1], &arg.text, err))
-        return false;
-    if (text_equal(arg.key, "label") && text_starts(arg.text, "id=") && text_contains(arg.text, ",device="))
-        slice->category = XPROF_BARE_OP;
-    return array_push(&reading->args, arg, err);
+    return read_pair(reading, bytes, &entry, err) && clean(reading, entry.texts[0], &arg.key, err) &&
+           clean(reading, entry.texts[1], &arg.text, err) && array_push(&reading->args, arg, err);
+}
+
+/* Beside its stages, a thread of tf.data has what is left of "InstantiatedCapturedFunction::Run" and the like. */
+static bool is_stage_name(const char *name) {
+    static const char *const plumbing[] = {"Run", "Process", "Executor", "Eager", "Function", NULL};
+    const char *end = name;
+    while (isalnum((uint8_t)*end))
+        end++;
+    return isupper((uint8_t)*name) && !*end && !text_any(name, text_starts, plumbing);
+}
+
+/* TensorFlow 1.14 gives every event a label, and an op's is "id=1,device=...". */
+static const char *category_of(const Reading *reading, const PileSlice *slice) {
+    for (size_t i = 0; i < slice->arg_count; i++) {
+        const Arg *arg = &slice->args[i];
+        if (!text_equal(arg->key, "label"))
+            continue;
+        if (text_starts(arg->text, "id=") && text_contains(arg->text, ",device="))
+            return XPROF_BARE_OP;
+        if (text_starts(reading->pile.threads.items[slice->thread].name, "tf_data_") && is_stage_name(slice->name))
+            return XPROF_BARE_STAGE;
+    }
+    return NULL;
 }
 
 static bool read_event(Reading *reading, Bytes bytes, Error *err) {
@@ -148,7 +167,7 @@ static bool read_event(Reading *reading, Bytes bytes, Error *err) {
     reading->args.count = 0;
     for (WireField field; bytes.size;) {
         if (!next_field(reading, &bytes, &field, err) ||
-            (field.tag == BYTES_FIELD(11) && !read_arg(reading, wire_bytes(&field), &slice, err)))
+            (field.tag == BYTES_FIELD(11) && !read_arg(reading, wire_bytes(&field), err)))
             return false;
         if (field.tag == BYTES_FIELD(3))
             name = wire_bytes(&field);
@@ -161,8 +180,10 @@ static bool read_event(Reading *reading, Bytes bytes, Error *err) {
     slice.arg_count = reading->args.count;
     reading->event_count++;
     reading->repaired_count += name.size && !text_is_clean(name);
-    return clean(reading, name, &slice.name, err) && find_thread(reading, numbers[1], numbers[2], &slice.thread, err) &&
-           pile_add_slice(&reading->pile, &slice, err);
+    if (!clean(reading, name, &slice.name, err) || !find_thread(reading, numbers[1], numbers[2], &slice.thread, err))
+        return false;
+    slice.category = category_of(reading, &slice);
+    return pile_add_slice(&reading->pile, &slice, err);
 }
 
 static bool report_cut(Reading *reading, uint64_t file_size, Error *err) {

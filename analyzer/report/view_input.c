@@ -10,9 +10,9 @@ static const char categories[] =
     "SELECT category, sum(self_ps) AS self_ps, 100.0 * sum(self_ps) / sum(sum(self_ps)) OVER () AS share_pct"
     " FROM input_ops GROUP BY category ORDER BY 2 DESC, category";
 
-static const char why_empty[] = "The trace has no ops of tf.data, Grain or PyTorch's DataLoader, and no copies to a "
-                                "device. Other loaders are not traced: wrap the "
-                                "fetch in an annotation named IteratorGetNext to have it counted as a wait for input.";
+static const char why_empty[] =
+    "The trace has no ops of tf.data, Grain or PyTorch's DataLoader. Other loaders are not traced: wrap the fetch in "
+    "an annotation named IteratorGetNext to have it counted as a wait for input.";
 
 static const char why_empty_in_pytorch[] =
     "No DataLoader was waited for in the trace. Other loaders are not traced: wrap the fetch in "

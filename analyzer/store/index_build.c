@@ -29,7 +29,7 @@ static const char schema[] =
     "CREATE TABLE " TOTALS_TABLE ";"
     "CREATE TABLE type_ops(type_id INTEGER, side TEXT, program_id, type TEXT, name TEXT, framework_op TEXT,"
     "  source TEXT, weight INTEGER, has_self INTEGER, origin TEXT, framework_type TEXT, is_xla INTEGER,"
-    "  is_eager INTEGER, scope TEXT);"
+    "  is_eager INTEGER, scope TEXT, is_input INTEGER);"
     DETAILS_SCHEMA
     CALLS_SCHEMA
     "CREATE TABLE type_kernels(type_id INTEGER PRIMARY KEY, name TEXT, op_name TEXT, grid TEXT, block TEXT,"
@@ -131,6 +131,7 @@ static bool add_op(Inserter *rows, TraceBuilder *builder, size_t index, bool inn
     const OpName *op = inner ? &type->op : &type->outer_op;
     /* Of two ops, only the one that the event is named after can be eager. */
     bool is_eager = type->flags & TYPE_EAGER && !(inner && *type->outer_op.name);
+    bool is_input = type->step_class == CLASS_INPUT_WAIT || type->step_class == CLASS_TO_DEVICE;
     DbValue program = program_of(builder, type);
     if (program.type == SQLITE_TEXT && !program.text)
         return error_memory(err);
@@ -138,7 +139,7 @@ static bool add_op(Inserter *rows, TraceBuilder *builder, size_t index, bool inn
                         DB_TEXT(op->name), DB_TEXT(framework_op.name), DB_TEXT(type->source_line),
                         DB_INT(max_i64(type->repeats, 1)), DB_INT(inner), DB_TEXT(inner ? type->framework_op : ""),
                         DB_TEXT(framework_op.type), DB_INT((type->flags & TYPE_XLA_OP) != 0), DB_INT(is_eager),
-                        DB_TEXT(type->scope));
+                        DB_TEXT(type->scope), DB_INT(is_input));
 }
 
 static bool write_ops(Build *build, Error *err) {

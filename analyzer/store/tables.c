@@ -8,6 +8,8 @@
 /* Of the name of a tf.data stage, which lists the stages above it: "Iterator::Prefetch::Map::TFRecord". */
 #define ENDS(stage) "name GLOB '*::" stage "'"
 #define UNDER(stage) "name GLOB '*::" stage "*'"
+/* Of a type: it is a run of a TensorFlow 1 node. */
+#define IS_NODE "type_id IN (SELECT type_id FROM types WHERE category = 'Op')"
 
 /* As in tfprof: over the steps in which a node ran, rounded down, and times to a microsecond. */
 #define MEAN(column) " coalesce(CAST(total((" column ") * chosen) / sum(chosen) AS INTEGER), 0)"
@@ -81,7 +83,12 @@ const IndexTable index_tables[] = {
      " program_id AS stage_id, name, sum(count * weight) AS occurrences," CAPPED("op_total_ps") " AS total_ps,"
      CAPPED("op_self_ps * has_self") " AS self_ps FROM totals JOIN type_ops USING (type_id)"
      " WHERE side = 'host' AND NOT is_xla AND (type IN ('Dataset', 'MemcpyHToD') OR type GLOB 'InfeedEnqueue*'"
-     "  OR lower(type) IN ('enqueue', 'read', 'preprocessing', 'unknown')) GROUP BY program_id, name"
+     "  OR lower(type) IN ('enqueue', 'read', 'preprocessing', 'unknown') AND NOT " IS_NODE ")"
+     " GROUP BY program_id, name"
+     /* TensorFlow 1 traces no stages, so what its steps count as input stands for them. */
+     " UNION ALL SELECT iif(side = 'host', 'wait', 'enqueue'), NULL, name, sum(count)," CAPPED("op_total_ps") ","
+     CAPPED("op_self_ps") " FROM totals JOIN type_ops USING (type_id) WHERE is_input AND " IS_NODE
+     " GROUP BY side, name"
      /* All the time inside PyTorch's loader is a wait for it, whatever ops it runs. */
      " UNION ALL SELECT 'data_loader', NULL, name, sum(count)," CAPPED("total_ps") "," CAPPED("total_ps")
      " FROM totals JOIN type_calls USING (type_id) WHERE name GLOB 'enumerate(Data*' AND is_whole AND NOT on_device"

@@ -37,9 +37,9 @@ static const char merged[] =
 
 bool input_ops_exist(Gathered *gathered, bool *exist, Error *err) {
     double self_ps = 0;
-    bool ok =
-        gather_numbers(gathered, "SELECT total(self_ps) FROM input_ops WHERE category NOT IN ('enqueue', 'unknown')",
-                       &self_ps, 1, err);
+    bool ok = gather_numbers(
+        gathered, "SELECT total(self_ps) FROM input_ops WHERE category NOT IN ('enqueue', 'wait', 'unknown')", &self_ps,
+        1, err);
     *exist = self_ps > 0;
     return ok;
 }

@@ -56,6 +56,22 @@ def test_gpu_time_is_counted_once(contrail, save, gpu, rows):
     assert contrail.rows(path, "SELECT device_type, device_count, event_count FROM hosts") == [("GPU", 1, count)]
 
 
+def test_what_a_step_counts_as_input_is_in_the_input_view(contrail, save):
+    path = save(session_run(Json()).node(CPU, "untyped", "unknown", 13, 1))
+    rows = contrail.report(path, "input")["rows"]
+    assert [(row["category"], row["name"], row["occurrences"], row["self_ps"]) for row in rows] == [
+        ("wait", "input/next", 1, 10 * US),
+        ("enqueue", "x/_1", 1, 6 * US),
+    ]
+    assert contrail.value(path, "SELECT input_ps FROM steps") == 16 * US
+
+
+def test_a_nodes_name_ends_at_its_colon(contrail, save):
+    row = f"{GPU}/stream:all"
+    path = save(Json().node(row, "a:Mul", "Mul", 0, 5).node(row, "b:Relu", "unknown", 5, 2))
+    assert contrail.rows(path, OPS) == [("device", "a", "Mul", 1, 5), ("device", "b", "Relu", 1, 2)]
+
+
 def test_each_task_has_its_own_gpu_0(contrail, save):
     trace = Json()
     for task in range(2):
@@ -286,6 +302,26 @@ def test_a_trace_proto_gives_events_arguments_and_ops(contrail, logdir):
     ]
     assert contrail.rows(logdir, OPS) == [("host", "MatMul", "MatMul", 1, 4), ("host", "dense/Relu", "Relu", 1, 2)]
     assert contrail.value(logdir, "SELECT max(value) FROM args WHERE key = 'label'").startswith("id=0,device=")
+
+
+def test_tensorflow_1_14s_bare_names_are_ops_and_stages(contrail, logdir):
+    events = [
+        proto_event(0, 1, "BatchV2", 0, 10 * US, label=""),
+        proto_event(0, 1, "Shuffle", US, 3 * US, label=""),
+        proto_event(0, 1, "RunAsync", 20 * US, US, label=""),
+        proto_event(0, 1, "Unlabelled", 22 * US, US),
+        proto_event(0, 1, "_FusedMatMul", 30 * US, 5 * US, label=f"id=0,device={CPU},async=false"),
+    ]
+    local_trace(logdir, proto_device(0, HOST, {1: "tf_data_iterator_resource"}) + b"".join(events))
+    assert contrail.rows(logdir, OPS) == [
+        ("host", "Iterator::BatchV2", "Dataset", 1, 7),
+        ("host", "Iterator::Shuffle", "Dataset", 1, 3),
+        ("host", "_FusedMatMul", "_FusedMatMul", 1, 5),
+    ]
+    assert [row["name"] for row in contrail.report(logdir, "input")["rows"]] == [
+        "Iterator::BatchV2",
+        "Iterator::Shuffle",
+    ]
 
 
 def test_a_trace_proto_with_tensorflow_1s_rows_counts_gpu_time_once(contrail, logdir):

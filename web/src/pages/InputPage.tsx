@@ -11,13 +11,19 @@ import { titleOf } from "./table/columns";
 import { DataTable, type TableSpec } from "./table/DataTable";
 import { showPercent, showTime } from "./units";
 
+/** TensorFlow 1 files a copy to a GPU under the GPU. */
+function locate(row: Values) {
+  if (row.category === "data_loader") return findOperator(row);
+  return row.category === "enqueue" ? findOp(row) : findOp(row, "host");
+}
+
 const SPEC: TableSpec = {
   label: "Input ops",
   shown: ["name", "self_ps", "share_pct", "total_ps", "occurrences", "category"],
   keyColumns: ["stage_id", "name"],
   sort: "-self_ps",
   facet: "category",
-  locate: (row) => (row.category === "data_loader" ? findOperator(row) : findOp(row, "host")),
+  locate,
 };
 
 const CATEGORIES = `SELECT category AS label, sum(self_ps) AS time_ps,
@@ -33,6 +39,7 @@ const ADVICE: Readonly<Record<string, string>> = {
   preprocessing: "Preprocessing takes longest. Map in parallel, prefetch, or do the work ahead of time.",
   read_in_advance: "Reading ahead takes longest. Read more files at once, or from faster storage.",
   read_on_demand: "Reading on demand takes longest. Interleave the readers, and prefetch after them.",
+  wait: "The job waits for its next batch. Read and map in parallel and prefetch, or give the queue more threads.",
 };
 
 async function load(scope: Scope, signal: AbortSignal) {
