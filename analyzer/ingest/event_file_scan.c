@@ -9,6 +9,7 @@
 #include "analyzer/ingest/tfrecord.h"
 
 enum { LEAST_REMEMBERED_BYTES = 16 << 10, MOST_REMEMBERED_FILES = 1 << 16, WITNESS_BYTES = 256 };
+enum { VERSION_END_BYTES = 40 };
 
 /* How far the scan of a file has come. */
 typedef struct {
@@ -75,13 +76,27 @@ static bool event_has_profile(Bytes event) {
     return false;
 }
 
+/* A profile that is damaged at its start, or in its length, still makes a run, so that reading it can say so. */
+static bool is_damaged_profile(RecordReader *reader, const Record *record) {
+    uint8_t head[RECORD_HEAD_BYTES + WIRE_SLACK];
+    uint64_t begin = record->offset + RECORD_HEADER_BYTES;
+    Error ignored;
+    bool is_sound;
+    if (record->state != RECORD_DAMAGED)
+        return record->state == RECORD_WHOLE && wire_peek_bytes(record->head, BYTES_FIELD(8)).size &&
+               records_verify(reader, record, &is_sound, &ignored) && !is_sound;
+    size_t size = min_size(reader->file->size - begin, RECORD_HEAD_BYTES);
+    memset(head + size, 0, WIRE_SLACK);
+    return file_read(reader->file, begin, head, size, &ignored) && event_has_profile((Bytes){head, size});
+}
+
 static bool advance(const File *file, Scan *scan) {
     RecordReader reader = {.file = file, .offset = scan->offset};
     Error ignored;
     bool ok = true;
     for (Record record; ok && !scan->has_profile && records_remain(&reader);) {
         ok = records_next(&reader, &record, &ignored);
-        scan->has_profile = ok && event_has_profile(record.head);
+        scan->has_profile = ok && (event_has_profile(record.head) || is_damaged_profile(&reader, &record));
         if (ok && record.state == RECORD_WHOLE)
             scan->offset = reader.offset;
     }
@@ -89,7 +104,8 @@ static bool advance(const File *file, Scan *scan) {
     return ok;
 }
 
-/* Training data is in the same records, and its examples start with a field that no Event has. */
+/* Training data is in the same records, and its examples start with a field that no Event has. The version tells an
+ * event file whose first record is damaged. */
 static bool starts_with_event(Bytes head) {
     static const uint8_t tags[] = {WIRE_TAG(1, WIRE_FIXED64),
                                    NUMBER_FIELD(2),
@@ -98,6 +114,9 @@ static bool starts_with_event(Bytes head) {
                                    BYTES_FIELD(5),
                                    BYTES_FIELD(8),
                                    BYTES_FIELD(9)};
+    static const char version[] = "brain.Event:";
+    if (memmem(head.data, min_size(head.size, VERSION_END_BYTES), version, sizeof version - 1))
+        return true;
     return head.size > RECORD_HEADER_BYTES && record_header_is_sound(head.data) &&
            memchr(tags, head.data[RECORD_HEADER_BYTES], sizeof tags);
 }

@@ -8,9 +8,10 @@
 typedef struct {
     TfSteps *steps;
     int64_t step_num;
-    bool has_all_kernels; /* So the numbered streams only repeat them. */
+    Map has_all_kernels; /* The GPUs that have that row, so that their numbered streams only repeat it. */
     Buffer device, lower_device;
     DeviceRow row;
+    uint64_t device_key; /* The same for all rows of a GPU. */
 } Reading;
 
 static bool start_device(Reading *reading, Extent device, Error *err) {
@@ -22,7 +23,9 @@ static bool start_device(Reading *reading, Extent device, Error *err) {
     const char *clean = text_clean_copy(&reading->steps->import->scratch, name);
     for (const char *at = clean; at && *at; at++)
         buffer_putc(&reading->lower_device, (char)tolower((uint8_t)*at));
-    reading->row = tf_device_parse(buffer_text(&reading->lower_device)).row;
+    TfDevice parsed = tf_device_parse(buffer_text(&reading->lower_device));
+    reading->row = parsed.row;
+    reading->device_key = hash_bytes(parsed.device.data, parsed.device.size);
     return (clean && !reading->device.failed && !reading->lower_device.failed) || error_memory(err);
 }
 
@@ -78,7 +81,8 @@ static bool is_on_host(const Reading *reading) { return reading->row == ROW_EXEC
 static bool is_node(const Reading *reading, const TfRun *run) {
     if (is_on_host(reading))
         return !text_equal(run->name, "_SOURCE") && !text_equal(run->name, "RecvTensor");
-    return (reading->row == ROW_KERNELS || (reading->row == ROW_STREAM && !reading->has_all_kernels)) &&
+    bool is_repeat = map_get(&reading->has_all_kernels, reading->device_key) != MAP_MISSING;
+    return (reading->row == ROW_KERNELS || (reading->row == ROW_STREAM && !is_repeat)) &&
            !text_starts_any_case(run->name, "memcpy") && !text_starts_any_case(run->type, "memcpy");
 }
 
@@ -166,10 +170,8 @@ static bool take_thread_name(void *context, const void *message, Error *err) {
 
 static bool survey_device(void *context, Extent device, Error *err) {
     Reading *reading = context;
-    if (!start_device(reading, device, err))
-        return false;
-    reading->has_all_kernels |= reading->row == ROW_KERNELS;
-    return true;
+    return start_device(reading, device, err) &&
+           (reading->row != ROW_KERNELS || map_put(&reading->has_all_kernels, reading->device_key, 0, err));
 }
 
 static bool take_device(void *context, Extent device, Error *err) {
@@ -188,6 +190,7 @@ bool tf_steps_read_stats(TfSteps *steps, Extent step_stats, int64_t step_num, Er
     bool ok = tf_each_part(steps->import, step_stats, 1, survey_device, &reading, err) &&
               tf_each_part(steps->import, step_stats, 1, take_device, &reading, err);
     steps->step_count += steps->import->run_count > runs_before;
+    map_free(&reading.has_all_kernels);
     buffer_free(&reading.device);
     buffer_free(&reading.lower_device);
     return ok;

@@ -132,6 +132,12 @@ def test_gpu_time_counts_once(contrail, logdir, has_all_kernels):
     assert ops == [("device", "Conv2D", 52 * US), ("host", "Conv2D", 5 * US)]
 
 
+def test_each_gpu_without_a_row_of_all_kernels_falls_back_on_its_streams(contrail, logdir):
+    first = [device(f"/device:GPU:0/stream:{stream}", run("a:Mul", 0, 30)) for stream in ("all", 7)]
+    path = write(logdir, run_metadata(*first, device("/device:GPU:1/stream:7", run("b:Mul", 0, 9))))
+    assert contrail.rows(path, "SELECT name, device_ps FROM node_steps ORDER BY 1") == [("a", 30 * US), ("b", 9 * US)]
+
+
 def test_memory_is_counted_as_tfprof_does(contrail, logdir):
     allocators = b"".join(delimited(6, integer(2, n) + integer(3, 2 * n) + integer(4, 3 * n)) for n in (100, 200))
     outputs = b"".join(
@@ -280,6 +286,10 @@ STEPS = [profile_event(one_step(100 * step), step) for step in (1, 2, 3)]
 SECOND = len(VERSION_EVENT + STEPS[0])
 
 
+def flip(data, at):
+    return data[:at] + bytes([data[at] ^ 0x10]) + data[at + 1 :]
+
+
 def step_numbers(contrail, path):
     return [number for (number,) in contrail.rows(path, "SELECT step_num FROM node_steps")]
 
@@ -294,16 +304,25 @@ def test_a_cut_last_record_is_left_out(contrail, logdir, kept):
 
 @pytest.mark.parametrize("at", [0, 7, 9, 40, len(STEPS[1]) - 1], ids=str)
 def test_a_record_that_fails_a_checksum_is_skipped(contrail, logdir, at):
-    damaged = bytearray(STEPS[1])
-    damaged[at] ^= 0x10
-    path = write(logdir, VERSION_EVENT, STEPS[0], damaged, STEPS[2])
+    path = write(logdir, VERSION_EVENT, STEPS[0], flip(STEPS[1], at), STEPS[2])
     assert step_numbers(contrail, path) == [1, 3]
     ((kind, count, message),) = issues(contrail, path)
     assert (kind, count) == ("bad_record", 1) and f"byte {SECOND}." in message
 
 
+@pytest.mark.parametrize("at", [9, 12])
+def test_a_damaged_first_record_hides_no_profile(contrail, logdir, at):
+    path = write(logdir, flip(VERSION_EVENT, at), STEPS[0])
+    assert contrail.rows(path, "SELECT step_num, kind FROM node_steps, import_issues") == [(1, "bad_record")]
+
+
 @pytest.mark.parametrize(
-    ("last", "cause"), [(STEPS[0][:-1], "still being written"), (STEPS[0][:-1] + b"\xff", "fails its checksum")]
+    ("last", "cause"),
+    [
+        (STEPS[0][:-1], "still being written"),
+        *((flip(STEPS[0], at), "fails its checksum") for at in (9, STEPS[0].index(b"step1") + 7, len(STEPS[0]) - 1)),
+    ],
+    ids=["cut", "length", "start", "checksum"],
 )
 def test_an_event_file_with_no_sound_profile_says_why(contrail, logdir, last, cause):
     result = contrail("report", write(logdir, VERSION_EVENT, last), status=1)
