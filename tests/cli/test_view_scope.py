@@ -40,11 +40,30 @@ def small(logdir):
     return logdir
 
 
+class Served:
+    """Reports from one server, which cost less than a process each."""
+
+    def __init__(self, server):
+        self.server = server
+        (self.run,) = server.plugin("runs").json()
+
+    def report(self, _path, view, *flags):
+        options = dict(flag.removeprefix("--").split("=", 1) for flag in flags)
+        answer = self.server.get("api/report", run=self.run, view=view, **options).json()
+        return {"rows": [dict(zip(answer["columns"], row, strict=True)) for row in answer["rows"]]}
+
+
+@pytest.fixture(scope="module")
+def served_events(module_contrail):
+    return Served(module_contrail.serve(SESSION / "events"))
+
+
 @pytest.mark.parametrize("number", range(len(tfprof.QUESTIONS)), ids=lambda number: str(tfprof.QUESTIONS[number]))
-def test_a_view_gives_the_rows_that_tfprof_gave(module_contrail, number):
+def test_a_view_gives_the_rows_that_tfprof_gave(module_contrail, served_events, number):
     view, options = tfprof.QUESTIONS[number]
-    for form in ["dump"] if view == "code" else ["dump", "events"]:
-        tfprof.compare(module_contrail, SESSION / form, view, options, ANSWERS[number])
+    tfprof.compare(module_contrail, SESSION / "dump", view, options, ANSWERS[number])
+    if view != "code":
+        tfprof.compare(served_events, SESSION / "events", view, options, ANSWERS[number])
 
 
 def test_rows_are_in_tree_order_largest_first(contrail, small):
