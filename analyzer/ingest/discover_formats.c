@@ -158,7 +158,7 @@ bool file_name_is_bulk(const char *name) {
         "sqlite svg tar tfrecord tfrecords tif tiff toml ts tsv wav webp xml yaml yml zip ";
     const char *dot = strrchr(name, '.');
     char word[16] = " ";
-    size_t size = dot ? strlen(dot + 1) : 0;
+    size_t size = dot && !text_contains(name, "tfevents.") ? strlen(dot + 1) : 0; /* Those end with a host's name. */
     if (!size || size + 3 > sizeof word)
         return size && (text_starts(dot, ".data-") || text_starts(dot, ".tfrecord-"));
     for (size_t i = 1; i <= size; i++)

@@ -62,7 +62,7 @@ def test_an_overrun_deep_inside_is_a_cut_only_if_it_reaches_the_end(contrail, lo
         (b"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f" + bytes(56), ".xplane.riegeli"),
         (layouts.jax_gpu().to_bytes().decode(errors="replace").encode(), "text conversion"),
         (two_planes().replace(b"\x12\x09/host", b"\x17\x09/host"), "byte 2: damaged"),
-        (delimited(1, integer(1, 7) + delimited(2, delimited(1, "/gpu:0"))), "it has no named plane"),
+        (delimited(1, integer(1, 7) + delimited(2, integer(1, 3))), "it has no named plane"),
     ],
     ids=["empty", "cut", "gzip", "text", "lfs", "zeros", "riegeli", "mangled", "damaged", "other protobuf"],
 )

@@ -159,11 +159,11 @@ def test_dumps_are_never_added_together_and_the_last_is_the_default(contrail, lo
 
 
 def test_event_files_with_profiles_are_named_after_their_folder_and_host(contrail, logdir):
-    for name in (f"{START_S}.a.example.77.0.v2", f"{START_S + 1}.b", f"{START_S + 900}.b"):
+    for name in (f"{START_S}.a.example.77.0.v2", f"{START_S + 1}.h", f"{START_S + 900}.h"):
         put(logdir / "train" / f"events.out.tfevents.{name}", least_files.event_file())
     assert listing(contrail, logdir) == [
-        ("train", "a.example,b"),
-        (f"train/events.out.tfevents.{START_S + 900}.b", "b"),
+        ("train", "a.example,h"),
+        (f"train/events.out.tfevents.{START_S + 900}.h", "h"),
     ]
 
 
