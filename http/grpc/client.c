@@ -213,6 +213,8 @@ static LinkState pump(Call *call) {
         reported = call->inbox.body.count;
         /* After a failed write there may still be an answer to read. */
         can_send = can_send && nghttp2_session_send(call->session) == 0;
+        if (call->request->is_sent)
+            *call->request->is_sent = call->outbox.sent == call->outbox.bytes.count;
         if (!call->is_closed && !nghttp2_session_want_read(call->session))
             return LINK_BROKEN;
         if (!call->is_closed &&

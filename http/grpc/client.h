@@ -23,6 +23,7 @@ typedef struct {
     const ProtobufCMessage *request;
     int64_t timeout_ms; /* 0 for none. Connecting has 10 s at most. */
     Progress progress;  /* Told of the reply's bytes, and of 0 ten times a second. It may cancel the call. */
+    bool *is_sent;      /* Set once the request has left, for `progress` to see. Or NULL. */
 } GrpcRequest;
 
 /* Sets `*reply` to the packed message, with WIRE_SLACK bytes of room after it; the caller frees it. After a failure it
