@@ -38,6 +38,10 @@ static const Flag *find_flag(const Command *command, const char *word, const cha
     for (size_t i = 0; i < COUNT_OF(spellings) && (flag = flag_at(command, i)); i++) {
         if (text_equal(flag->name, name + 2))
             return flag;
+        if (!flag->value && !*value && text_starts(name, "--no") && text_equal(flag->name, name + strlen("--no"))) {
+            *value = "false";
+            return flag;
+        }
         if (word[1] == flag->letter && (flag->value || !word[2]))
             by_letter = flag;
         snprintf(spellings[i], sizeof spellings[i], "--%s", flag->name);
@@ -59,11 +63,10 @@ static bool parse_flag(Arguments *arguments, char ***words, Error *err) {
     if (!given.flag)
         return false;
     if (!given.flag->value) {
-        if (given.value && text_any(given.value, text_equal, off))
-            return true;
-        if (given.value && !text_any(given.value, text_equal, on))
+        bool is_off = given.value && text_any(given.value, text_equal, off);
+        if (given.value && !is_off && !text_any(given.value, text_equal, on))
             return error_set(err, ERROR_USAGE, "--%s takes no value", given.flag->name);
-        given.value = "";
+        given.value = is_off ? NULL : "";
     } else if (!given.value && given.flag->value[0] == '[') {
         given.value = (*words)[1] && (*words)[1][0] != '-' ? *++*words : "";
     } else if (!given.value) {
@@ -84,7 +87,7 @@ static bool check_operands(const Arguments *arguments, Error *err) {
     const char *extra = arguments_operand(arguments, command->most_operands);
     if (extra)
         return error_set(err, ERROR_USAGE, "unexpected '%s'; usage: contrail %s %s", extra, command->name,
-                         command->operands);
+                         *command->operands ? command->operands : "[FLAGS]");
     if (command->least_operands && !arguments_operand(arguments, command->least_operands - 1))
         return error_set(err, ERROR_USAGE, "too few arguments; usage: contrail %s %s", command->name,
                          command->operands);
@@ -122,12 +125,21 @@ const char *arguments_operand(const Arguments *arguments, size_t position) {
     return arguments_flag_at(arguments, NULL, position);
 }
 
+static const Argument *last_given(const Arguments *arguments, const char *name) {
+    for (size_t i = arguments->given.count; i-- > 0;)
+        if (arguments->given.items[i].flag && text_equal(arguments->given.items[i].flag->name, name))
+            return &arguments->given.items[i];
+    return NULL;
+}
+
 const char *arguments_flag(const Arguments *arguments, const char *name) {
-    const char *last = NULL;
-    size_t position = 0;
-    for (const char *value; (value = arguments_flag_at(arguments, name, position++));)
-        last = value;
-    return last;
+    const Argument *given = last_given(arguments, name);
+    return given ? given->value : NULL;
+}
+
+bool arguments_switch(const Arguments *arguments, const char *name, bool fallback) {
+    const Argument *given = last_given(arguments, name);
+    return given ? given->value != NULL : fallback;
 }
 
 bool arguments_integer(const Arguments *arguments, const char *name, int64_t least, int64_t most, int64_t *value,
@@ -155,7 +167,8 @@ Cache *arguments_open_cache(const Arguments *arguments, Error *err) {
 }
 
 void arguments_print_help(const Command *command) {
-    printf("Usage: contrail %s %s [FLAGS]\n\n%s\n\nFlags:\n", command->name, command->operands, command->summary);
+    printf("Usage: contrail %s %s%s[FLAGS]\n\n%s\n\nFlags:\n", command->name, command->operands,
+           *command->operands ? " " : "", command->summary);
     const Flag *flag;
     int width = 20;
     for (size_t i = 0; (flag = flag_at(command, i)); i++)

@@ -4,8 +4,8 @@
 #include "cli/command.h"
 
 typedef struct {
-    const Flag *flag; /* NULL for an operand. */
-    const char *value;
+    const Flag *flag;  /* NULL for an operand. */
+    const char *value; /* NULL for a switch that is turned off. */
 } Argument;
 
 struct Arguments {

@@ -28,12 +28,15 @@ typedef struct {
     bool (*run)(const Arguments *arguments, Error *err);
 } Command;
 
-extern const Command command_serve, command_runs, command_report, command_query, command_index, command_cache;
+extern const Command command_serve, command_runs, command_report, command_query, command_index, command_cache,
+    command_capture, command_monitor;
 
 /* NULL if there are fewer. */
 const char *arguments_operand(const Arguments *arguments, size_t position);
 /* The last value given, "" for a switch that is on, or NULL. */
 const char *arguments_flag(const Arguments *arguments, const char *name);
+/* For a switch, which --noNAME and --NAME=false turn off. */
+bool arguments_switch(const Arguments *arguments, const char *name, bool fallback);
 /* Each value of a flag that may repeat; NULL past the last. */
 const char *arguments_flag_at(const Arguments *arguments, const char *name, size_t position);
 /* Leaves `*value` alone if the flag is absent. ERROR_USAGE unless it is a whole number in the range. */

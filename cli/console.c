@@ -47,15 +47,20 @@ void console_progress_begin(void) {
     pthread_mutex_unlock(&progress.lock);
 }
 
-void console_progress(const char *what, uint64_t done, uint64_t total) {
+void console_progress_line(const char *line) {
     pthread_mutex_lock(&progress.lock);
     if (progress.enabled && now_ms() >= progress.next_draw_ms) {
         progress.next_draw_ms = now_ms() + REDRAW_MS;
-        progress.shown_width =
-            fprintf(stderr, "\r%s: %3d%% of %s", what, done < total ? (int)(100 * done / total) : 100,
-                    quantity_size((double)total).text);
+        progress.shown_width = fprintf(stderr, "\r%-*s", progress.shown_width, line) - 1;
     }
     pthread_mutex_unlock(&progress.lock);
+}
+
+void console_progress(const char *what, uint64_t done, uint64_t total) {
+    char line[128];
+    snprintf(line, sizeof line, "%s: %3d%% of %s", what, done < total ? (int)(100 * done / total) : 100,
+             quantity_size((double)total).text);
+    console_progress_line(line);
 }
 
 void console_progress_end(void) {

@@ -10,7 +10,8 @@
 #include "cli/console.h"
 
 static const Command *const commands[] = {
-    &command_serve, &command_runs, &command_report, &command_query, &command_index, &command_cache,
+    &command_serve,   &command_runs,    &command_report, &command_query,
+    &command_capture, &command_monitor, &command_index,  &command_cache,
 };
 
 static void print_overview(FILE *out) {

@@ -249,7 +249,7 @@ static const Flag flags[] = {
     {"until_eof", 0, NULL, "Stop when standard input closes, and so never outlive the parent that holds it"},
     {"allow_path", 0, "FOLDER", "Let session_path and run_path also name what is under this; may be repeated"},
     {"xprof_ui", 0, "[FOLDER]", "Serve XProf's frontend, from FOLDER or from the installed xprof package"},
-    {"hide_capture_profile_button", 0, NULL, "For XProf's frontend: hide its capture button"},
+    {"hide_capture_profile_button", 0, NULL, "Take no captures: refuse /capture_profile, and hide its button"},
     {"enable_tab_name_label", 0, NULL, "For XProf's frontend: label the browser's tab"},
     {"src_prefix", 0, "PATH", "For XProf's frontend: what its links to source files start with"},
     {"grpc_port", 0, "N", "Accepted as by XProf, and ignored"},

@@ -32,7 +32,12 @@ static bool work_with_output(Session *session, bool (*work)(Session *, Error *),
 }
 
 bool session_run(const Arguments *arguments, bool (*work)(Session *session, Error *err), Error *err) {
-    Session session = {.arguments = arguments, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return session_run_at(arguments, arguments_operand(arguments, 0), work, err);
+}
+
+bool session_run_at(const Arguments *arguments, const char *path, bool (*work)(Session *session, Error *err),
+                    Error *err) {
+    Session session = {.arguments = arguments, .path = path, .lock = PTHREAD_MUTEX_INITIALIZER};
     const char *format = arguments_flag(arguments, "format");
     session.writer = (Writer){
         .format = format_find(format ? format : "text", err), .write = output_write, .context = &session.output};
@@ -47,13 +52,13 @@ bool session_run(const Arguments *arguments, bool (*work)(Session *session, Erro
 }
 
 bool session_discover(Session *session, Error *err) {
-    return discover_runs(&session->arena, arguments_operand(session->arguments, 0), &session->runs, err);
+    return discover_runs(&session->arena, session->path, &session->runs, err);
 }
 
 const RunInfo *session_pick_run(Session *session, Error *err) {
     const char *name = arguments_flag(session->arguments, "run");
     if (name)
-        return discover_run(&session->arena, arguments_operand(session->arguments, 0), name, err);
+        return discover_run(&session->arena, session->path, name, err);
     const RunInfo *info = session_discover(session, err) ? discover_pick(&session->runs, NULL, err) : NULL;
     if (info && session->runs.count > 1) {
         const char *note =

@@ -18,6 +18,7 @@
 
 typedef struct {
     const Arguments *arguments;
+    const char *path;
     Arena arena;
     Cache *cache;
     RunList runs;
@@ -29,8 +30,11 @@ typedef struct {
 
 /* Opens a session, runs `work` in it, and completes the output or withdraws it. */
 bool session_run(const Arguments *arguments, bool (*work)(Session *session, Error *err), Error *err);
+/* The same, with `path` in place of the first operand. */
+bool session_run_at(const Arguments *arguments, const char *path, bool (*work)(Session *session, Error *err),
+                    Error *err);
 
-/* Sets `runs` to those under the first operand. */
+/* Sets `runs` to those under the path. */
 bool session_discover(Session *session, Error *err);
 /* The run that --run names, else the newest, saying so if that is a choice. */
 const RunInfo *session_pick_run(Session *session, Error *err);

@@ -257,7 +257,8 @@ static int64_t make_attempts(Capture *capture) {
 static bool fail(const Capture *capture, int64_t attempts, Error *err) {
     TextList causes = {0};
     Buffer text = {0};
-    outcome_describe(capture->outcomes, capture->options->worker_count, &capture->folder, NAMES_IN_AN_ERROR, &causes);
+    outcome_describe(capture->outcomes, capture->options->worker_count, capture->folder.path, NAMES_IN_AN_ERROR,
+                     &causes);
     if (attempts > 1)
         buffer_printf(&text, "after %" PRId64 " attempts: ", attempts);
     for (size_t i = 0; i < causes.texts.count; i++)
@@ -281,7 +282,7 @@ static bool conclude(const Capture *capture, int64_t attempts, CaptureResult *re
                                result->saved_count, count, capture->folder.path)
                    : error_set(err, ERROR_IO, "the capture was given up, and nothing is kept");
     result->is_idle = count_outcomes(capture, OUTCOME_IDLE) == count;
-    outcome_describe(capture->outcomes, count, &capture->folder, SIZE_MAX, &result->warnings);
+    outcome_describe(capture->outcomes, count, capture->folder.path, SIZE_MAX, &result->warnings);
     return result->saved_count || fail(capture, attempts, err);
 }
 

@@ -81,7 +81,7 @@ static bool are_alike(const Outcome *a, const Outcome *b) {
     return a->kind == b->kind && text_equal(a->detail, b->detail);
 }
 
-static void describe_alike(const Outcome *first, const Outcome *end, const CaptureFolder *folder, size_t most_names,
+static void describe_alike(const Outcome *first, const Outcome *end, const char *run_path, size_t most_names,
                            Buffer *line) {
     size_t count = 0;
     for (const Outcome *other = first; other < end; other++)
@@ -91,7 +91,7 @@ static void describe_alike(const Outcome *first, const Outcome *end, const Captu
         buffer_printf(line, " and %zu more", count - most_names);
     buffer_printf(line, ": %s", kinds[first->kind].what);
     if (first->kind == OUTCOME_ELSEWHERE)
-        buffer_printf(line, ", at %s/%s", folder->path,
+        buffer_printf(line, ", at %s/%s", run_path,
                       count > 1 ? "HOST_PORT.xplane.pb" : outcome_xspace_file(first).text);
     if (*first->detail)
         buffer_printf(line, " (%s)", first->detail);
@@ -99,8 +99,7 @@ static void describe_alike(const Outcome *first, const Outcome *end, const Captu
         buffer_printf(line, "; %s", kinds[first->kind].advice);
 }
 
-void outcome_describe(const Outcome *outcomes, size_t count, const CaptureFolder *folder, size_t most_names,
-                      TextList *lines) {
+void outcome_describe(const Outcome *outcomes, size_t count, const char *run_path, size_t most_names, TextList *lines) {
     for (const Outcome *outcome = outcomes; outcome < outcomes + count; outcome++) {
         const Outcome *first = outcomes;
         while (!are_alike(first, outcome))
@@ -108,7 +107,7 @@ void outcome_describe(const Outcome *outcomes, size_t count, const CaptureFolder
         if (first != outcome || (outcome->kind == OUTCOME_SAVED && !*outcome->detail))
             continue;
         Buffer line = {0};
-        describe_alike(first, outcomes + count, folder, most_names, &line);
+        describe_alike(first, outcomes + count, run_path, most_names, &line);
         text_list_take(lines, &line);
     }
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analyzer/base/text_list.h"
-#include "http/grpc/capture_folder.h"
 #include "http/grpc/client.h"
 
 typedef enum {
@@ -41,5 +40,4 @@ const char *outcome_why_again(const Outcome *outcome);
 
 /* Adds a line for each set of workers that fared alike, but for those that were simply saved. A line names at most
  * `most_names` of them, and ends with a next step. */
-void outcome_describe(const Outcome *outcomes, size_t count, const CaptureFolder *folder, size_t most_names,
-                      TextList *lines);
+void outcome_describe(const Outcome *outcomes, size_t count, const char *run_path, size_t most_names, TextList *lines);

@@ -137,21 +137,51 @@ static bool check_header_size(struct MHD_Connection *connection, Error *err) {
     return check_size("headers", size, GUARD_HEADER_BYTES, err);
 }
 
+static bool is_own_url(struct MHD_Connection *connection, const char *url) {
+    const char *scheme_end = strstr(url, "://"), *host = header(connection, MHD_HTTP_HEADER_HOST);
+    const char *authority = scheme_end ? scheme_end + strlen("://") : "";
+    return strcspn(authority, "/") == strlen(host) && text_starts_any_case(authority, host);
+}
+
 /* Any page can make a browser POST here. A browser says where a request comes from, and other clients say nothing.
  * Sec-Fetch-Site goes first because it holds behind a proxy, but browsers send it only over TLS and loopback. */
 static bool check_same_origin(struct MHD_Connection *connection, Error *err) {
     const char *site = header(connection, "Sec-Fetch-Site"), *origin = header(connection, MHD_HTTP_HEADER_ORIGIN);
-    const char *authority = strstr(origin, "://");
-    bool is_own =
-        *site ? text_equal(site, "same-origin")
-              : !*origin || (authority && strcasecmp(authority + 3, header(connection, MHD_HTTP_HEADER_HOST)) == 0);
-    return is_own || error_set(err, ERROR_USAGE, "a page of another site may not start work on this server");
+    return (*site ? text_equal(site, "same-origin") : !*origin || is_own_url(connection, origin)) ||
+           error_set(err, ERROR_USAGE, "a page of another site may not start work on this server");
 }
 
-static bool check_method(const char *method, bool is_action, Error *err) {
-    if (is_action)
-        return text_equal(method, MHD_HTTP_METHOD_POST) ||
-               error_set(err, ERROR_USAGE, "this route takes POST, not %.20s", method);
+/* A page cannot take these away without asking the server first. Node.js sends the language "*". */
+static bool is_browser(struct MHD_Connection *connection) {
+    const char *language = header(connection, MHD_HTTP_HEADER_ACCEPT_LANGUAGE);
+    return text_starts(header(connection, MHD_HTTP_HEADER_USER_AGENT), "Mozilla/") ||
+           (*language && !text_equal(language, "*")) || *header(connection, MHD_HTTP_HEADER_REFERER);
+}
+
+/* A GET has no Origin, so over plain HTTP an image or a link of another site says nothing of where it is. A browser
+ * must then prove that a script of ours asks: our pages send a header that no other site may, and XProf's a Referer.
+ * Even on our own origin, an image, a link or a prefetch starts nothing: TensorBoard shows those that a log holds. */
+static bool check_own_script(struct MHD_Connection *connection, Error *err) {
+    const char *destination = header(connection, "Sec-Fetch-Dest");
+    if (*header(connection, "Sec-Purpose") || *header(connection, "Purpose") || *header(connection, "X-Moz"))
+        return error_set(err, ERROR_USAGE, "a prefetch may not start work on this server");
+    bool is_script = *destination ? text_equal(destination, "empty")
+                                  : !is_browser(connection) || *header(connection, "X-Contrail-Capture") ||
+                                        (is_own_url(connection, header(connection, MHD_HTTP_HEADER_REFERER)) &&
+                                         text_starts(header(connection, MHD_HTTP_HEADER_ACCEPT), "application/json"));
+    return is_script || error_set(err, ERROR_USAGE,
+                                  "a browser may start a capture only from this server's Capture dialog; a program "
+                                  "that calls itself a browser must send the header 'X-Contrail-Capture: 1'");
+}
+
+const char *guard_methods(GuardedRoute route) {
+    return route == GUARD_READS ? "GET, HEAD" : route == GUARD_ACTS_ON_POST ? "POST" : "GET";
+}
+
+static bool check_method(const char *method, GuardedRoute route, Error *err) {
+    if (route != GUARD_READS)
+        return text_equal(method, guard_methods(route)) ||
+               error_set(err, ERROR_USAGE, "this route takes %s, not %.20s", guard_methods(route), method);
     return text_equal(method, MHD_HTTP_METHOD_GET) || text_equal(method, MHD_HTTP_METHOD_HEAD) ||
            error_set(err, ERROR_USAGE, "this route takes GET and HEAD, not %.20s", method);
 }
@@ -163,7 +193,7 @@ static bool check_no_body(struct MHD_Connection *connection, Error *err) {
 }
 
 unsigned guard_check(const Guard *guard, struct MHD_Connection *connection, const char *method, const char *url,
-                     bool is_action, Error *err) {
+                     GuardedRoute route, Error *err) {
     if (!check_size("a URL", strlen(url), GUARD_URL_BYTES, err))
         return MHD_HTTP_URI_TOO_LONG;
     if (!check_header_size(connection, err))
@@ -172,9 +202,10 @@ unsigned guard_check(const Guard *guard, struct MHD_Connection *connection, cons
         return MHD_HTTP_FORBIDDEN;
     if (!check_token(guard, connection, err))
         return MHD_HTTP_UNAUTHORIZED;
-    if (!check_method(method, is_action, err))
+    if (!check_method(method, route, err))
         return MHD_HTTP_METHOD_NOT_ALLOWED;
-    if (is_action && !check_same_origin(connection, err))
+    if ((route != GUARD_READS && !check_same_origin(connection, err)) ||
+        (route == GUARD_ACTS_ON_GET && !check_own_script(connection, err)))
         return MHD_HTTP_FORBIDDEN;
     return check_no_body(connection, err) ? MHD_HTTP_OK : MHD_HTTP_CONTENT_TOO_LARGE;
 }

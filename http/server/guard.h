@@ -23,9 +23,13 @@ typedef struct {
 bool guard_init(Guard *guard, const char *bound_name, const Address *bound, const char *const *allowed_hosts,
                 const char *token, bool no_auth, Error *err);
 
-/* MHD_HTTP_OK, or the status of the refusal that `err` explains. `url` is as sent, with its query. An action
- * takes POST alone, and not from another site's page. */
+/* What a route does. One that starts work takes a single method, and never from another site's page. */
+typedef enum { GUARD_READS, GUARD_ACTS_ON_POST, GUARD_ACTS_ON_GET } GuardedRoute;
+
+/* The value of the header Allow. */
+const char *guard_methods(GuardedRoute route);
+/* MHD_HTTP_OK, or the status of the refusal that `err` explains. `url` is as sent, with its query. */
 unsigned guard_check(const Guard *guard, struct MHD_Connection *connection, const char *method, const char *url,
-                     bool is_action, Error *err);
+                     GuardedRoute route, Error *err);
 /* If the URL carried the token, makes the browser send it with the requests that follow. */
 bool guard_set_cookie(const Guard *guard, struct MHD_Connection *connection, struct MHD_Response *response);

@@ -2,6 +2,7 @@
 
 #include "analyzer/base/text.h"
 #include "http/api/api.h"
+#include "http/plugin/capture_profile.h"
 #include "http/plugin/plugin.h"
 #include "http/plugin/service.h"
 #include "http/plugin/tools.h"
@@ -25,6 +26,8 @@ static const Route routes[] = {
     {"/api/search", .handler = api_search},
     {"/api/area", .handler = api_area},
     {"/api/locate", .handler = api_locate},
+    {"/api/capture", .handler = api_capture},
+    {"/api/end_capture", api_end_capture, .flags = ROUTE_ACTION},
     {"/runs", plugin_runs, .flags = ROUTE_PLUGIN},
     {"/hosts", plugin_hosts, .flags = ROUTE_PLUGIN},
     {"/run_tools", plugin_run_tools, .flags = ROUTE_PLUGIN},
@@ -33,6 +36,7 @@ static const Route routes[] = {
     {"/config", service_config, .flags = ROUTE_PLUGIN},
     {"/version", service_version, .flags = ROUTE_PLUGIN},
     {"/generate_cache", service_generate_cache, .flags = ROUTE_PLUGIN | ROUTE_ACTION},
+    {"/capture_profile", capture_profile, .flags = ROUTE_PLUGIN | ROUTE_CAPTURE},
 };
 
 char *routes_clean_path(Arena *arena, const char *path) {

@@ -6,9 +6,10 @@
 #define ROUTES_PLUGIN_PREFIX "/data/plugin/profile"
 
 enum {
-    ROUTE_PLUGIN = 1 << 0, /* Also found under ROUTES_PLUGIN_PREFIX, and with a trailing slash. */
-    ROUTE_ACTION = 1 << 1, /* Starts work: it takes POST, never from another site, and answers 202. */
-    ROUTE_XPROF = 1 << 2,  /* Part of XProf's frontend, which needs a looser security policy than ours. */
+    ROUTE_PLUGIN = 1 << 0,  /* Also found under ROUTES_PLUGIN_PREFIX, and with a trailing slash. */
+    ROUTE_ACTION = 1 << 1,  /* Starts work: it takes POST, never from another site, and answers 202. */
+    ROUTE_XPROF = 1 << 2,   /* Part of XProf's frontend, which needs a looser security policy than ours. */
+    ROUTE_CAPTURE = 1 << 3, /* Starts work on a GET, as the plugin defines it, and fails with 500 and JSON. */
 };
 
 typedef struct {

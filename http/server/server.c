@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analyzer/base/text.h"
+#include "http/server/captures.h"
 #include "http/server/exchange.h"
 #include "http/server/guard.h"
 #include "http/server/prebuild.h"
@@ -42,7 +43,6 @@ static const struct {
     const char *name, *value;
 } common_headers[] = {
     {"X-Content-Type-Options", "nosniff"},
-    {"Referrer-Policy", "no-referrer"}, /* The URL may hold the token. */
     {"Cache-Control", "no-store"},
 };
 
@@ -71,7 +71,10 @@ static enum MHD_Result send_response(const Server *server, struct MHD_Connection
                                      struct MHD_Response *response, const char *policy) {
     if (!response)
         return MHD_NO;
+    /* The URL may hold the token. XProf's page has only its Referer to show the guard whose it is. */
+    const char *referrers = policy == xprof_ui_policy ? "same-origin" : "no-referrer";
     bool ok = guard_set_cookie(&server->guard, connection, response) &&
+              MHD_add_response_header(response, "Referrer-Policy", referrers) == MHD_YES &&
               MHD_add_response_header(response, "Content-Security-Policy", policy) == MHD_YES;
     for (size_t i = 0; ok && i < COUNT_OF(common_headers); i++)
         ok = MHD_add_response_header(response, common_headers[i].name, common_headers[i].value) == MHD_YES;
@@ -96,12 +99,29 @@ static struct MHD_Response *text_response(Arena *arena, const char *message) {
 
 static bool has_flag(const Visit *visit, unsigned flag) { return visit->route && visit->route->flags & flag; }
 
+static GuardedRoute guarded_as(const Visit *visit) {
+    return has_flag(visit, ROUTE_ACTION)    ? GUARD_ACTS_ON_POST
+           : has_flag(visit, ROUTE_CAPTURE) ? GUARD_ACTS_ON_GET
+                                            : GUARD_READS;
+}
+
+static struct MHD_Response *json_failure(const Error *err) {
+    Buffer json = {0};
+    buffer_puts(&json, "{\"error\":");
+    buffer_json_string(&json, err->message);
+    buffer_putc(&json, '}');
+    struct MHD_Response *response =
+        json.failed ? NULL : MHD_create_response_from_buffer(json.size, json.data, MHD_RESPMEM_MUST_COPY);
+    buffer_free(&json);
+    return with_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "application/json");
+}
+
 static struct MHD_Response *refusal(Visit *visit, unsigned status, const Error *err) {
     struct MHD_Response *response = text_response(&visit->arena, err->message);
     if (status == MHD_HTTP_UNAUTHORIZED)
         return with_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
-        return with_header(response, MHD_HTTP_HEADER_ALLOW, has_flag(visit, ROUTE_ACTION) ? "POST" : "GET, HEAD");
+        return with_header(response, MHD_HTTP_HEADER_ALLOW, guard_methods(guarded_as(visit)));
     return response;
 }
 
@@ -135,6 +155,10 @@ static enum MHD_Result answer(const Server *server, struct MHD_Connection *conne
     Error *err = &visit->failure;
     struct MHD_Response *response =
         visit->route ? exchange_start(&server->site, connection, visit->path, visit->route, err) : NULL;
+    if (!response && has_flag(visit, ROUTE_CAPTURE))
+        return send_response(server, connection,
+                             err->kind == ERROR_FORBIDDEN ? MHD_HTTP_FORBIDDEN : MHD_HTTP_INTERNAL_SERVER_ERROR,
+                             json_failure(err), own_policy);
     if (!response)
         return send_response(server, connection, error_status(err->kind), text_response(&visit->arena, err->message),
                              own_policy);
@@ -149,7 +173,7 @@ static enum MHD_Result admit(const Server *server, struct MHD_Connection *connec
         return MHD_NO;
     visit->route = find_route(server, visit->path, &visit->failure);
     Error err;
-    unsigned status = guard_check(&server->guard, connection, method, visit->url, has_flag(visit, ROUTE_ACTION), &err);
+    unsigned status = guard_check(&server->guard, connection, method, visit->url, guarded_as(visit), &err);
     visit->admitted = status == MHD_HTTP_OK;
     return visit->admitted ? MHD_YES
                            : send_response(server, connection, status, refusal(visit, status, &err), own_policy);
@@ -232,7 +256,8 @@ Server *server_start(const ServerOptions *options, Error *err) {
         return NULL;
     }
     *server = (Server){.site = {.settings = options->settings, .cache = options->cache, .warn = options->warn}};
-    server->site.prebuilder = prebuild_start(&server->site, err);
+    server->site.captures = captures_new(err);
+    server->site.prebuilder = server->site.captures ? prebuild_start(&server->site, err) : NULL;
     if (server->site.prebuilder && set_prefix(server, options->path_prefix, err) && start_daemon(server, options, err))
         return server;
     server_stop(server);
@@ -244,6 +269,7 @@ void server_stop(Server *server) {
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
     prebuild_stop(server->site.prebuilder);
+    captures_free(server->site.captures);
     arena_free(&server->arena);
     free(server);
 }

@@ -5,6 +5,7 @@
 
 #include "analyzer/store/cache.h"
 
+typedef struct Captures Captures;
 typedef struct Prebuilder Prebuilder;
 
 /* What the user chose. */
@@ -13,7 +14,7 @@ typedef struct {
     const char *const *allowed_paths; /* Further folders that a request may name, as real paths. Ends with NULL. */
     const char *xprof_ui;             /* The folder of XProf's frontend, or NULL. */
     const char *version;
-    /* These three are only passed on to XProf's frontend. */
+    /* These three are passed on to XProf's frontend. Hiding the button also turns its route off. */
     const char *src_prefix; /* Or NULL. */
     bool hide_capture_profile_button, enable_tab_name_label;
 } SiteSettings;
@@ -22,6 +23,7 @@ typedef struct {
     SiteSettings settings;
     Cache *cache;
     Prebuilder *prebuilder;
+    Captures *captures;
     atomic_bool stopping;
     /* Told of failures that come too late for the client to hear their reason. */
     void (*warn)(const char *message);
