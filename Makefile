@@ -1,6 +1,7 @@
-# `make` builds build/contrail and installs no system package. `make help` lists the other targets.
+# `make` builds build/contrail and the recorder library, and installs no system package. `make help` lists the rest.
 BUILD ?= build
 PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
 LOGDIR ?= tests/fixtures/jax_cpu
 
 # A target that installs libraries builds in a second make, which sees them. That one uses every core unless -j is given.
@@ -9,20 +10,20 @@ MAKEFLAGS += --no-print-directory --no-builtin-rules
 .DELETE_ON_ERROR:
 
 .PHONY: all help install uninstall run clean
-all: $(BUILD)/contrail ## Build build/contrail
+all: $(BUILD)/contrail ## Build build/contrail and the recorder library
 
-include mk/build.mk mk/python.mk mk/test.mk mk/package.mk mk/lint.mk
+include mk/build.mk mk/record.mk mk/python.mk mk/test.mk mk/package.mk mk/lint.mk
 
 run: ## Install what is missing, build, and serve the sample or LOGDIR=...; ARGS=... go to `contrail serve`
 	@scripts/packages.sh install build
 	@$(MAKE) $(JOBS) all
 	$(BUILD)/contrail serve "$(patsubst ~/%,$(HOME)/%,$(LOGDIR))" $(ARGS)
 
-install: $(BUILD)/contrail ## Copy the binary to DESTDIR/PREFIX/bin
+install: $(BUILD)/contrail ## Copy the binary, and the recorder library with its header, under DESTDIR/PREFIX
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 $< "$(DESTDIR)$(PREFIX)/bin/contrail"
 
-uninstall: ## Remove it from there
+uninstall: ## Remove them from there
 	rm -f "$(DESTDIR)$(PREFIX)/bin/contrail"
 
 clean: ## Remove everything built or downloaded

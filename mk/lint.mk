@@ -1,5 +1,5 @@
 # Formatters, linters and type checkers. Tests are linted too, but not type-checked.
-C_HEADERS := $(wildcard analyzer/*/*.h http/*/*.h cli/*.h tests/*/*.h)
+C_HEADERS := $(wildcard include/*/*.h analyzer/*/*.h http/*/*.h cli/*.h tests/*/*.h)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_SOURCES))
 
 .PHONY: lint format lint-format lint-tidy lint-warnings lint-web lint-python lint-shell

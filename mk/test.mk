@@ -48,7 +48,7 @@ fixtures: ## Capture tests/fixtures afresh from JAX, TensorFlow and PyTorch
 	@$(MAKE) $(JOBS) $(call venvs,dev jax tensorflow torch)
 	$(DEV_BIN)/python -m tests.fixtures.capture
 
-programs: $(OUT)/contrail $(UNIT_TESTS)
+programs: $(OUT)/contrail $(EXAMPLES) $(UNIT_TESTS)
 
 run-unit: $(UNIT_TESTS)
 	@for program in $^; do echo "$$program"; scripts/sanitized.sh "$$program" || exit; done
@@ -56,10 +56,10 @@ run-unit: $(UNIT_TESTS)
 run-web: $(NODE_MODULES)
 	cd web && npm test
 
-run-pytest: $(OUT)/contrail $(DEV_VENV)
+run-pytest: $(OUT)/contrail $(EXAMPLES) $(DEV_VENV)
 	CONTRAIL_BINARY=$(abspath $<) $(PYTEST_PARALLEL) tests/cli tests/http tests/plugin tests/browser
 
-run-sanitized: $(OUT)/contrail $(DEV_VENV)
+run-sanitized: $(OUT)/contrail $(EXAMPLES) $(DEV_VENV)
 	CONTRAIL_BINARY=$(abspath $<) scripts/sanitized.sh $(PYTEST_PARALLEL) tests/cli tests/http
 
 run-neon: $(NEON_TEST)

@@ -35,6 +35,14 @@ static struct {
     bool trimming;
 } state = {.lock = PTHREAD_MUTEX_INITIALIZER, .limit_bytes = 1 << 30};
 
+static void lock_for_fork(void) { pthread_mutex_lock(&state.lock); }
+static void unlock_after_fork(void) { pthread_mutex_unlock(&state.lock); }
+
+/* The recorder runs inside programs that fork, and their children must not find the lock held. */
+__attribute__((constructor(101))) static void watch_forks(void) {
+    pthread_atfork(lock_for_fork, unlock_after_fork, unlock_after_fork);
+}
+
 void array_set_memory_limit(size_t limit_bytes) {
     pthread_mutex_lock(&state.lock);
     state.limit_bytes = limit_bytes;

@@ -123,4 +123,9 @@ void grpc_server_stop(GrpcServer *server) {
     server_free(server);
 }
 
+void grpc_server_disown(GrpcServer *server) {
+    if (server)
+        server_free(server);
+}
+
 const Address *grpc_server_address(const GrpcServer *server) { return &server->address; }

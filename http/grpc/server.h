@@ -23,6 +23,8 @@ typedef struct {
 GrpcServer *grpc_server_start(const char *host, uint16_t port, const GrpcMethod *methods, void *context, Error *err);
 /* Cuts every connection, and waits for the handlers. Takes NULL too. */
 void grpc_server_stop(GrpcServer *server);
+/* For the child of a fork, which has none of its threads: closes its copy of the port. Takes NULL too. */
+void grpc_server_disown(GrpcServer *server);
 const Address *grpc_server_address(const GrpcServer *server);
 
 /* False once the client has left or cancelled, its deadline has passed, or the server stops. Safe from any thread. */
