@@ -1,8 +1,12 @@
+import contextlib
+import socket
+
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.contrail import Contrail  # noqa: E402
+from tests.support.fake_job import FakeJob  # noqa: E402
 from tests.support.paths import SHARED_TRACES  # noqa: E402
 
 
@@ -35,3 +39,18 @@ def shared_traces():
     if not SHARED_TRACES.is_dir():
         pytest.skip("../shared/traces is absent")
     return SHARED_TRACES
+
+
+@pytest.fixture
+def fake_job():
+    """Starts scripted profiler servers."""
+    with contextlib.ExitStack() as stack:
+        yield lambda *script: stack.enter_context(contextlib.closing(FakeJob(*script)))
+
+
+@pytest.fixture
+def dead_address():
+    """Its port is ours, and nothing listens on it."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"

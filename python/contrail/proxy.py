@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import ipaddress
 import re
+import socket
 import string
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from http.client import HTTPException, HTTPResponse
 from typing import TYPE_CHECKING
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from contrail.backend import Backend, BackendError
 
@@ -15,10 +17,22 @@ if TYPE_CHECKING:
     from wsgiref.types import StartResponse, WSGIEnvironment
 
 PIECE_BYTES = 128 * 1024
+# All but the first tell the server whether a browser asks, and for whose page.
 FORWARDED_HEADERS = {
-    "HTTP_ACCEPT_ENCODING": "Accept-Encoding",
-    "HTTP_ORIGIN": "Origin",
-    "HTTP_SEC_FETCH_SITE": "Sec-Fetch-Site",
+    "HTTP_" + name.upper().replace("-", "_"): name
+    for name in (
+        "Accept-Encoding",
+        "Accept-Language",
+        "Origin",
+        "Purpose",
+        "Referer",
+        "Sec-Fetch-Dest",
+        "Sec-Fetch-Site",
+        "Sec-Purpose",
+        "User-Agent",
+        "X-Contrail-Capture",
+        "X-Moz",
+    )
 }
 # These describe the private connection, not the answer.
 PRIVATE_HEADERS = frozenset({"connection", "date", "keep-alive", "server", "set-cookie", "transfer-encoding"})
@@ -40,11 +54,37 @@ def respond(start_response: StartResponse, status: str, media_type: str, text: s
 
 
 def request_headers(environ: WSGIEnvironment) -> dict[str, str]:
-    """What the server needs to compress its answer, and to refuse a POST that another site's page sent."""
+    """What the server needs to compress its answer, and to refuse work that another site's page asks for."""
     headers = {name: environ[key] for key, name in FORWARDED_HEADERS.items() if key in environ}
     if "Origin" in headers and headers["Origin"].partition("://")[2] == environ.get("HTTP_HOST"):
         del headers["Origin"]  # It is TensorBoard's own, which the server would take for a stranger.
     return headers
+
+
+def is_address(name: str) -> bool:
+    try:
+        ipaddress.ip_address(name)
+    except ValueError:
+        return False
+    return True
+
+
+def foreign_name(environ: WSGIEnvironment, allowed_hosts: Collection[str]) -> str | None:
+    """The request's host, if another site may have pointed that name of its own at this machine.
+
+    TensorBoard answers to any name, and such a page would pass for ours. It cannot have TLS, and so sends no
+    Sec-Fetch-Site; and its name has a dot.
+    """
+    host = str(environ.get("HTTP_HOST", ""))
+    try:
+        name = (urlsplit(f"//{host}").hostname or "").rstrip(".")
+    except ValueError:
+        return host
+    if "HTTP_SEC_FETCH_SITE" in environ or "." not in name or is_address(name):
+        return None
+    # TensorBoard's --bind_all prints the machine's full name.
+    is_known = name in map(str.lower, (*allowed_hosts, socket.gethostname())) or name == socket.getfqdn().lower()
+    return None if is_known else name
 
 
 def public_headers(answer: HTTPResponse) -> Iterator[tuple[str, str]]:
@@ -70,7 +110,8 @@ def pieces(answer: HTTPResponse) -> Iterator[bytes]:
 class Proxy:
     """Forwards what lies under `mount`. No route reads a request's body, so none is passed on."""
 
-    def __init__(self, backend: Backend, mount: str) -> None:
+    def __init__(self, backend: Backend, mount: str, allowed_hosts: Collection[str] = ()) -> None:
+        self._allowed_hosts = allowed_hosts
         self._backend = backend
         self._mount = mount
 
@@ -82,8 +123,16 @@ class Proxy:
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterator[bytes]:
         headers = request_headers(environ)
+        is_capture = "capture_profile" in environ["PATH_INFO"]
+        if is_capture and (name := foreign_name(environ, self._allowed_hosts)):
+            advice = f"to capture under the name '{name}', start TensorBoard with --contrail_allowed_host {name}\n"
+            yield from respond(start_response, "403 Forbidden", "text/plain", advice)
+            return
         try:
-            answer = self._backend.request(environ["REQUEST_METHOD"], self._target(environ), headers)
+            # A capture that is sent again would disturb the job twice.
+            answer = self._backend.request(
+                environ["REQUEST_METHOD"], self._target(environ), headers, retry=not is_capture
+            )
         except BackendError as error:
             yield from respond(start_response, "502 Bad Gateway", "text/plain", f"{error}\n")
             return

@@ -12,6 +12,7 @@ from contrail.proxy import Proxy, respond
 from contrail.run_watch import RunWatch
 
 if TYPE_CHECKING:
+    from argparse import ArgumentParser
     from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 XPROF_PACKAGES = frozenset({"xprof", "tensorboard_plugin_profile"})
@@ -35,12 +36,15 @@ class ContrailPlugin(base_plugin.TBPlugin):
         self._has_logdir = bool(context.logdir)
         if not self._has_logdir:
             logger.warning(NO_LOGDIR)
-        self._backend = Backend(context.logdir or "")
+        is_hidden = getattr(context.flags, "contrail_hide_capture_profile_button", False)
+        self._allowed_hosts = getattr(context.flags, "contrail_allowed_host", [])
+        self._backend = Backend(context.logdir or "", ["--hide_capture_profile_button"] if is_hidden else [])
         self._runs = RunWatch(self._backend)
         self._runs.start()
 
     def get_plugin_apps(self) -> dict[str, WSGIApplication]:
-        return {"/index.js": serve_entry_module, "/*": Proxy(self._backend, f"/data/plugin/{self.plugin_name}")}
+        proxy = Proxy(self._backend, f"/data/plugin/{self.plugin_name}", self._allowed_hosts)
+        return {"/index.js": serve_entry_module, "/*": proxy}
 
     def is_active(self) -> bool:
         """Without a logdir the tab is shown all the same, since it says what to do."""
@@ -49,3 +53,26 @@ class ContrailPlugin(base_plugin.TBPlugin):
     def frontend_metadata(self) -> base_plugin.FrontendMetadata:
         # The page has a button of its own that looks for new runs.
         return base_plugin.FrontendMetadata(es_module_path="/index.js", disable_reload=True)
+
+
+class ContrailLoader(base_plugin.TBLoader):
+    def define_flags(self, parser: ArgumentParser) -> None:
+        group = parser.add_argument_group("contrail plugin")
+        # Two plugins may not define one flag, so XProf's spelling is left to it.
+        spellings = ["--hide_capture_profile_button"] if choose_name() == "profile" else []
+        group.add_argument(
+            "--contrail_hide_capture_profile_button",
+            *spellings,
+            action="store_true",
+            help="Take no captures in Contrail's tab: refuse the route, and hide its button.",
+        )
+        group.add_argument(
+            "--contrail_allowed_host",
+            metavar="NAME",
+            action="append",
+            default=[],
+            help="Also take captures from pages that were opened over plain HTTP under this name. May be repeated.",
+        )
+
+    def load(self, context: base_plugin.TBContext) -> ContrailPlugin:
+        return ContrailPlugin(context)

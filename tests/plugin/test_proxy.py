@@ -42,7 +42,7 @@ class Answer:
     def __init__(self, backend, path, query="", method="GET", **headers):
         environ = {"REQUEST_METHOD": method, "PATH_INFO": MOUNT + path, "QUERY_STRING": query}
         environ |= {f"HTTP_{name.upper()}": value for name, value in headers.items()}
-        self.rest = Proxy(backend, MOUNT)(environ, self._start)
+        self.rest = Proxy(backend, MOUNT, ["allowed.example"])(environ, self._start)
         self.first = next(self.rest, b"")
 
     def _start(self, status, headers):
@@ -262,3 +262,32 @@ def test_what_keeps_the_server_from_starting_is_named(backend, monkeypatch, tmp_
     monkeypatch.setenv("CONTRAIL_BINARY", str(tmp_path / "absent"))
     answer = Answer(backend, "/runs")
     assert answer.status == 502 and str(tmp_path / "absent") in answer.read().decode()
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"user_agent": "curl/7.88.1"}, 200),
+        ({"x_contrail_capture": "1"}, 200),
+        ({"x_contrail_capture": "1", "host": "board:6006"}, 200),
+        ({"x_contrail_capture": "1", "host": "allowed.example"}, 200),
+        ({"sec_fetch_site": "same-origin", "sec_fetch_dest": "empty", "host": "front.example"}, 200),
+        ({}, 403),
+        ({"sec_fetch_site": "cross-site", "sec_fetch_dest": "empty"}, 403),
+        ({"sec_fetch_site": "same-origin", "sec_fetch_dest": "image", "x_contrail_capture": "1"}, 403),
+        ({"sec_fetch_site": "same-origin", "sec_fetch_dest": "empty", "sec_purpose": "prefetch"}, 403),
+        ({"x_contrail_capture": "1", "host": "rebound.example:6006"}, 403),
+    ],
+)
+def test_only_programs_and_the_tabs_own_script_may_capture(backend, fake_job, headers, status):
+    job = fake_job()
+    headers = {"host": "10.0.0.7:6006", "user_agent": "Mozilla/5.0"} | headers
+    answer = Answer(backend, "/capture_profile", f"service_addr={job.address}", **headers)
+    assert (answer.status, len(job.calls())) == (status, status == 200)
+
+
+def test_a_capture_is_not_sent_again_after_a_crash(backend, fake_job):
+    server = Process(backend.server().pid)
+    job = fake_job(lambda call: server.kill(), b"")
+    assert Answer(backend, "/capture_profile", f"service_addr={job.address}").status == 502
+    assert len(job.calls()) == 1

@@ -1,5 +1,6 @@
 import { render } from "preact";
 import "./app.css";
+import "./capture/capture.css";
 import "./pages/pages.css";
 import { App } from "./shell/App";
 import "./timeline/ui/timeline.css";

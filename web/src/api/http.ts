@@ -10,14 +10,25 @@ export function apiPath(route: string, { run, hosts }: Scope, parameters: Parame
   return `api/${route}?${query}`;
 }
 
-export async function getJson(path: string, signal: AbortSignal): Promise<unknown> {
+/** A failure is a sentence, which capture_profile wraps in JSON. */
+async function reasonOf(response: Response): Promise<string> {
+  if (response.headers.get("Content-Type") !== "application/json") return (await response.text()).trim();
+  return asString(asObject(await response.json(), "the reply").error, "error");
+}
+
+export async function send(path: string, options: RequestInit): Promise<Response> {
   let response: Response;
   try {
-    response = await fetch(path, { signal });
+    response = await fetch(path, options);
   } catch (cause) {
     throw new Error("The server does not answer. Is contrail serve still running?", { cause });
   }
-  if (!response.ok) throw new Error((await response.text()).trim() || `The server answered ${response.status}.`);
+  if (!response.ok) throw new Error((await reasonOf(response)) || `The server answered ${response.status}.`);
+  return response;
+}
+
+export async function getJson(path: string, signal: AbortSignal, headers?: HeadersInit): Promise<unknown> {
+  const response = await send(path, { signal, headers });
   try {
     return await response.json();
   } catch (cause) {

@@ -1,9 +1,11 @@
 // The frame around every page: it turns the URL and the list of runs into a run and its hosts.
 import { useEffect, useState } from "preact/hooks";
+import { fetchCanCapture, type Captured } from "../api/capture";
 import { fetchRuns, type Run } from "../api/runs";
+import { CaptureDialog } from "../capture/CaptureDialog";
 import { useLatest, useRequest, useRoute, type Navigation } from "./hooks";
 import { Icon, IconButton } from "./Icon";
-import { Loading, Problem } from "./notices";
+import { Loading, Problem, Warnings } from "./notices";
 import type { PageProps } from "./page";
 import { PAGES, type Page } from "./pages";
 import { HostPicker, RunPicker } from "./pickers";
@@ -43,6 +45,11 @@ export function App() {
   const { push } = navigation;
   const [theme, toggleTheme] = useTheme();
   const { value: runs, error, reload } = useRequest(fetchRuns);
+  const { value: canCapture } = useRequest(fetchCanCapture);
+  const [isCapturing, setCapturing] = useState(false);
+  // `before` is the list of runs that does not know the new one yet.
+  const [captured, setCaptured] = useState<Captured & { before?: readonly Run[] }>();
+  const isStale = captured !== undefined && captured.before === runs;
   const newest = runs?.find(({ hosts }) => hosts.length > 0) ?? runs?.[0];
   const run = route.run === undefined ? newest : runs?.find(({ name }) => name === route.run);
   const hosts = route.hosts.length > 0 ? route.hosts : (run?.hosts ?? []);
@@ -52,11 +59,25 @@ export function App() {
     document.title = run ? `${page?.title} · ${run.name} · Contrail` : "Contrail";
   }, [run, page]);
 
+  function openCaptured(result: Captured) {
+    setCaptured({ ...result, before: runs });
+    reload();
+    push({ run: result.run, hosts: [], page: route.page, fields: {} });
+  }
+
   function content(runs: readonly Run[]) {
     if (runs.length === 0) {
       const message =
         "The folder holds no profile yet. Capture one into it, for example with jax.profiler.trace(logdir) or torch.profiler.tensorboard_trace_handler(logdir).";
-      return <Problem title="No runs" message={message} action="Look again" onAction={reload} />;
+      return (
+        <Problem title="No runs" message={message} action="Look again" onAction={reload}>
+          {canCapture && (
+            <button class="button button-primary" onClick={() => setCapturing(true)}>
+              Capture from a running job
+            </button>
+          )}
+        </Problem>
+      );
     }
     if (!run) {
       const message = `There is no run named ${route.run}.`;
@@ -110,6 +131,11 @@ export function App() {
           />
         )}
         <div class="actions">
+          {canCapture && (
+            <button class="button" onClick={() => setCapturing(true)}>
+              Capture
+            </button>
+          )}
           <IconButton icon="refresh" label="Look for new runs" onClick={reload} />
           <IconButton
             icon={theme === "dark" ? "sun" : "moon"}
@@ -131,11 +157,13 @@ export function App() {
           ))}
         </nav>
       )}
+      {captured && captured.run === run?.name && <Warnings warnings={captured.warnings} />}
       <main>
-        {runs && content(runs)}
+        {runs && !isStale && content(runs)}
         {error !== undefined && <Problem title="The runs could not be listed" message={error} onAction={reload} />}
-        {!runs && error === undefined && <Loading title="Looking for runs" />}
+        {(!runs || isStale) && error === undefined && <Loading title="Looking for runs" />}
       </main>
+      {isCapturing && <CaptureDialog onCaptured={openCaptured} onClose={() => setCapturing(false)} />}
     </>
   );
 }

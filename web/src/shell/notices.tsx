@@ -1,4 +1,5 @@
 // What a page shows in place of its content, or above it.
+import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { plural } from "../format";
 import { Icon } from "./Icon";
@@ -18,16 +19,21 @@ interface ProblemProps {
   message: string;
   action?: string;
   onAction: () => void;
+  /** Further buttons. */
+  children?: ComponentChildren;
 }
 
-export function Problem({ title, message, action = "Try again", onAction }: ProblemProps) {
+export function Problem({ title, message, action = "Try again", onAction, children }: ProblemProps) {
   return (
     <div class="notice" role="alert">
       <h2>{title}</h2>
       <p class="message">{message}</p>
-      <button class="button" onClick={onAction}>
-        {action}
-      </button>
+      <div class="choices">
+        {children}
+        <button class="button" onClick={onAction}>
+          {action}
+        </button>
+      </div>
     </div>
   );
 }

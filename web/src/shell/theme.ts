@@ -1,17 +1,9 @@
 import { useLayoutEffect, useState } from "preact/hooks";
+import { withStorage } from "./storage";
 
 export type Theme = "light" | "dark";
 
 const STORAGE_KEY = "contrail-theme";
-
-/** Storage throws where the browser forbids it; a choice then lasts as long as the page. */
-function withStorage<T>(access: (storage: Storage) => T): T | undefined {
-  try {
-    return access(localStorage);
-  } catch {
-    return undefined;
-  }
-}
 
 /** The system's theme, unless the user switched away from it. */
 export function useTheme(): [Theme, () => void] {
