@@ -12,6 +12,7 @@
 static const Flag common_flags[] = {
     {"cache_dir", 0, "FOLDER", "Where indexes are kept (default: $CONTRAIL_CACHE_DIR, else ~/.cache/contrail)"},
     {"threads", 0, "N", "Use at most N cores (default: all)"},
+    {"self_profile", 0, "FOLDER", "Record Contrail's own work, and save it as a run in this logdir"},
     {"help", 'h', NULL, "Show this help"},
     {0},
 };

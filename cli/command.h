@@ -22,7 +22,7 @@ typedef struct {
     const char *operands; /* As --help shows them: "PATH SQL". */
     size_t least_operands, most_operands;
     const char *summary;
-    const Flag *flags;    /* Ends with a NULL name. --cache_dir, --threads and --help are added to every command. */
+    const Flag *flags;    /* Ends with a NULL name. cli/arguments.c adds those that every command has. */
     const char *examples; /* Lines for --help. */
     /* On failure main prints the message, and exits with EXIT_USAGE for ERROR_USAGE, else with EXIT_FAILED. */
     bool (*run)(const Arguments *arguments, Error *err);

@@ -1,6 +1,7 @@
 #include "cli/interrupt.h"
 
 #include "analyzer/base/util.h"
+#include "cli/self_profile.h"
 
 /* Tells the watcher to stop. Nothing else sends it: it is about data on sockets that we do not ask for. */
 #define STOP_SIGNAL SIGURG
@@ -23,6 +24,7 @@ static void *watch(void *argument) {
     int number;
     if (sigwait(&interrupt->signals, &number) == 0 && number != STOP_SIGNAL) {
         interrupt->clean_up(interrupt->context);
+        self_profile_finish();
         pthread_sigmask(SIG_UNBLOCK, &interrupt->signals, NULL);
         raise(number);
     }

@@ -1,3 +1,4 @@
+#include <contrail/record.h>
 #include <errno.h>
 #include <signal.h>
 #include <sqlite3.h>
@@ -8,6 +9,7 @@
 #include "analyzer/base/text.h"
 #include "cli/arguments.h"
 #include "cli/console.h"
+#include "cli/self_profile.h"
 
 static const Command *const commands[] = {
     &command_serve, &command_runs, &command_report, &command_query, &command_index, &command_cache,
@@ -49,10 +51,26 @@ static bool run_command(const Command *command, char **words, Error *err) {
         arguments_print_help(command);
     } else if (ok) {
         parallel_set_threads((int)threads);
-        ok = command->run(&arguments, err);
+        ok = self_profile_start(arguments_flag(&arguments, "self_profile"), err);
+        CONTRAIL_SCOPE(command->name);
+        ok = ok && command->run(&arguments, err);
     }
     arguments_free(&arguments);
     return ok;
+}
+
+/* Turns `--self_profile DIR COMMAND ...` into `COMMAND --self_profile DIR ...`. */
+static bool put_command_first(char **words, Error *err) {
+    Bytes flag = {(const uint8_t *)words[0], strcspn(words[0], "=")};
+    if (!text_is(flag, "--self_profile") && !text_is(flag, "--self-profile"))
+        return true;
+    size_t count = words[0][flag.size] ? 1 : 2;
+    if (!words[1] || !words[count])
+        return error_set(err, ERROR_USAGE, "too few arguments; usage: contrail --self_profile FOLDER COMMAND ...");
+    char *command = words[count];
+    memmove(words + 1, words, count * sizeof *words);
+    words[0] = command;
+    return true;
 }
 
 static bool dispatch(char **words, Error *err) {
@@ -81,9 +99,11 @@ int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN);
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* Counting its allocations takes a lock that all threads share. */
     Error err = {0};
-    if (dispatch(argv + 1, &err) &&
-        (fflush(stdout) == 0 || errno == EPIPE || error_errno(&err, ERROR_WRITE, "cannot write the output")))
-        return EXIT_DONE;
+    bool ok = put_command_first(argv + 1, &err) && dispatch(argv + 1, &err) &&
+              (fflush(stdout) == 0 || errno == EPIPE || error_errno(&err, ERROR_WRITE, "cannot write the output"));
+    bool is_saved = self_profile_finish();
+    if (ok)
+        return is_saved ? EXIT_DONE : EXIT_FAILED;
     console_say(NULL, err.message);
     return err.kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }

@@ -15,6 +15,7 @@
 #include "analyzer/base/text.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/self_profile.h"
 #include "cli/xprof_folder.h"
 #include "http/server/server.h"
 
@@ -182,7 +183,7 @@ static void stop_promptly(Server *server, Cache *cache, int exit_status) {
     if (pthread_create(&stopper, NULL, stop_server, server) != 0 ||
         pthread_timedjoin_np(stopper, NULL, &deadline) != 0) {
         cache_abandon(cache);
-        _exit(exit_status);
+        _exit(self_profile_finish() ? exit_status : EXIT_FAILED);
     }
 }
 

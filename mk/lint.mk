@@ -1,5 +1,6 @@
 # Formatters, linters and type checkers. Tests are linted too, but not type-checked.
 C_HEADERS := $(wildcard include/*/*.h analyzer/*/*.h http/*/*.h cli/*.h tests/*/*.h)
+FORMATTED := $(C_SOURCES) $(C_HEADERS) $(wildcard tests/*/*.cc)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_SOURCES))
 
 .PHONY: lint format lint-format lint-tidy lint-warnings lint-web lint-python lint-shell
@@ -9,11 +10,11 @@ lint: ## Install what is missing and run every formatter check, linter and type 
 	@$(MAKE) $(JOBS) --keep-going VARIANT=strict lint-format lint-warnings lint-tidy lint-web lint-python lint-shell
 
 format: $(DEV_VENV) ## Format the C and Python code
-	@clang-format -i $(C_SOURCES) $(C_HEADERS)
+	@clang-format -i $(FORMATTED)
 	$(DEV_BIN)/ruff format
 
 lint-format:
-	@clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
+	@clang-format --dry-run --Werror $(FORMATTED)
 
 lint-warnings: $(call objects_of,$(C_SOURCES))
 

@@ -19,7 +19,7 @@ RECORD_PC = sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(patsubst $(PREFIX)/%
 
 EXAMPLE_SOURCES := $(wildcard examples/*.c)
 EXAMPLES := $(patsubst %.c,$(OUT)/%,$(EXAMPLE_SOURCES))
-C_SOURCES += $(EXAMPLE_SOURCES)
+C_SOURCES += $(EXAMPLE_SOURCES) $(wildcard tests/library/*.c)
 
 all: $(RECORD_FILES) $(EXAMPLES)
 
@@ -31,7 +31,7 @@ $(OUT)/pic/%.o: %.c $(GENERATED) mk/record.mk
 	@mkdir -p $(@D)
 	$(call show,compile) $(COMPILE) $(RECORD_FLAGS) $(WARNINGS) -MMD -MP -c -o $@ $<
 
--include $(RECORD_OBJECTS:.o=.d) $(EXAMPLES:=.d)
+-include $(RECORD_OBJECTS:.o=.d) $(EXAMPLES:=.d) $(OUT)/tests/library/program.d
 
 # An archive has no hidden symbols, so the objects become one, in which those are local.
 $(OUT)/libcontrail_record.a: $(RECORD_OBJECTS)

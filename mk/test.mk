@@ -5,17 +5,21 @@ PYTEST_PARALLEL = $(DEV_BIN)/python -m pytest -n auto --maxprocesses 4 --dist lo
 UNIT_TESTS := $(patsubst %.c,$(OUT)/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(call objects_of,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 KERNEL_BENCH := $(OUT)/tests/bench/kernels
+RECORD_BENCH := $(OUT)/tests/bench/record
+RECORD_TEST := $(OUT)/tests/unit/test_record
 NEON_TEST := $(BUILD)/arm64/test_kernels
 ARM64_CC ?= aarch64-linux-gnu-gcc
 ARM64_RUN ?= qemu-aarch64
 
-.PHONY: test test-full test-peers bench bench-kernels fixtures programs run-unit run-web run-pytest run-sanitized run-neon run-old-cpu
+.PHONY: test test-full test-peers bench bench-kernels bench-record fixtures programs
+.PHONY: run-unit run-record run-web run-pytest run-sanitized run-neon run-old-cpu
 
-test: ## Install what is missing and run the tests, also under ASan and UBSan
+test: ## Install what is missing and run the tests, also under ASan and UBSan, and the recorder under TSan
 	@scripts/packages.sh install build python test
 	@$(MAKE) $(JOBS) all $(DEV_VENV)
 	@$(MAKE) $(JOBS) VARIANT=asan programs
 	@$(MAKE) VARIANT=asan run-unit
+	@$(MAKE) $(JOBS) VARIANT=tsan run-record
 	@$(MAKE) run-web
 	@$(MAKE) run-pytest
 	@$(MAKE) VARIANT=asan run-sanitized
@@ -32,7 +36,7 @@ test-peers: ## Compare answers with those of XProf, PyTorch and Holistic Trace A
 	@$(MAKE) $(JOBS) all $(call venvs,dev xprof jax tensorflow torch hta)
 	CONTRAIL_BINARY=$(abspath $(OUT)/contrail) $(PYTEST) tests/peers
 
-bench: bench-kernels ## Time Contrail beside its peers; ARGS=... go to `python -m tests.bench`
+bench: bench-kernels bench-record ## Time Contrail beside its peers; ARGS=... go to `python -m tests.bench`
 	@scripts/packages.sh install python test
 	@$(MAKE) $(JOBS) all $(call venvs,dev xprof xprof-rs jax hta)
 	CONTRAIL_BINARY=$(abspath $(OUT)/contrail) $(DEV_BIN)/python -m tests.bench $(ARGS)
@@ -42,6 +46,11 @@ bench-kernels: ## Time each SIMD kernel beside its scalar twin
 	@scripts/packages.sh install build
 	@$(MAKE) $(JOBS) $(KERNEL_BENCH)
 	$(KERNEL_BENCH)
+
+bench-record: ## Time the recorder's scopes beside the clock, and fail if they miss their target
+	@scripts/packages.sh install build
+	@$(MAKE) $(JOBS) $(RECORD_BENCH)
+	$(RECORD_BENCH)
 
 fixtures: ## Capture tests/fixtures afresh from JAX, TensorFlow and PyTorch
 	@scripts/packages.sh install python
@@ -53,11 +62,14 @@ programs: $(OUT)/contrail $(EXAMPLES) $(UNIT_TESTS)
 run-unit: $(UNIT_TESTS)
 	@for program in $^; do echo "$$program"; scripts/sanitized.sh "$$program" || exit; done
 
+run-record: $(RECORD_TEST)
+	scripts/sanitized.sh $<
+
 run-web: $(NODE_MODULES)
 	cd web && npm test
 
-run-pytest: $(OUT)/contrail $(EXAMPLES) $(DEV_VENV)
-	CONTRAIL_BINARY=$(abspath $<) $(PYTEST_PARALLEL) tests/cli tests/http tests/plugin tests/browser
+run-pytest: $(OUT)/contrail $(RECORD_FILES) $(EXAMPLES) $(DEV_VENV)
+	CONTRAIL_BINARY=$(abspath $<) $(PYTEST_PARALLEL) tests/cli tests/http tests/library tests/plugin tests/browser
 
 run-sanitized: $(OUT)/contrail $(EXAMPLES) $(DEV_VENV)
 	CONTRAIL_BINARY=$(abspath $<) scripts/sanitized.sh $(PYTEST_PARALLEL) tests/cli tests/http
@@ -71,7 +83,15 @@ run-old-cpu: $(OUT)/tests/unit/test_kernels $(OUT)/contrail
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
 		qemu-x86_64 -cpu Opteron_G1 $(OUT)/contrail report tests/fixtures/jax_cpu --cache_dir "$$scratch"
 
-$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(OUT)/libcontrail.a
+# It needs only the recorder and a client, so that building it once more for TSan is cheap.
+$(RECORD_TEST): %: %.o $(call objects_of,$(RECORD_SOURCES) http/grpc/client.c)
+	$(call show,link) $(LINK) -o $@ $^ $(RECORD_LIBS) $(shell pkg-config --libs cmocka)
+
+# Against the shared library, which is the slower of the two.
+$(RECORD_BENCH): %: %.o $(OUT)/libcontrail_record.so
+	$(call show,link) $(LINK) -o $@ $^ -pthread -Wl,-rpath,$(abspath $(OUT))
+
+$(filter-out $(RECORD_TEST),$(UNIT_TESTS)): %: %.o $(UNIT_SUPPORT) $(OUT)/libcontrail.a
 	$(call show,link) $(LINK) -o $@ $^ $(LIBS) $(shell pkg-config --libs cmocka)
 
 $(KERNEL_BENCH): %: %.o $(call objects_of,$(wildcard analyzer/simd/*.c))

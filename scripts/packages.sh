@@ -35,6 +35,7 @@ probe() {
         need python3-venv "${PYTHON:-python3}" -c 'import ensurepip, venv'
         ;;
     test)
+        need g++ program "${CXX:-c++}"
         need libcmocka-dev library cmocka
         need chromium program chromium
         need zstd program zstd

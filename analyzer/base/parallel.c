@@ -1,5 +1,6 @@
 #include "analyzer/base/parallel.h"
 
+#include <contrail/record.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -10,6 +11,7 @@ static atomic_int thread_limit;
 static atomic_int busy_helpers;
 
 typedef struct {
+    const char *name;
     ParallelTask *run;
     void *context;
     size_t task_count;
@@ -38,6 +40,8 @@ static bool run_next_task(Loop *loop, int worker) {
     size_t task = loop->next_task++;
     if (task >= loop->task_count)
         return false;
+    CONTRAIL_SCOPED timed = contrail_begin(loop->name);
+    contrail_arg_int(timed, "task", (int64_t)task);
     Error err;
     if (loop->run(loop->context, task, worker, &err))
         return true;
@@ -54,6 +58,7 @@ static bool run_next_task(Loop *loop, int worker) {
 static void *help(void *argument) {
     Loop *loop = argument;
     int worker = loop->next_worker++;
+    contrail_set_thread_name("worker");
     while (run_next_task(loop, worker)) {
     }
     busy_helpers--;
@@ -70,8 +75,9 @@ static bool start_helper(Loop *loop, pthread_t *thread) {
     return false;
 }
 
-bool parallel_for(size_t task_count, ParallelTask *run, void *context, Error *err) {
-    Loop loop = {.run = run,
+bool parallel_for_named(const char *name, size_t task_count, ParallelTask *run, void *context, Error *err) {
+    Loop loop = {.name = name,
+                 .run = run,
                  .context = context,
                  .task_count = task_count,
                  .next_worker = 1,

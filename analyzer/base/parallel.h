@@ -15,4 +15,6 @@ typedef bool ParallelTask(void *context, size_t task, int worker, Error *err);
 
 /* Tasks start in order, so one may wait for an earlier one. After a failure no more start, and `err` is that of the
  * lowest failed task. The calling thread works too. */
-bool parallel_for(size_t task_count, ParallelTask *run, void *context, Error *err);
+#define parallel_for(task_count, run, context, err) parallel_for_named(#run, task_count, run, context, err)
+/* `name` is what --self_profile calls each task. */
+bool parallel_for_named(const char *name, size_t task_count, ParallelTask *run, void *context, Error *err);

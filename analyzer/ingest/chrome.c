@@ -3,6 +3,7 @@
  * over is put in front, and the block is parsed again. */
 #include "analyzer/ingest/chrome.h"
 
+#include <contrail/record.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,6 +42,7 @@ typedef struct {
 /* ---- Reading ---- */
 
 static bool read_block(Document *document, ChromeBlock *block, Error *err) {
+    CONTRAIL_SCOPE("inflate block");
     ByteArray *text = &block->text, *carried = &document->carried;
     uint64_t position = inflow_position(document->inflow);
     size_t got;
@@ -87,6 +89,7 @@ static bool parse_with_left_over(Document *document, ChromeBlock *block, bool *i
 }
 
 static bool collect_block(Document *document, ChromeBlock *block, DocumentPlace guess, Error *err) {
+    CONTRAIL_SCOPE("collect block");
     bool is_parsed = !document->left_over.count && document->place == guess;
     if (!is_parsed && !parse_with_left_over(document, block, &is_parsed, err))
         return false;
@@ -109,6 +112,7 @@ static bool collect_block(Document *document, ChromeBlock *block, DocumentPlace 
 }
 
 static bool wait_for_turn(Document *document, uint64_t turn) {
+    CONTRAIL_SCOPE("wait for turn");
     pthread_mutex_lock(&document->turn_lock);
     while (document->turn != turn && !document->failed)
         pthread_cond_wait(&document->turn_taken, &document->turn_lock);

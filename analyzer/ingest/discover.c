@@ -1,5 +1,6 @@
 #include "analyzer/ingest/discover.h"
 
+#include <contrail/record.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -173,6 +174,8 @@ static bool list_runs(Walk *walk, const char *path, RunList *list, Error *err) {
 }
 
 bool discover_runs(Arena *arena, const char *path, RunList *list, Error *err) {
+    CONTRAIL_SCOPED timed = contrail_begin("find runs");
+    contrail_arg_string(timed, "path", path);
     char real_path[PATH_MAX];
     struct stat status;
     if (stat(path, &status) != 0 || !realpath(path, real_path))
@@ -262,6 +265,8 @@ static bool look_nearby(Arena *arena, const char *path, const char *name, const 
 }
 
 const RunInfo *discover_run(Arena *arena, const char *path, const char *name, Error *err) {
+    CONTRAIL_SCOPED timed = contrail_begin("find run");
+    contrail_arg_string(timed, "name", name);
     const RunInfo *run = NULL;
     bool is_plain =
         name && *name && *name != '/' && text_is_clean(text_bytes(name)) && !text_contains(name, "plugins/");
@@ -296,6 +301,8 @@ static bool read_child_sessions(Walk *walk, const char *path, Error *err) {
 }
 
 bool discover_sessions(Arena *arena, const char *path, SessionDepth depth, PathGate gate, RunList *list, Error *err) {
+    CONTRAIL_SCOPED timed = contrail_begin("find sessions");
+    contrail_arg_string(timed, "path", path);
     char real_path[PATH_MAX];
     struct stat status;
     if (!gate.resolve(gate.context, path, real_path) || stat(real_path, &status) != 0 || !S_ISDIR(status.st_mode))

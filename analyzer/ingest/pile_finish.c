@@ -1,4 +1,5 @@
 /* Takes a pile through its stages, and writes its threads as tracks. */
+#include <contrail/record.h>
 #include <stdlib.h>
 
 #include "analyzer/base/parallel.h"
@@ -107,6 +108,7 @@ static bool describe_devices(Pile *pile, Error *err) {
 }
 
 bool pile_finish(Pile *pile, const char *format, Progress progress, Error *err) {
+    CONTRAIL_SCOPE("write threads");
     TraceBuilder *builder = pile->builder;
     const Dialect *const *dialect = dialects;
     while (!(*dialect)->claims(pile))

@@ -1,3 +1,4 @@
+#include <contrail/record.h>
 #include <stdlib.h>
 
 #include "analyzer/base/parallel.h"
@@ -216,6 +217,7 @@ static int64_t close_the_rest(Pile *pile) {
 }
 
 bool pile_settle(Pile *pile, bool is_brief, Error *err) {
+    CONTRAIL_SCOPE("settle");
     Settling settling = {.pile = pile};
     find_clock(&settling, is_brief);
     return parallel_for(pile->threads.count, convert_thread, &settling, err) &&

@@ -1,5 +1,7 @@
 #include "analyzer/ingest/read.h"
 
+#include <contrail/record.h>
+
 #include "analyzer/base/text.h"
 #include "analyzer/base/wire.h"
 #include "analyzer/ingest/xspace.h"
@@ -48,6 +50,7 @@ bool read_recognize(const File *file, const Reader **reader, Error *err) {
 }
 
 bool read_trace(const File *file, TraceBuilder *builder, Progress progress, Error *err) {
+    CONTRAIL_SCOPE("read trace");
     const Reader *reader;
     return read_recognize(file, &reader, err) && (reader ? reader : &reader_xspace)->read(file, builder, progress, err);
 }

@@ -1,5 +1,6 @@
 #include "analyzer/ingest/xspace.h"
 
+#include <contrail/record.h>
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -206,6 +207,7 @@ static bool name_tracks(Space *space, Error *err) {
 }
 
 static bool read_events(Space *space, Progress progress, Error *err) {
+    CONTRAIL_SCOPE("decode and nest");
     for (bool again = true; again; progress.advance = NULL) {
         if (!lay_out(space, err) || !xspace_read_lines(space->file, &space->outline, space->jobs.items,
                                                        space->jobs.count, progress, &again, err))
@@ -286,6 +288,7 @@ static bool report(const Space *space, Error *err) {
 }
 
 static bool read_programs(const Space *space, Error *err) {
+    CONTRAIL_SCOPE("read programs");
     for (size_t i = 0; i < space->outline.planes.count; i++) {
         const OutlinePlane *plane = &space->outline.planes.items[i];
         if (!plane->left_out && is_program_plane(plane) &&

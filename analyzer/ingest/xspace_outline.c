@@ -1,5 +1,7 @@
 #include "analyzer/ingest/xspace_outline.h"
 
+#include <contrail/record.h>
+
 #include "analyzer/base/text.h"
 
 static bool read_text(WireFile *reader, const FileField *field, Arena *arena, const char **text, Error *err) {
@@ -103,6 +105,7 @@ static bool read_space_field(WireFile *reader, const FileField *field, Outline *
 }
 
 bool outline_read(const File *file, Outline *outline, Error *err) {
+    CONTRAIL_SCOPE("outline");
     WireFile reader = {.file = file};
     Extent bytes = {0, file->size};
     bool ok = true;

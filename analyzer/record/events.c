@@ -31,13 +31,7 @@ static ALWAYS_INLINE int64_t tick(Log *log) {
     return log->last_ns = max_i64(session_clock_ns(CLOCK_MONOTONIC), log->last_ns + 1);
 }
 
-/* Text that is too long is cut before a character. */
-static ALWAYS_INLINE Bytes measure(const char *text) {
-    Bytes bytes = {(const uint8_t *)(text ? text : ""), text ? strnlen(text, LOG_MOST_TEXT_BYTES) : 0};
-    while (UNLIKELY(bytes.size > LOG_MOST_TEXT_BYTES - 3) && (bytes.data[bytes.size] & 0xc0) == 0x80)
-        bytes.size--;
-    return bytes;
-}
+static ALWAYS_INLINE Bytes measure(const char *text) { return log_measure(text, LOG_MOST_TEXT_BYTES); }
 
 static ALWAYS_INLINE bool has_room(Log *log, size_t size) {
     return LIKELY(size <= log->granted - log->used) || log_grow(log, size);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <string.h>
 
 #include "analyzer/base/util.h"
 
@@ -57,6 +58,14 @@ void log_free(Log *log);
 bool log_grow(Log *log, size_t size);
 /* Gives back what a finished log does not use. */
 void log_shrink(Log *log);
+
+/* A caller's text, which may be NULL. If it is too long, it is cut before a character. */
+static inline Bytes log_measure(const char *text, size_t most_bytes) {
+    Bytes bytes = {(const uint8_t *)(text ? text : ""), text ? strnlen(text, most_bytes) : 0};
+    while (UNLIKELY(bytes.size > most_bytes - 3) && (bytes.data[bytes.size] & 0xc0) == 0x80)
+        bytes.size--;
+    return bytes;
+}
 
 static inline size_t record_size(size_t text_size) { return (offsetof(Record, text) + text_size + 7) & ~(size_t)7; }
 static inline bool record_is_scope(const Record *record) { return record->kind <= RECORD_INPUT; }

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -40,7 +39,9 @@ static void name_log(Log *log) {
 }
 
 void contrail_set_thread_name(const char *name) {
-    snprintf(chosen_name, sizeof chosen_name, "%s", name ? name : "");
+    Bytes text = log_measure(name, sizeof chosen_name - 1);
+    memcpy(chosen_name, text.data, text.size);
+    chosen_name[text.size] = '\0';
     if (!session_writer)
         return;
     lock();

@@ -1,5 +1,6 @@
 #include "analyzer/report/view.h"
 
+#include <contrail/record.h>
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -85,6 +86,8 @@ bool view_read_options(const View *view, OptionSource source, ViewOptions *optio
 void view_free_options(ViewOptions *options) { node_options_free(&options->nodes); }
 
 bool view_build(const View *view, ViewRequest request, Report *report, Error *err) {
+    CONTRAIL_SCOPED timed = contrail_begin("build view");
+    contrail_arg_string(timed, "name", view->name);
     *report = (Report){.run = request.run->info->name};
     report_add_warnings(report, &request.run->warnings);
     request.sql = sql_open(request.run, request.steps, err);

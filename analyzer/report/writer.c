@@ -1,5 +1,6 @@
 #include "analyzer/report/writer.h"
 
+#include <contrail/record.h>
 #include <math.h>
 
 #include "analyzer/base/suggest.h"
@@ -60,6 +61,7 @@ bool writer_rows(Writer *writer, Report *report, Error *err) {
 }
 
 bool writer_report(Writer *writer, Report *report, Error *err) {
+    CONTRAIL_SCOPE("write report");
     if (!put_rows(writer, report, err))
         return false;
     if (writer->format->tail)

@@ -1,5 +1,6 @@
 #include "analyzer/sql/merged.h"
 
+#include <contrail/record.h>
 #include <ctype.h>
 
 #include "analyzer/base/text.h"
@@ -115,6 +116,8 @@ static bool insert_all(sqlite3_stmt *insert, const Run *run, const IndexTable *t
 }
 
 static bool fill_table(sqlite3 *db, const Run *run, const IndexTable *table, const StepRange *steps, Error *err) {
+    CONTRAIL_SCOPED timed = contrail_begin("merge table");
+    contrail_arg_string(timed, "name", table->name);
     Buffer text = {0};
     sqlite3_stmt *insert = NULL;
     buffer_printf(&text, "INSERT INTO %s VALUES (?, ?", table->name);

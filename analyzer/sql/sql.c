@@ -1,5 +1,6 @@
 #include "analyzer/sql/sql.h"
 
+#include <contrail/record.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -152,6 +153,8 @@ static bool deliver_rows(Sql *sql, sqlite3_stmt *prepared, SqlRequest request, u
 }
 
 bool sql_run(Sql *sql, const char *statement, SqlRequest request, Error *err) {
+    CONTRAIL_SCOPED timed = contrail_begin("sql");
+    contrail_arg_string(timed, "statement", statement);
     const Run *run = sql->context.run;
     sqlite3_stmt *prepared = NULL;
     sql->guarded = true;

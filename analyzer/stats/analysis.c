@@ -1,5 +1,6 @@
 #include "analyzer/stats/analysis.h"
 
+#include <contrail/record.h>
 #include <stdlib.h>
 
 #include "analyzer/base/parallel.h"
@@ -20,6 +21,7 @@ static bool find_steps(TraceBuilder *builder, Error *err) {
 }
 
 static bool derive_tracks(TraceBuilder *builder, Error *err) {
+    CONTRAIL_SCOPE("derive tracks");
     Restatements restatements = {0};
     bool ok = pool_tracks_derive(builder, err) && gpu_tracks_derive(builder, &restatements, err) &&
               tpu_tracks_derive(builder, &restatements, err) && restate_all(builder, &restatements, err);
@@ -135,6 +137,7 @@ static bool lay_out_nodes(Pass *pass, Error *err) {
 }
 
 static bool finish_chunks(TraceBuilder *builder, Analysis *analysis, WholeTrace *whole, Error *err) {
+    CONTRAIL_SCOPE("finish chunks");
     analysis->odd_ps = calloc(builder->trace.types.count + 1, sizeof *analysis->odd_ps);
     if (!analysis->odd_ps)
         return error_memory(err);
@@ -171,6 +174,7 @@ static bool report_types(TraceBuilder *builder, const Totals *totals, Error *err
 }
 
 bool analysis_run(TraceBuilder *builder, Analysis *analysis, Error *err) {
+    CONTRAIL_SCOPE("analyze");
     size_t process_count = builder->trace.processes.count;
     WholeTrace whole = {.gpu_busy_ps = calloc(process_count + 1, sizeof(int64_t))};
     analysis->activity = calloc(process_count + 1, sizeof *analysis->activity);

@@ -1,5 +1,7 @@
 #include "analyzer/stats/grouping.h"
 
+#include <contrail/record.h>
+
 #include "analyzer/base/buffer.h"
 #include "analyzer/model/stored_groups.h"
 #include "analyzer/stats/eager.h"
@@ -343,6 +345,7 @@ static bool list_stored_groups(Grouping *grouping, Error *err) {
 }
 
 bool grouping_run(TraceBuilder *builder, AnchorGraph *graph, Error *err) {
+    CONTRAIL_SCOPE("group steps");
     Grouping grouping = {.builder = builder, .graph = graph};
     bool ok = gather_marks(&grouping, err);
     if (ok && !builder->grouped && grouping.marks.count)

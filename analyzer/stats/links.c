@@ -1,5 +1,7 @@
 #include "analyzer/stats/links.h"
 
+#include <contrail/record.h>
+
 #include "analyzer/base/parallel.h"
 #include "analyzer/base/sort.h"
 #include "analyzer/model/cursor.h"
@@ -149,6 +151,7 @@ static bool number_anchors(const TraceBuilder *builder, AnchorGraph *graph, Erro
 }
 
 bool links_join(TraceBuilder *builder, AnchorGraph *graph, Error *err) {
+    CONTRAIL_SCOPE("join links");
     Join join = {.builder = builder, .graph = graph, .block = chunk_buffer_new(err)};
     ChunkBuffer *buffer = join.block ? chunk_buffer_new(err) : NULL;
     bool ok =

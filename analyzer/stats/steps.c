@@ -1,5 +1,6 @@
 #include "analyzer/stats/steps.h"
 
+#include <contrail/record.h>
 #include <stdlib.h>
 
 #include "analyzer/base/parallel.h"
@@ -171,6 +172,7 @@ static bool report_overlap(TraceBuilder *builder, const Steps *steps, Error *err
 }
 
 bool steps_break_down(TraceBuilder *builder, Pieces *pieces, Steps *steps, WholeTrace *whole, Error *err) {
+    CONTRAIL_SCOPE("break steps down");
     Breakdown breakdown = {.builder = builder, .pieces = pieces, .busy_ps = whole->gpu_busy_ps};
     TpuSteps tpu = {0};
     bool on_tpu = builder->info.device_type == DEVICE_TPU;

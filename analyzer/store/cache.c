@@ -1,5 +1,6 @@
 #include "analyzer/store/cache.h"
 
+#include <contrail/record.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -175,6 +176,8 @@ IndexingState cache_indexing_state(Cache *cache, const HostFile *file) {
 
 /* With the lock held, which it gives up while it works. The entry has no index if that failed. */
 static Entry *load_entry(Cache *cache, PartRequest *request, Error *err) {
+    CONTRAIL_SCOPED timed = contrail_begin("load index");
+    contrail_arg_string(timed, "path", request->path);
     uint32_t failure = map_get(&cache->failed, request->key);
     if (failure != MAP_MISSING) {
         *err = cache->failures.items[failure];

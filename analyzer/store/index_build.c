@@ -1,4 +1,5 @@
 /* Reads a trace, analyses it, and writes the index's tables. */
+#include <contrail/record.h>
 #include <inttypes.h>
 
 #include "analyzer/ingest/read.h"
@@ -102,6 +103,7 @@ static bool write_tracks(Build *build, Error *err) {
 }
 
 static bool write_types(Build *build, Error *err) {
+    CONTRAIL_SCOPE("write types");
     const Trace *trace = &build->builder.trace;
     Inserter rows = {.db = &build->db, .table = "types"};
     bool ok = true;
@@ -195,6 +197,7 @@ static bool add_step(Inserter *rows, const Trace *trace, const Group *group, con
 
 /* A group that is no step is written too, for its name, and a step without a group is named by its id. */
 static bool write_steps(Build *build, Error *err) {
+    CONTRAIL_SCOPE("write steps");
     static const Step no_step;
     TraceBuilder *builder = &build->builder;
     const Steps *steps = &build->analysis.steps;
@@ -248,6 +251,8 @@ static bool write_info(Build *build, Error *err) {
 }
 
 bool index_build(const File *source, const char *path, Progress progress, Error *err) {
+    CONTRAIL_SCOPED timed = contrail_begin("build index");
+    contrail_arg_int(timed, "source_bytes", (int64_t)source->size);
     Build build = {0};
     uint64_t blobs_begin = 0, blobs_end = 0;
     bool ok = index_db_open(&build.db, path, true, err);

@@ -1,5 +1,6 @@
 #include "analyzer/store/index_seal.h"
 
+#include <contrail/record.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -33,6 +34,7 @@ static bool hash_tables(const File *file, const Seal *seal, uint64_t size, uint6
 }
 
 bool index_seal(const char *path, uint64_t blobs_begin, uint64_t blobs_end, Error *err) {
+    CONTRAIL_SCOPE("seal index");
     /* In the past, so that any later write shows, and even, since some file systems keep no odd seconds. */
     Seal seal = {blobs_begin, blobs_end, (time(NULL) - 2) / 2 * 2, 0};
     struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = seal.sealed_at}};

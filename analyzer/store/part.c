@@ -1,11 +1,14 @@
 #include "analyzer/store/part.h"
 
+#include <contrail/record.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "analyzer/store/index_seal.h"
 
 bool part_build(const PartKind *kind, const PartSource *source, const char *path, Error *err) {
+    CONTRAIL_SCOPED timed = contrail_begin("build part");
+    contrail_arg_string(timed, "name", kind->name);
     IndexDb db;
     char begin[160];
     /* A failed build is deleted, so nothing is journaled. */

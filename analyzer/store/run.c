@@ -1,5 +1,6 @@
 #include "analyzer/store/run.h"
 
+#include <contrail/record.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -238,6 +239,8 @@ static bool load_run(Loader *loader, const char *host_names, Error *err) {
 }
 
 Run *run_open(Cache *cache, const RunInfo *info, const char *host_names, RunProgress *progress, Error *err) {
+    CONTRAIL_SCOPED timed = contrail_begin("open run");
+    contrail_arg_string(timed, "name", info->name);
     Loader loader = {calloc(1, sizeof(Run)), calloc(info->host_count + 1, sizeof(Job)), .progress = progress};
     if (loader.run)
         *loader.run = (Run){.cache = cache, .info = info};

@@ -1,8 +1,10 @@
 #include "http/server/exchange.h"
 
+#include <contrail/record.h>
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "analyzer/base/text.h"
 #include "http/server/gzip.h"
 
 enum { MOST_TRIES = 3, SEND_BLOCK_BYTES = 64 << 10 };
@@ -22,8 +24,20 @@ typedef struct {
     bool last;
 } Exchange;
 
+/* Only the parameters that say what was asked: another may be the token. */
+static void describe_request(contrail_scope scope, const Request *request) {
+    static const char *const shown[] = {"run", "tag", "host", "hosts", "view", NULL};
+    contrail_arg_string(scope, "path", request->path);
+    for (size_t i = 0; scope.id && i < request->parameter_count; i++)
+        if (text_any(request->parameters[i].name, text_equal, shown))
+            contrail_arg_string(scope, request->parameters[i].name, request->parameters[i].value);
+}
+
 static void *run_handler(void *context) {
     Exchange *exchange = context;
+    contrail_set_thread_name("request");
+    CONTRAIL_SCOPED timed = contrail_begin("answer request");
+    describe_request(timed, &exchange->request);
     Error err = {0};
     bool ok;
     int tries = 0;
@@ -170,6 +184,8 @@ static struct MHD_Response *streamed_response(Exchange *exchange, Error *err) {
 
 struct MHD_Response *exchange_start(const Site *site, struct MHD_Connection *connection, const char *path,
                                     const Route *route, Error *err) {
+    CONTRAIL_SCOPED timed = contrail_begin("request");
+    contrail_arg_string(timed, "path", path);
     Exchange *exchange = malloc(sizeof *exchange);
     if (!exchange) {
         (void)error_memory(err);

@@ -1,5 +1,6 @@
 #include "http/server/prebuild.h"
 
+#include <contrail/record.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -89,6 +90,7 @@ static Job *take_job(Prebuilder *prebuilder) {
 }
 
 static void *work(void *prebuilder) {
+    contrail_set_thread_name("prebuilder");
     for (Job *job; (job = take_job(prebuilder)); job_free(job)) {
         Error err;
         if (!parallel_for(min_size(job->host_count, cache_concurrency(job->site->cache)), index_hosts, job, &err))

@@ -1,0 +1,34 @@
+"""What Contrail must find in a trace of tests/library/program.c."""
+
+from tests.support.paths import FIXTURES
+
+FIRST_FORMAT = FIXTURES / "recorded_v1"
+DROPPED = "ran out of room on loader, and dropped 72 events and 0 arguments"
+
+
+def check_recorded(contrail, logdir):
+    def rows(sql):
+        return contrail.rows(logdir, sql)
+
+    assert rows("SELECT host, format, event_count FROM hosts") == [("host0", "xspace", 128 + 3 * 4 + 1)]
+    names = "SELECT thread, name, depth, count(*) FROM events WHERE kind != 'counter' GROUP BY 1, 2 ORDER BY 1, 2"
+    assert rows(names) == [
+        ("loader", "read", 0, 128),
+        ("trainer", "layer_0", 1, 2),
+        ("trainer", "layer_1", 1, 1),
+        ("trainer", "next_batch", 1, 3),
+        ("trainer", "update", 0, 4),
+    ]
+    times = "SELECT dur_ps FROM events WHERE name {} ORDER BY start_ps"
+    inputs, layers = rows(times.format("= 'next_batch'")), rows(times.format("LIKE 'layer%'"))
+    assert min(inputs) >= (2 * 10**9,)
+    assert rows("SELECT name, step_num, input_ps, host_ps FROM steps ORDER BY 2") == [
+        (f"update {number}", number, *inputs[number - 10], *layers[number - 10]) for number in (10, 11, 12)
+    ]
+    args = "SELECT key, value FROM args WHERE event_id = (SELECT max(id) FROM events WHERE name = '{}')"
+    assert rows(args.format("layer_1")) == [("rows", -11), ("rate", 0.5), ("label", "café \ufffd")]
+    assert rows(args.format("update")) == [("step_num", 13), ("unfinished", 1)]
+    assert rows("SELECT name, value FROM counters ORDER BY time_ps") == [("queue", n + 0.5) for n in (10, 11, 12)]
+    ((kind, message),) = rows("SELECT kind, message FROM import_issues")
+    assert kind == "profiler_warning"
+    assert DROPPED in message
