@@ -12,9 +12,14 @@ enum { TURNS = 400000, ROUNDS = 31 };
 /* The compiler may move nothing across it, as it could not across the work inside a real scope. */
 #define WORK() __asm__ volatile("" ::: "memory")
 /* Unrolled, so that the loop's own branch does not hide what is timed. */
-#define CASE(name, ...)                                                                       \
-    __attribute__((noinline, aligned(64))) static void name(void) {                           \
-        _Pragma("GCC unroll 8") for (int64_t turn = 0; turn < TURNS; turn++) { __VA_ARGS__; } \
+#define TWICE(...)   \
+    { __VA_ARGS__; } \
+    { __VA_ARGS__; }
+#define CASE(name, ...)                                             \
+    __attribute__((noinline, aligned(64))) static void name(void) { \
+        for (int64_t turn = 0; turn < TURNS; turn += 8) {           \
+            TWICE(TWICE(TWICE(__VA_ARGS__)))                        \
+        }                                                           \
     }
 
 static volatile int never;
@@ -26,7 +31,7 @@ static int64_t now_ns(void) {
 }
 
 CASE(two_clock_reads, now_ns(); WORK(); now_ns())
-CASE(one_branch, if (UNLIKELY(never)) now_ns(); WORK())
+CASE(one_branch, if (UNLIKELY(never)) abort(); WORK())
 CASE(scope, CONTRAIL_SCOPE("decode_image_batch"); WORK())
 CASE(scope_with_arguments, CONTRAIL_SCOPED timed = contrail_begin("decode_image_batch");
      contrail_arg_int(timed, "index", turn); contrail_arg_string(timed, "split", "train"); WORK())

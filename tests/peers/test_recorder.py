@@ -81,6 +81,7 @@ def test_grpcio_meets_deadlines_refusals_and_empty_traces(logdir, port):
 def check_steps(case):
     ours = case.sql("SELECT name, dur_ps, input_ps, host_ps FROM steps ORDER BY step_id")
     theirs = case.xprof_table("input_pipeline_analyzer")
+    ours = ours[1:-1] if len(ours) > 5 else ours  # XProf hides the first and the last of so many.
     assert ours
     assert [row["stepnum"] for row in theirs] == [row["name"] for row in ours]
     for their, our in zip(theirs, ours, strict=True):
