@@ -8,17 +8,11 @@ void lane_scan_start(LaneScan *scan, const Trace *trace, const Lane *lane, LaneQ
     scan->given = NULL;
 }
 
-/* An instant is shown as 1 ps long, and so reaches into a window that starts 1 ps after it. */
-static bool is_taken(const LaneCursor *cursor, const Event *event) {
-    return event->start_ps + max_i64(event->dur_ps, 1) >= cursor->from_ps &&
-           (event->flow == FLOW_MIDDLE ? cursor->takes_middles : cursor->takes_others);
-}
-
 static bool advance(LaneCursor *cursor, Error *err) {
     do
         if (!scan_next(cursor->scan, &cursor->event, err))
             return false;
-    while (cursor->event && !is_taken(cursor, cursor->event));
+    while (cursor->event && !(cursor->event->flow == FLOW_MIDDLE ? cursor->takes_middles : cursor->takes_others));
     return true;
 }
 
@@ -28,7 +22,6 @@ static bool add_cursor(LaneScan *scan, ScanQuery query, bool takes_middles, bool
         cursor->scan = scan_new(err);
     if (!cursor->scan)
         return false;
-    cursor->from_ps = scan->query.window.start_ps;
     cursor->takes_middles = takes_middles;
     cursor->takes_others = takes_others;
     scan_start(cursor->scan, scan->trace, query);
@@ -40,7 +33,6 @@ static bool add_cursor(LaneScan *scan, ScanQuery query, bool takes_middles, bool
 
 static bool add_track(LaneScan *scan, uint32_t track, Error *err) {
     LaneQuery wanted = scan->query;
-    wanted.window.start_ps -= wanted.window.start_ps > INT64_MIN;
     if (!span_touches(scan->trace->tracks.items[track].span, wanted.window))
         return true;
     ScanQuery thinned = {.track = track, .window = wanted.window, .slot_ps = wanted.slot_ps};

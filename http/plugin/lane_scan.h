@@ -19,7 +19,6 @@ typedef struct {
 typedef struct {
     Scan *scan;
     const Event *event; /* The next one that it has to give. */
-    int64_t from_ps;
     bool takes_middles, takes_others;
 } LaneCursor;
 

@@ -29,12 +29,15 @@ static bool read_count(const Request *request, const char *name, int64_t *count,
 
 static bool read_window(const Request *request, TraceQuery *query, Error *err) {
     Span *window = &query->window;
-    if (!read_ps(request, "start_time_ms", &window->start_ps, err) ||
+    long double start_ms;
+    if (!request_number(request, "start_time_ms", &start_ms, err) ||
         !read_ps(request, "end_time_ms", &window->end_ps, err) ||
         !read_count(request, "resolution", &query->resolution, err))
         return false;
-    if (!*request_text(request, "start_time_ms"))
-        window->start_ps = INT64_MIN;
+    /* XProf multiplies as doubles and drops the fraction, so its window may start 1 ps early, and ours does too. */
+    window->start_ps = *request_text(request, "start_time_ms")
+                           ? min_i64(to_integer(roundl(start_ms * 1e9L)), to_integer((double)start_ms * 1e9))
+                           : INT64_MIN;
     if (!window->end_ps)
         window->end_ps = INT64_MAX;
     return span_exists(*window) || error_set(err, ERROR_USAGE, "end_time_ms must not be less than start_time_ms");

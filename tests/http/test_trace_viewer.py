@@ -60,12 +60,11 @@ def test_the_envelope(serve):
     ]
 
 
-def test_an_instant_reaches_one_picosecond_into_a_window(serve):
+@pytest.mark.parametrize(("instant_ps", "is_inside"), [(1_000_002_000, True), (1_000_000_000, False)])
+def test_a_window_starts_where_xprofs_doubles_put_it(serve, instant_ps, is_inside):
     space, _, main = host_thread()
-    main.event("ended", 0, MS).event("instant", MS, 0).event("later", 2 * MS, MS)
-    server = serve(space)
-    for start_ms, expected in [("1.000000001", ["instant", "later"]), ("1.000000002", ["later"])]:
-        assert [event["name"] for event in slices(server.data("run", start_time_ms=start_ms))] == expected
+    main.event("instant", instant_ps, 0)
+    assert len(slices(serve(space).data("run", start_time_ms=f"{(instant_ps + 1) / 1e9:.9f}"))) == is_inside
 
 
 def test_times_are_printed_exactly(serve):
