@@ -12,7 +12,7 @@ RECORD_LIBS := $(strip $(shell pkg-config --libs libnghttp2 libprotobuf-c 2>/dev
 RECORD_SONAME := libcontrail_record.so.1
 RECORD_FILES := $(addprefix $(OUT)/,libcontrail_record.a libcontrail_record.so contrail-record.pc)
 # Only what the header marks is visible. Users link with their own compiler, so there is no LTO.
-RECORD_FLAGS := -fPIC -fvisibility=hidden -fno-lto -ffunction-sections -fdata-sections
+RECORD_FLAGS := -fPIC -fvisibility=hidden -fno-lto -fno-plt -ffunction-sections -fdata-sections
 RECORD_PC = sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(patsubst $(PREFIX)/%,$${prefix}/%,$(LIBDIR))|' \
 	-e 's|@LIBS@|$(RECORD_LIBS)|' \
 	-e "s|@VERSION@|$$(sed -n 's/.*CONTRAIL_VERSION "\(.*\)"/\1/p' cli/command.h)|" mk/contrail-record.pc.in
@@ -64,7 +64,8 @@ install-record: $(RECORD_FILES)
 	install -m 644 include/contrail/record.h "$(DESTDIR)$(PREFIX)/include/contrail"
 	install -m 644 $(OUT)/libcontrail_record.a $(OUT)/$(RECORD_SONAME) "$(DESTDIR)$(LIBDIR)"
 	ln -sf $(RECORD_SONAME) "$(DESTDIR)$(LIBDIR)/libcontrail_record.so"
-	@$(RECORD_PC) | install -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/contrail-record.pc"
+	@$(RECORD_PC) > "$(DESTDIR)$(LIBDIR)/pkgconfig/contrail-record.pc"
+	chmod 644 "$(DESTDIR)$(LIBDIR)/pkgconfig/contrail-record.pc"
 
 uninstall-record:
 	rm -f "$(DESTDIR)$(PREFIX)/include/contrail/record.h" "$(DESTDIR)$(LIBDIR)/pkgconfig/contrail-record.pc" \

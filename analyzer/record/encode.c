@@ -152,21 +152,22 @@ static void put_args(Encoder *encoder, const Log *log, const Record *scope) {
     }
 }
 
-static size_t open_event(Encoder *encoder, const Record *record, int64_t end_ns) {
+static size_t open_event(Encoder *encoder, Bytes name, int64_t start_ns, int64_t end_ns) {
     Contrail__XEvent event = CONTRAIL__XEVENT__INIT;
     size_t start = open_field(encoder->out, LINE_EVENTS);
-    event.metadata_id = intern(encoder, &encoder->events, record_name(record));
+    event.metadata_id = intern(encoder, &encoder->events, name);
     event.data_case = CONTRAIL__XEVENT__DATA_OFFSET_PS;
     /* Picoseconds overflow after 106 days. Readers report such times as impossible. */
-    event.offset_ps = (int64_t)((uint64_t)(record->start_ns - encoder->trace->start_ns) * 1000);
-    event.duration_ps = (int64_t)((uint64_t)(end_ns - record->start_ns) * 1000);
+    event.offset_ps = (int64_t)((uint64_t)(start_ns - encoder->trace->start_ns) * 1000);
+    event.duration_ps = (int64_t)((uint64_t)(end_ns - start_ns) * 1000);
     pack(encoder->out, &event.base);
     return start;
 }
 
 /* A step that was cut short is no step: it would lower the step time. */
 static void put_scope(Encoder *encoder, const Log *log, const Record *scope) {
-    size_t start = open_event(encoder, scope, scope->end_ns ? scope->end_ns : log->end_ns);
+    size_t start =
+        open_event(encoder, record_name(scope), scope->start_ns, scope->end_ns ? scope->end_ns : log->end_ns);
     put_args(encoder, log, scope);
     if (!scope->end_ns)
         put_stat(encoder, EVENT_STATS, text_bytes("unfinished"), STAT(INT64, .int64_value = 1));
@@ -176,6 +177,33 @@ static void put_scope(Encoder *encoder, const Log *log, const Record *scope) {
         put_stat(encoder, EVENT_STATS, text_bytes("_ipl_stage_name"),
                  STAT(STR, .str_value = clean(encoder, text_bytes("input"))));
     close_field(encoder->out, start);
+}
+
+/* Readers take scopes with these names for markers or for input, and not for work. */
+static bool counts_as_work(const Record *scope) {
+    static const char *const others[] = {"train",  "test", "TraceContext", "Eager", "FunctionRun", "IteratorGetNext",
+                                         "Memcpy", NULL};
+    char head[16] = "";
+    memcpy(head, scope->text, min_size(scope->name_size, sizeof head - 1));
+    return scope->kind == RECORD_SCOPE && !text_any(head, text_starts_any_case, others);
+}
+
+static bool holds_work(const Log *log, const Record *step) {
+    int64_t input_end_ns = 0;
+    for (const Record *inner = step; (inner = log_next(log, inner)) && inner->start_ns < step->end_ns;) {
+        if (inner->kind == RECORD_INPUT)
+            input_end_ns = max_i64(input_end_ns, inner->end_ns);
+        else if (inner->start_ns > input_end_ns && inner->end_ns && inner->end_ns < step->end_ns &&
+                 counts_as_work(inner))
+            return true;
+    }
+    return false;
+}
+
+/* Readers leave out a step in which they find no work, so such a step gets an event that stands for it. */
+static void put_step_body(Encoder *encoder, const Log *log, const Record *step) {
+    if (step->end_ns && !holds_work(log, step))
+        close_field(encoder->out, open_event(encoder, text_bytes("step_body"), step->start_ns, step->end_ns));
 }
 
 /* ---- Lines ---- */
@@ -209,6 +237,8 @@ static void put_thread(Encoder *encoder, const Log *log) {
             continue;
         start = start ? start : open_line(encoder, log->thread_id, line_name(encoder, log));
         put_scope(encoder, log, record);
+        if (record->kind == RECORD_STEP)
+            put_step_body(encoder, log, record);
     }
     if (start)
         close_field(encoder->out, start);
@@ -226,7 +256,7 @@ static void put_counters(Encoder *encoder) {
     size_t line = open_line(encoder, 0, counters_line);
     for (size_t i = 0; i < encoder->samples.count; i++) {
         const Record *sample = encoder->samples.items[i];
-        size_t event = open_event(encoder, sample, sample->start_ns);
+        size_t event = open_event(encoder, record_name(sample), sample->start_ns, sample->start_ns);
         put_stat(encoder, EVENT_STATS, text_bytes("value"), STAT(DOUBLE, .double_value = sample->number));
         close_field(encoder->out, event);
     }

@@ -9,6 +9,9 @@
 /* A process may have only so many mappings, so a finished log under the second size moves to the heap. */
 enum { MOST_GRANT_BYTES = 64 << 10, LEAST_MAPPED_BYTES = 256 << 10 };
 
+/* Fresh small pages were a quarter of a scope's cost. A thread that has filled the second size goes on in huge ones. */
+enum { HUGE_PAGE_BYTES = 2 << 20, HUGE_FROM_BYTES = 2 * HUGE_PAGE_BYTES };
+
 static size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
 Log *log_new(size_t cap_bytes, atomic_size_t *budget) {
@@ -35,18 +38,25 @@ void log_free(Log *log) {
 
 /* One call costs less than a fault for each page. Where it fails, as before Linux 5.14, the faults do the work. */
 static void populate(uint8_t *data, size_t size) {
-#ifdef MADV_POPULATE_WRITE
     int reason = errno;
+    if (size >= HUGE_PAGE_BYTES)
+        madvise(data, size, MADV_HUGEPAGE);
+#ifdef MADV_POPULATE_WRITE
     madvise(data, size, MADV_POPULATE_WRITE);
-    errno = reason;
-#else
-    (void)data, (void)size;
 #endif
+    errno = reason;
+}
+
+static size_t wanted_grant(const Log *log, size_t needed) {
+    uintptr_t end = (uintptr_t)(log->data + log->granted);
+    needed = round_up(needed, LOG_PAGE_BYTES);
+    return log->granted < HUGE_FROM_BYTES ? max_size(needed, min_size(log->granted, MOST_GRANT_BYTES))
+                                          : round_up(end + needed, HUGE_PAGE_BYTES) - end;
 }
 
 bool log_grow(Log *log, size_t size) {
     size_t needed = log->used + size - log->granted, left = *log->budget, grant;
-    size_t wanted = max_size(round_up(needed, LOG_PAGE_BYTES), min_size(log->granted, MOST_GRANT_BYTES));
+    size_t wanted = wanted_grant(log, needed);
     do {
         grant = min_size(wanted, min_size(left, log->mapped - log->granted));
         if (grant < needed)

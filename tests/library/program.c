@@ -41,6 +41,15 @@ static void run_step(int number) {
     poll(NULL, 0, 1);
 }
 
+static void run_steps_without_work(void) {
+    contrail_scope bare = contrail_begin_step("update", 13);
+    poll(NULL, 0, 1);
+    contrail_end(bare);
+    CONTRAIL_SCOPED step = contrail_begin_step("update", 14);
+    CONTRAIL_SCOPED input = contrail_begin_input("next_batch");
+    poll(NULL, 0, 2);
+}
+
 int main(int argc, char **argv) {
     contrail_options options = CONTRAIL_OPTIONS_INIT;
     contrail_trace *trace = NULL;
@@ -52,7 +61,8 @@ int main(int argc, char **argv) {
         return 1;
     for (int number = 10; number < 13; number++)
         run_step(number);
-    contrail_begin_step("update", 13);
+    run_steps_without_work();
+    contrail_begin_step("update", 15);
     int has_failed =
         contrail_stop(&trace) || contrail_save(trace, argv[1], "recorded", "host0") || contrail_stop_server();
     fputs(contrail_last_error(), stderr);

@@ -180,8 +180,25 @@ static void scopes_nest_and_keep_copies_of_their_text(void **state) {
     contrail_counter(name, NAN);
     mark(name);
     assert_string_equal(stop_and_describe(),
-                        "main: train,step_num=-7,group_id_=-9223372036854775808,_r=1 > "
+                        "main: train,step_num=-7,group_id_=-9223372036854775808,_r=1 > step_body > "
                         "first,first='first',rate=0.25,_ipl_stage_name='input' other;_counters_: other,value=1.50;");
+}
+
+static void a_step_that_readers_would_find_empty_gets_a_body(void **state) {
+    (void)state;
+    assert_status(contrail_start(NULL), OK);
+    contrail_end(contrail_begin_step("bare", 0));
+    for (int number = 1; number <= 2; number++) {
+        CONTRAIL_SCOPED step = contrail_begin_step("turn", number);
+        contrail_scope input = contrail_begin_input("wait");
+        mark("decode");
+        contrail_end(input);
+        mark(number == 1 ? "train_step" : "work");
+    }
+    assert_string_equal(stop_and_describe(),
+                        "main: bare,step_num=0,_r=1 > step_body "
+                        "turn,step_num=1,_r=1 > step_body > wait,_ipl_stage_name='input' > decode train_step "
+                        "turn,step_num=2,_r=1 > wait,_ipl_stage_name='input' > decode work;");
 }
 
 static void odd_text_is_repaired_and_long_text_is_cut(void **state) {
@@ -287,6 +304,16 @@ static void what_passes_a_threads_cap_is_counted(void **state) {
     assert_true(text_starts(describe(space), "main: outer > 12345678"));
     assert_int_equal(space->n_warnings, 1);
     assert_true(text_contains(text_of(space->warnings[0]), "on main, and dropped 745 events and 1 arguments"));
+}
+
+static void a_large_buffer_fills_to_its_cap(void **state) {
+    enum { CAP_BYTES = (9 << 20) + 4096, EVENT_BYTES = 4000 };
+    const char *name = arena_printf(&arena, "%*d", EVENT_BYTES - 24, 0);
+    (void)state;
+    assert_status(contrail_start(&(contrail_options){sizeof(contrail_options), CAP_BYTES, 0}), OK);
+    for (int i = 0; i < CAP_BYTES / EVENT_BYTES + 1; i++)
+        mark(name);
+    assert_int_equal(count_events(read_and_free(stop())), CAP_BYTES / EVENT_BYTES);
 }
 
 static void threads_that_come_and_go_share_the_total_cap(void **state) {
@@ -779,11 +806,13 @@ static void a_fork_leaves_the_server_with_the_parent(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(scopes_nest_and_keep_copies_of_their_text),
+        TEST(a_step_that_readers_would_find_empty_gets_a_body),
         TEST(odd_text_is_repaired_and_long_text_is_cut),
         TEST(scopes_may_be_open_across_a_start_or_a_stop),
         TEST(a_scope_ends_once_and_on_its_own_thread),
         TEST(a_thread_may_record_while_it_exits),
         TEST(what_passes_a_threads_cap_is_counted),
+        TEST(a_large_buffer_fills_to_its_cap),
         TEST(threads_that_come_and_go_share_the_total_cap),
         TEST(memory_goes_back_while_the_thread_lives_on),
         TEST(misuse_has_its_own_error_and_harms_nothing),
