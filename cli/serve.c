@@ -16,6 +16,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/xprof_folder.h"
+#include "http/grpc/analysis.h"
 #include "http/server/server.h"
 
 enum { DEFAULT_PORT = 8791, STOP_SECONDS = 2 };
@@ -65,6 +66,18 @@ static bool read_xprof_ui(const Arguments *arguments, Arena *arena, SiteSettings
     return settings->xprof_ui != NULL;
 }
 
+/* An empty value, which is TensorBoard's default, means none. */
+static bool read_master(const Arguments *arguments, Arena *arena, SiteSettings *settings, Error *err) {
+    const char *text = flag_or(arguments, "master_tpu_unsecure_channel", "");
+    if (!*text)
+        return true;
+    GrpcAddress *master = arena_new(arena, GrpcAddress, 1);
+    settings->master = master;
+    return master ? grpc_parse_address(text, ANALYSIS_USUAL_PORT, master, err) ||
+                        error_context(err, "--master_tpu_unsecure_channel")
+                  : error_memory(err);
+}
+
 static bool read_settings(const Arguments *arguments, Arena *arena, SiteSettings *settings, Error *err) {
     const char *operand = arguments_operand(arguments, 0);
     if (operand && arguments_flag(arguments, "logdir"))
@@ -76,12 +89,14 @@ static bool read_settings(const Arguments *arguments, Arena *arena, SiteSettings
         .hide_capture_profile_button = arguments_flag(arguments, "hide_capture_profile_button") != NULL,
         .enable_tab_name_label = arguments_flag(arguments, "enable_tab_name_label") != NULL,
     };
-    return read_allowed_paths(arguments, arena, settings, err) && read_xprof_ui(arguments, arena, settings, err);
+    return read_allowed_paths(arguments, arena, settings, err) && read_xprof_ui(arguments, arena, settings, err) &&
+           read_master(arguments, arena, settings, err);
 }
 
 static bool read_options(const Arguments *arguments, Arena *arena, ServerOptions *options, Error *err) {
-    int64_t port = DEFAULT_PORT;
-    if (!arguments_integer(arguments, "port", 0, UINT16_MAX, &port, err))
+    int64_t port = DEFAULT_PORT, analysis_port = -1;
+    if (!arguments_integer(arguments, "port", 0, UINT16_MAX, &port, err) ||
+        !arguments_integer(arguments, "analysis_port", 0, UINT16_MAX, &analysis_port, err))
         return false;
     *options = (ServerOptions){
         .host = flag_or(arguments, "host", "127.0.0.1"),
@@ -91,6 +106,7 @@ static bool read_options(const Arguments *arguments, Arena *arena, ServerOptions
         .allowed_hosts = flag_values(arguments, "allowed_host", arena),
         .token = getenv("CONTRAIL_TOKEN"),
         .no_auth = arguments_flag(arguments, "no_auth") != NULL,
+        .analysis_port = (int32_t)analysis_port,
         .warn = warn,
     };
     return options->allowed_hosts ? read_settings(arguments, arena, &options->settings, err) : error_memory(err);
@@ -139,6 +155,15 @@ static void add_tunnel_advice(const Server *server, Buffer *notes) {
     buffer_putc(notes, '\n');
 }
 
+static void add_analysis_note(const Server *server, Buffer *notes) {
+    const Address *address = server_analysis_address(server);
+    if (!address)
+        return;
+    bool is_v6 = strchr(address->text, ':');
+    buffer_printf(notes, "ProfileAnalysis listens on %s%s%s:%u%s.\n", is_v6 ? "[" : "", address->text, is_v6 ? "]" : "",
+                  address->port, server_has_token(server) || !address->is_loopback ? ", and demands no token" : "");
+}
+
 static void add_notes(const Server *server, const ServerOptions *options, Buffer *notes) {
     const Address *address = server_address(server);
     if (options->port && address->port != options->port)
@@ -150,6 +175,7 @@ static void add_notes(const Server *server, const ServerOptions *options, Buffer
     }
     if (!address->is_loopback && !server_has_token(server))
         buffer_puts(notes, "With --no_auth, anyone who can reach this port can read the traces.\n");
+    add_analysis_note(server, notes);
     if (getenv("SSH_CONNECTION") || getenv("SSH_CLIENT") || getenv("SSH_TTY"))
         add_tunnel_advice(server, notes);
 }
@@ -249,6 +275,10 @@ static const Flag flags[] = {
     {"until_eof", 0, NULL, "Stop when standard input closes, and so never outlive the parent that holds it"},
     {"allow_path", 0, "FOLDER", "Let session_path and run_path also name what is under this; may be repeated"},
     {"xprof_ui", 0, "[FOLDER]", "Serve XProf's frontend, from FOLDER or from the installed xprof package"},
+    {"analysis_port", 0, "N",
+     "Also serve gRPC's ProfileAnalysis, without a token; plugins call 8466, and 0 picks a port"},
+    {"master_tpu_unsecure_channel", 0, "HOST[:PORT]",
+     "Fetch the timeline of a run with a .tracetable from this service"},
     {"hide_capture_profile_button", 0, NULL, "For XProf's frontend: hide its capture button"},
     {"enable_tab_name_label", 0, NULL, "For XProf's frontend: label the browser's tab"},
     {"src_prefix", 0, "PATH", "For XProf's frontend: what its links to source files start with"},

@@ -18,6 +18,7 @@ typedef enum {
     ERROR_BAD_INDEX,   /* An index is damaged; opening it again rebuilds it. */
     ERROR_IO,          /* Reading failed. */
     ERROR_WRITE,       /* Writing failed: a full disk, or no permission. */
+    ERROR_REMOTE,      /* Another server failed, or cannot be reached. */
     ERROR_MEMORY,
 } ErrorKind;
 

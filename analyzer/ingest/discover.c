@@ -272,7 +272,9 @@ const RunInfo *discover_run(Arena *arena, const char *path, const char *name, Er
     return run ? run : discover_runs(arena, path, &list, err) ? discover_pick(&list, name, err) : NULL;
 }
 
-/* A session with neither hosts nor results is no run here. */
+static bool is_bare(const RunInfo *run) { return !run->host_count && !run->result_count && !run->trace_table_count; }
+
+/* A bare session is no run here. */
 static bool read_session(Walk *walk, const char *path, const char *name, Error *err) {
     char real_path[PATH_MAX];
     if (!walk->gate.resolve(walk->gate.context, path, real_path))
@@ -280,7 +282,7 @@ static bool read_session(Walk *walk, const char *path, const char *name, Error *
     size_t before = walk->runs.count;
     if (!read_folder(walk, (Folder){path, name, "", PLACE_SESSION}, err))
         return false;
-    if (walk->runs.count > before && !array_last(&walk->runs)->host_count && !array_last(&walk->runs)->result_count)
+    if (walk->runs.count > before && is_bare(array_last(&walk->runs)))
         walk->runs.count = before;
     return true;
 }

@@ -27,6 +27,9 @@ typedef struct {
     /* With no hosts: the finished results, by tool and then by host. `format` is the tool's tag. */
     HostFile *results;
     size_t result_count;
+    /* The hosts that have a .tracetable, which is never opened: only their names are set. Ascending. */
+    HostFile *trace_tables;
+    size_t trace_table_count;
 } RunInfo;
 
 typedef struct {
@@ -53,8 +56,8 @@ typedef struct {
     void *context;
 } PathGate;
 
-/* The folder `path`, or each folder in it, as a session under its own name if it has a host or a result. What the gate
- * refuses is passed over unopened. */
+/* The folder `path`, or each folder in it, as a session under its own name if it has a host, a result or a trace table.
+ * What the gate refuses is passed over unopened. */
 bool discover_sessions(Arena *arena, const char *path, SessionDepth depth, PathGate gate, RunList *list, Error *err);
 
 /* ERROR_NOT_FOUND says which hosts the run has. */

@@ -108,6 +108,14 @@ static bool is_for_perfetto(const char *name) {
     return text_equal(name, "perfetto_trace.json.gz") || text_equal(name, "perfetto_trace.json");
 }
 
+static bool add_trace_table(FolderFiles *files, const FileFormat *format, const char *name, Error *err) {
+    size_t size = strlen(name) - strlen(format->suffix);
+    while (size && name[size - 1] == '.') /* TensorFlow 1 may end a host's name with a dot of its own. */
+        size--;
+    HostFile table = {.name = size ? text_clean_copy(files->arena, (Bytes){(const uint8_t *)name, size}) : "ALL_HOSTS"};
+    return table.name ? array_push(&files->trace_tables, table, err) : error_memory(err);
+}
+
 bool files_add(FolderFiles *files, const char *name, Error *err) {
     uint64_t shape = file_name_shape(name);
     if (is_given_up(&files->misses, shape, MOST_MISSES) ||
@@ -119,7 +127,7 @@ bool files_add(FolderFiles *files, const char *name, Error *err) {
         return try_unless_hopeless(files, name, shape, err);
     if (format->role == FILE_REMAINS || format->role == FILE_SIDE) {
         note_other(files, format, name);
-        return true;
+        return !file_format_is_trace_table(format) || add_trace_table(files, format, name, err);
     }
     FoundFile file;
     return name_file(files->arena, name, &file, err) && array_push(&files->waiting, file, err);
@@ -229,6 +237,7 @@ bool files_add_named(FolderFiles *files, const char *path, const char *name, con
 void files_free(FolderFiles *files) {
     array_free(&files->traces);
     array_free(&files->results);
+    array_free(&files->trace_tables);
     array_free(&files->waiting);
     map_free(&files->misses);
 }

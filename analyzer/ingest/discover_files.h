@@ -32,6 +32,7 @@ typedef struct {
     Map *walk_misses; /* As `misses`, but shared with other folders; or NULL. */
 
     FoundFiles traces, results;     /* After files_finish: no trace twice, and results only if there is no trace. */
+    ARRAY(HostFile) trace_tables;   /* Only their names. */
     const FileFormat *other_format; /* Of the most telling file that is neither; or NULL. */
     char other_file[NAME_MAX + 1];
 

@@ -37,6 +37,8 @@ static const FileFormat formats[] = {
     {"json.gz", FILE_JSON, "chrome", "JSON that is no trace", false},
 };
 
+bool file_format_is_trace_table(const FileFormat *format) { return text_equal(format->name, "tracetable"); }
+
 const FileFormat *file_format_of(const char *file_name) {
     size_t size = strlen(file_name);
     for (const FileFormat *format = formats; size && format < formats + COUNT_OF(formats); format++) {
@@ -44,7 +46,7 @@ const FileFormat *file_format_of(const char *file_name) {
         if (suffix_size > size || memcmp(file_name + stem, format->suffix, suffix_size) != 0)
             continue;
         /* A profiler that knows no host name writes the bare suffix. */
-        if (stem ? file_name[stem - 1] == '.' : strchr(format->suffix, '.') != NULL)
+        if (stem ? file_name[stem - 1] == '.' : strchr(format->suffix, '.') || file_format_is_trace_table(format))
             return format;
     }
     return NULL;

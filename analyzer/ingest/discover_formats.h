@@ -28,6 +28,7 @@ const FileFormat *file_format_of(const char *file_name);
 static inline bool file_format_is_trace(const FileFormat *format) {
     return format && format->role <= FILE_WORKER_TRACE;
 }
+bool file_format_is_trace_table(const FileFormat *format);
 /* ERROR_UNSUPPORTED if we do not read the format of this name. The message does not name the file. */
 bool file_format_check(const char *name, Error *err);
 

@@ -99,6 +99,23 @@ static bool takes_folder_name(const Grouping *grouping, Family family, const Fou
     return !grouping->is_name_taken && (grouping->folder.is_one_run || !expects_siblings);
 }
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const HostFile *)a)->name, ((const HostFile *)b)->name);
+}
+
+static bool add_trace_tables(const FolderFiles *files, RunInfo *run) {
+    size_t count = files->trace_tables.count;
+    if (!count)
+        return true;
+    run->trace_tables = arena_new(files->arena, HostFile, count);
+    if (!run->trace_tables)
+        return false;
+    memcpy(run->trace_tables, files->trace_tables.items, count * sizeof(HostFile));
+    qsort(run->trace_tables, count, sizeof(HostFile), compare_names);
+    run->trace_table_count = count;
+    return true;
+}
+
 static RunInfo *start_run(Grouping *grouping, const char *stem, size_t host_count, Error *err) {
     Arena *arena = grouping->files->arena;
     const char *folder_name = text_clean_copy(arena, text_bytes(grouping->folder.name));
@@ -111,7 +128,9 @@ static RunInfo *start_run(Grouping *grouping, const char *stem, size_t host_coun
                    .why_empty = "",
                    .is_named_after_file = stem != NULL};
     grouping->is_name_taken |= !stem;
-    bool ok = run.name && run.folder_name && run.hosts ? array_push(grouping->runs, run, err) : error_memory(err);
+    bool ok = run.name && run.folder_name && run.hosts && (stem || add_trace_tables(grouping->files, &run))
+                  ? array_push(grouping->runs, run, err)
+                  : error_memory(err);
     return ok ? array_last(grouping->runs) : NULL;
 }
 
@@ -178,6 +197,13 @@ static int compare_results(const void *left, const void *right) {
     return strcmp(a->named.stem, b->named.stem);
 }
 
+static const char *remark_on(const FileFormat *format) {
+    if (file_format_is_trace_table(format))
+        return ", which Contrail does not read. `contrail serve PATH --xprof_ui --master_tpu_unsecure_channel "
+               "HOST[:PORT]` shows its timeline, from the service that does";
+    return format->is_refused ? ", which Contrail does not read" : "";
+}
+
 const char *group_describe_empty(const FolderFiles *files) {
     const FileFormat *other = files->other_format;
     const FoundFiles *results = &files->results;
@@ -185,7 +211,7 @@ const char *group_describe_empty(const FolderFiles *files) {
         return arena_printf(files->arena, "%s holds no trace file; a capture may still be running", files->path);
     if (!results->count)
         return arena_printf(files->arena, "%s has no trace, only %s (%s)%s", files->path, other->description,
-                            files->other_file, other->is_refused ? ", which Contrail does not read" : "");
+                            files->other_file, remark_on(other));
     Buffer text = {0};
     buffer_printf(&text, "%s has no trace, only finished results (", files->path);
     for (size_t i = 0; i < results->count; i++)
@@ -194,8 +220,7 @@ const char *group_describe_empty(const FolderFiles *files) {
     buffer_puts(&text, "). `contrail serve PATH --xprof_ui` shows them in XProf's pages, and the route "
                        "/data?run=RUN&tag=TOOL gives their JSON");
     if (other && other->role == FILE_REMAINS)
-        buffer_printf(&text, ". %s is %s%s", files->other_file, other->description,
-                      other->is_refused ? ", which Contrail does not read" : "");
+        buffer_printf(&text, ". %s is %s%s", files->other_file, other->description, remark_on(other));
     const char *copy = text.failed ? NULL : arena_copy(files->arena, buffer_text(&text));
     buffer_free(&text);
     return copy;

@@ -12,7 +12,7 @@
 #include "analyzer/base/text.h"
 #include "http/grpc/framing.h"
 
-enum { TICK_MS = 100, CONNECT_MS = 10000, MOST_TIMEOUT_DIGITS = 99999999 };
+enum { TICK_MS = 100, CONNECT_MS = 10000, GREETING_MS = 20000, MOST_TIMEOUT_DIGITS = 99999999 };
 
 typedef struct {
     const GrpcRequest *request;
@@ -208,6 +208,7 @@ static bool submit(Call *call) {
 static LinkState pump(Call *call) {
     LinkState link = LINK_OPEN;
     size_t reported = 0;
+    int64_t greeted_by_ms = grpc_now_ms() + GREETING_MS;
     for (bool can_send = true;
          link == LINK_OPEN && !call->is_closed && may_go_on(call, call->inbox.body.count - reported);) {
         reported = call->inbox.body.count;
@@ -220,6 +221,12 @@ static LinkState pump(Call *call) {
         if (!call->is_closed &&
             is_ready(call, (short)(POLLIN | (can_send && nghttp2_session_want_write(call->session) ? POLLOUT : 0))))
             link = grpc_link_receive(call->session, call->fd);
+        /* The system accepts connections for a process that is frozen. */
+        if (link == LINK_OPEN && !call->has_settings && grpc_now_ms() >= greeted_by_ms) {
+            grpc_status_fill(call->status, GRPC_UNAVAILABLE, GRPC_NOT_GRPC, "what listens there said nothing for %d s",
+                             GREETING_MS / 1000);
+            break;
+        }
     }
     return link;
 }

@@ -21,7 +21,7 @@ typedef struct {
     const GrpcAddress *address;
     const char *method; /* "/tensorflow.ProfilerService/Profile" */
     const ProtobufCMessage *request;
-    int64_t timeout_ms; /* 0 for none. Connecting has 10 s at most. */
+    int64_t timeout_ms; /* 0 for none. Connecting has 10 s at most, and the server's greeting 20 s. */
     Progress progress;  /* Told of the reply's bytes, and of 0 ten times a second. It may cancel the call. */
     bool *is_sent;      /* Set once the request has left, for `progress` to see. Or NULL. */
 } GrpcRequest;

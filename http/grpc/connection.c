@@ -15,16 +15,19 @@
 #include "analyzer/base/unpack.h"
 #include "http/grpc/framing.h"
 
-/* A silent connection with no handler at work gives its place up. gRPC clients reconnect by themselves. */
-enum { TICK_MS = 100, GREETING_MS = 10000, IDLE_MS = 5 * 60000 };
+/* A connection on which no call moves and no handler works gives its place up, and sooner if a client waits for one.
+ * Pings do not count. gRPC clients reconnect by themselves. */
+enum { TICK_MS = 100, CROWDED_MS = 1000, STALLED_MS = 10000, IDLE_MS = 5 * 60000 };
+enum { FREE_BYTES = 256 << 10, MOST_HELD_GIB = 4, MOST_FIELD_BYTES = 8 << 20 };
 
 typedef struct {
-    const GrpcService *service;
+    GrpcService *service;
     int fd, wake_fd;
     nghttp2_session *session;
     GrpcCall *calls;
     size_t call_count; /* Those whose stream has closed count until their handler returns. */
     bool has_greeted;
+    int64_t moved_ms; /* When a call last did. */
 } Connection;
 
 struct GrpcCall {
@@ -36,6 +39,7 @@ struct GrpcCall {
     bool is_post, is_grpc;
     int64_t deadline_ms;
     GrpcInbox inbox;
+    size_t held_bytes;
 
     pthread_t thread;
     bool is_running, has_responded, is_closed;
@@ -49,8 +53,23 @@ struct GrpcCall {
 bool grpc_is_wanted(const GrpcCall *call) { return !call->is_abandoned && grpc_now_ms() < call->deadline_ms; }
 GrpcStatus *grpc_call_status(GrpcCall *call) { return &call->status; }
 
+static size_t counted(size_t held_bytes) { return held_bytes - min_size(held_bytes, FREE_BYTES); }
+
+bool grpc_hold(GrpcCall *call, size_t bytes) {
+    GrpcService *service = call->connection->service;
+    size_t added = counted(call->held_bytes + bytes) - counted(call->held_bytes);
+    if (added && (service->held_bytes += added) > (uint64_t)MOST_HELD_GIB << 30) {
+        service->held_bytes -= added;
+        return grpc_fail(&call->status, GRPC_RESOURCE_EXHAUSTED, GRPC_BY_SERVER,
+                         "the calls in progress hold the %d GiB that they may; try again later", MOST_HELD_GIB);
+    }
+    call->held_bytes += bytes;
+    return true;
+}
+
 void grpc_answer(GrpcCall *call, const ProtobufCMessage *reply) {
-    if (grpc_outbox_pack(&call->outbox, reply, &call->status))
+    if (grpc_hold(call, min_size(protobuf_c_message_get_packed_size(reply), GRPC_MOST_MESSAGE_BYTES)) &&
+        grpc_outbox_pack(&call->outbox, reply, &call->status))
         call->status = (GrpcStatus){0};
 }
 
@@ -58,13 +77,15 @@ static void *run_handler(void *context) {
     GrpcCall *call = context;
     Arena arena = {0};
     Error err;
+    Bytes packed = {call->inbox.body.items, call->inbox.body.count};
     const ProtobufCMessage *request =
-        unpack_message(&arena, call->method->request, (Bytes){call->inbox.body.items, call->inbox.body.count}, 0, &err);
+        unpack_message_within(&arena, call->method->request, packed, packed.size + MOST_FIELD_BYTES, &err);
+    array_free(&call->inbox.body);
     if (request) {
         grpc_refuse(call, GRPC_CANCELLED, "the call was given up");
         call->method->handle(call->connection->service->context, request, call);
     } else {
-        grpc_refuse(call, err.kind == ERROR_MEMORY ? GRPC_RESOURCE_EXHAUSTED : GRPC_INVALID_ARGUMENT,
+        grpc_refuse(call, err.kind == ERROR_MALFORMED ? GRPC_INVALID_ARGUMENT : GRPC_RESOURCE_EXHAUSTED,
                     "the request cannot be read: %.600s", err.message);
     }
     arena_free(&arena);
@@ -81,7 +102,7 @@ static ssize_t on_body(nghttp2_session *session, int32_t stream, uint8_t *out, s
     GrpcOutbox *outbox = &((GrpcCall *)source->ptr)->outbox;
     size_t size = grpc_outbox_take(outbox, out, room);
     nghttp2_nv trailer = grpc_header("grpc-status", "0");
-    (void)context;
+    ((Connection *)context)->moved_ms = grpc_now_ms();
     if (outbox->sent < outbox->bytes.count)
         return (ssize_t)size;
     *flags |= NGHTTP2_DATA_FLAG_EOF | NGHTTP2_DATA_FLAG_NO_END_STREAM;
@@ -144,6 +165,7 @@ static int on_begin(nghttp2_session *session, const nghttp2_frame *frame, void *
     call->deadline_ms = INT64_MAX;
     connection->calls = call;
     connection->call_count++;
+    connection->moved_ms = grpc_now_ms();
     return nghttp2_session_set_stream_user_data(session, call->stream, call);
 }
 
@@ -179,10 +201,12 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
 static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream, const uint8_t *data, size_t size,
                    void *context) {
     GrpcCall *call = incoming(session, stream);
-    (void)flags, (void)context;
-    return !call || grpc_inbox_add(&call->inbox, (Bytes){data, size}, &call->status) || respond(call, &call->status)
-               ? 0
-               : NGHTTP2_ERR_CALLBACK_FAILURE;
+    (void)flags;
+    if (!call)
+        return 0;
+    ((Connection *)context)->moved_ms = grpc_now_ms();
+    bool is_taken = grpc_hold(call, size) && grpc_inbox_add(&call->inbox, (Bytes){data, size}, &call->status);
+    return is_taken || respond(call, &call->status) ? 0 : NGHTTP2_ERR_CALLBACK_FAILURE;
 }
 
 static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *context) {
@@ -239,20 +263,21 @@ static void drop_call(Connection *connection, GrpcCall **link) {
         pthread_join(call->thread, NULL);
     *link = call->next;
     connection->call_count--;
+    connection->service->held_bytes -= counted(call->held_bytes);
     array_free(&call->inbox.body);
     array_free(&call->outbox.bytes);
     free(call);
 }
 
-/* Responds to the calls that are done or late, and frees those that are over. Sets `*is_working` if a handler runs. */
-static bool tend_calls(Connection *connection, bool *is_working) {
+/* Responds to the calls that are done or late, and frees those that are over. */
+static bool tend_calls(Connection *connection) {
     static const GrpcStatus late = {GRPC_DEADLINE_EXCEEDED, GRPC_BY_SERVER, "the deadline has passed"};
-    *is_working = false;
     for (GrpcCall **link = &connection->calls, *call; (call = *link);) {
         bool is_done = call->is_done, is_late = grpc_now_ms() >= call->deadline_ms;
+        if (call->is_running && !(is_done && call->has_responded))
+            connection->moved_ms = grpc_now_ms();
         if ((is_done || is_late) && !respond(call, is_late ? &late : &call->status))
             return false;
-        *is_working |= call->is_running && !is_done;
         if (call->is_closed && (is_done || !call->is_running))
             drop_call(connection, link);
         else
@@ -261,28 +286,39 @@ static bool tend_calls(Connection *connection, bool *is_working) {
     return true;
 }
 
+static bool has_outstayed(const Connection *connection) {
+    bool is_crowded = connection->service->is_crowded;
+    int64_t patience_ms = is_crowded && !connection->calls         ? CROWDED_MS
+                          : is_crowded || !connection->has_greeted ? STALLED_MS
+                                                                   : IDLE_MS;
+    return grpc_now_ms() - connection->moved_ms >= patience_ms;
+}
+
 static void pump(Connection *connection) {
     nghttp2_session *session = connection->session;
-    int64_t heard_ms = grpc_now_ms();
-    for (bool is_working; tend_calls(connection, &is_working) && nghttp2_session_send(session) == 0;) {
+    connection->moved_ms = grpc_now_ms();
+    while (tend_calls(connection) && nghttp2_session_send(session) == 0) {
         bool wants_write = nghttp2_session_want_write(session);
-        int64_t patience_ms = connection->has_greeted ? IDLE_MS : GREETING_MS;
         struct pollfd sources[] = {{connection->fd, (short)(POLLIN | (wants_write ? POLLOUT : 0)), 0},
                                    {connection->wake_fd, POLLIN, 0},
                                    {connection->service->stop_fd, POLLIN, 0}};
         if (!wants_write && !nghttp2_session_want_read(session))
             return;
-        int ready = poll(sources, COUNT_OF(sources), connection->calls ? TICK_MS : (int)patience_ms);
-        heard_ms = ready > 0 || is_working ? grpc_now_ms() : heard_ms;
+        if (has_outstayed(connection)) {
+            /* A GOAWAY tells a client that a call which has just set out may be sent again. */
+            if (nghttp2_session_terminate_session(session, NGHTTP2_NO_ERROR) == 0)
+                nghttp2_session_send(session);
+            return;
+        }
+        poll(sources, COUNT_OF(sources), connection->calls ? TICK_MS : CROWDED_MS);
         if (sources[1].revents)
             eventfd_read(connection->wake_fd, &(eventfd_t){0});
-        if (sources[2].revents || grpc_now_ms() - heard_ms >= patience_ms ||
-            (sources[0].revents && grpc_link_receive(session, connection->fd) != LINK_OPEN))
+        if (sources[2].revents || (sources[0].revents && grpc_link_receive(session, connection->fd) != LINK_OPEN))
             return;
     }
 }
 
-void grpc_serve_connection(const GrpcService *service, int fd) {
+void grpc_serve_connection(GrpcService *service, int fd) {
     Connection connection = {.service = service, .fd = fd, .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     if (connection.wake_fd >= 0 && open_session(&connection))
         pump(&connection);

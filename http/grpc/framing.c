@@ -13,6 +13,8 @@
 #include "analyzer/base/wire.h"
 
 enum { WINDOW_BYTES = 32 << 20, FRAME_BYTES = 256 << 10, RECEIVE_BYTES = 64 << 10, MOST_HEADER_BYTES = 64 << 10 };
+/* nghttp2 limits the acknowledgements that wait for a peer that does not read, but not the refusals of its streams. */
+enum { MOST_WAITING_FRAMES = 4096 };
 /* A capture is silent for as long as it runs, so only the system can notice that the other machine has gone. */
 enum { PROBE_AFTER_S = 30, PROBE_EVERY_S = 10, PROBES = 3 };
 
@@ -153,5 +155,7 @@ LinkState grpc_link_receive(nghttp2_session *session, int fd) {
     ssize_t size = recv(fd, data, sizeof data, 0);
     if (size <= 0)
         return size < 0 && (errno == EAGAIN || errno == EINTR) ? LINK_OPEN : LINK_CLOSED;
-    return nghttp2_session_mem_recv(session, data, (size_t)size) < 0 ? LINK_BROKEN : LINK_OPEN;
+    bool ok = nghttp2_session_mem_recv(session, data, (size_t)size) >= 0 &&
+              nghttp2_session_get_outbound_queue_size(session) <= MOST_WAITING_FRAMES;
+    return ok ? LINK_OPEN : LINK_BROKEN;
 }

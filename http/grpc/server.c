@@ -17,7 +17,7 @@
 enum { RETRY_MS = 100 };
 
 typedef struct {
-    const GrpcService *service;
+    GrpcService *service;
     pthread_t thread;
     int fd;
     bool is_taken;
@@ -54,6 +54,7 @@ static Slot *find_slot(GrpcServer *server) {
 /* False if it should not be tried again at once: the slots or the descriptors have run out, and the client waits. */
 static bool accept_one(GrpcServer *server) {
     Slot *slot = find_slot(server);
+    server->service.is_crowded = !slot;
     if (!slot)
         return false;
     slot->fd = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
@@ -104,7 +105,7 @@ GrpcServer *grpc_server_start(const char *host, uint16_t port, const GrpcMethod 
         error_memory(err);
         return NULL;
     }
-    server->service = (GrpcService){methods, context, eventfd(0, EFD_CLOEXEC)};
+    server->service = (GrpcService){methods, context, .stop_fd = eventfd(0, EFD_CLOEXEC)};
     server->listener = listener_open(host, port, false, &server->address, err);
     if (server->listener >= 0 &&
         ((server->service.stop_fd >= 0 && fcntl(server->listener, F_SETFL, O_NONBLOCK) == 0) ||

@@ -27,6 +27,9 @@ const Address *grpc_server_address(const GrpcServer *server);
 
 /* False once the client has left or cancelled, its deadline has passed, or the server stops. Safe from any thread. */
 bool grpc_is_wanted(const GrpcCall *call);
+/* Counts bytes against the 4 GiB that all of the server's calls may hold, until this one is over; or refuses the call.
+ * The request and the packed reply are counted already. A call's first 256 KiB are free. */
+bool grpc_hold(GrpcCall *call, size_t bytes);
 /* The reply is packed at once, and leaves when the handler returns. One past the limit becomes a refusal. */
 void grpc_answer(GrpcCall *call, const ProtobufCMessage *reply);
 #define grpc_refuse(call, code, ...) grpc_status_fill(grpc_call_status(call), code, GRPC_BY_SERVER, __VA_ARGS__)

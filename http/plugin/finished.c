@@ -3,13 +3,10 @@
 #include "analyzer/base/text.h"
 #include "analyzer/ingest/inflow.h"
 
-void finished_write_tools(Buffer *out, const RunInfo *run) {
-    for (size_t i = 0; i < run->result_count; i++) {
-        if (i && text_equal(run->results[i].format, run->results[i - 1].format))
-            continue;
-        buffer_puts(out, i ? "," : "");
-        buffer_json_string(out, run->results[i].format);
-    }
+void finished_list_tools(const RunInfo *run, TextList *tags) {
+    for (size_t i = 0; i < run->result_count; i++)
+        if (!i || !text_equal(run->results[i].format, run->results[i - 1].format))
+            text_list_add(tags, "%s", run->results[i].format);
 }
 
 RunInfo finished_hosts(const RunInfo *run, const char *tag) {

@@ -2,11 +2,11 @@
  */
 #pragma once
 
+#include "analyzer/base/text_list.h"
 #include "analyzer/ingest/discover.h"
 #include "http/server/reply.h"
 
-/* The tags of its results, as the items of a JSON array. */
-void finished_write_tools(Buffer *out, const RunInfo *run);
+void finished_list_tools(const RunInfo *run, TextList *tags);
 /* The run with the tool's results for its hosts; for an empty tag, the first tool's. */
 RunInfo finished_hosts(const RunInfo *run, const char *tag);
 /* `host` is NULL for all of them, which takes a result that covers all: such results cannot be combined. */

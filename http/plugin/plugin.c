@@ -6,6 +6,7 @@
 #include "analyzer/base/hash.h"
 #include "analyzer/base/text.h"
 #include "http/plugin/finished.h"
+#include "http/plugin/master.h"
 #include "http/plugin/tools.h"
 
 static int compare_descending(const void *a, const void *b) {
@@ -35,38 +36,38 @@ static bool find_run(const Request *request, RunInfo *run, Error *err) {
     return found || err->kind == ERROR_NOT_FOUND;
 }
 
-static void write_tools(Buffer *out, const TraceInfo *info) {
-    const char *separator = "";
-    for (const Tool *tool = tools; tool->tag; tool++) {
-        if (!tool->is_listed || !tool->is_listed(info))
-            continue;
-        buffer_puts(out, separator);
-        buffer_json_string(out, tool->tag);
-        separator = ",";
+bool plugin_list_tools(const Request *request, const RunInfo *run, Progress progress, TextList *tags, Error *err) {
+    finished_list_tools(run, tags);
+    Lease *lease = NULL;
+    for (size_t i = 0; !lease && i < run->host_count; i++) {
+        if (!progress_check(progress, err))
+            return false;
+        lease = cache_acquire(request->cache, &run->hosts[i], progress, err);
+        if (!lease && !cache_blames_trace(err) && i + 1 == run->host_count)
+            return false;
     }
+    for (const Tool *tool = tools; lease && tool->tag; tool++)
+        if (tool->is_listed && tool->is_listed(index_info(lease->index)))
+            text_list_add(tags, "%s", tool->tag);
+    if (!lease && master_answers(request, run, MASTER_TAG))
+        text_list_add(tags, MASTER_TAG);
+    cache_release(request->cache, lease);
+    return !tags->failed || error_memory(err);
 }
 
 bool plugin_run_tools(const Request *request, Reply *reply, Error *err) {
     RunInfo run;
-    if (!find_run(request, &run, err))
-        return false;
+    TextList tags = {0};
+    bool ok = find_run(request, &run, err) && plugin_list_tools(request, &run, reply_progress(reply), &tags, err);
     Buffer *out = reply_body(reply);
     buffer_putc(out, '[');
-    finished_write_tools(out, &run);
-    for (size_t i = 0; i < run.host_count; i++) {
-        Lease *lease = cache_acquire(request->cache, &run.hosts[i], reply_progress(reply), err);
-        if (lease) {
-            write_tools(out, index_info(lease->index));
-            cache_release(request->cache, lease);
-            break;
-        }
-        if (!cache_blames_trace(err) && i + 1 == run.host_count)
-            return false;
-        if (!reply_flush(reply, err))
-            return false;
+    for (size_t i = 0; i < tags.texts.count; i++) {
+        buffer_puts(out, i ? "," : "");
+        buffer_json_string(out, tags.texts.items[i]);
     }
     buffer_putc(out, ']');
-    return true;
+    text_list_free(&tags);
+    return ok;
 }
 
 static void write_host(Buffer *out, const char *name, bool first) {
@@ -89,7 +90,9 @@ bool plugin_hosts(const Request *request, Reply *reply, Error *err) {
     Error unknown;
     const char *tag = read_tag(request);
     const Tool *tool = run.result_count ? NULL : tools_find(tag, &unknown);
-    if (run.result_count)
+    if (master_answers(request, &run, *tag || run.host_count || run.result_count ? tag : MASTER_TAG))
+        run = master_hosts(&run);
+    else if (run.result_count)
         run = finished_hosts(&run, tag);
     bool all_is_due = tool && tool->hosts != EACH_HOST && run.host_count > 1;
     if (all_is_due && tool->hosts == ONLY_ALL_HOSTS)
@@ -109,6 +112,7 @@ typedef struct {
     const Tool *tool;
     Selection selection;
     const HostFile *result; /* In place of both, in a run that has only finished results. */
+    const RunInfo *remote;  /* In place of all three, if the master answers for this run. */
 } Question;
 
 bool plugin_prepare_data(Request *request, Error *err) {
@@ -118,6 +122,10 @@ bool plugin_prepare_data(Request *request, Error *err) {
     request->prepared = question;
     const char *tag = read_tag(request);
     const RunInfo *run = selection_run(request, err);
+    if (run && master_answers(request, run, tag)) {
+        question->remote = run;
+        return true;
+    }
     if (run && run->result_count)
         return (question->result = finished_find(run, tag, selection_names(request), err)) != NULL;
     question->tool = tools_find(tag, err);
@@ -140,6 +148,8 @@ static bool answer(const Request *request, DataTable table, Error *err) {
 
 bool plugin_data(const Request *request, Reply *reply, Error *err) {
     const Question *question = request->prepared;
+    if (question->remote)
+        return master_send(request, question->remote, reply, err);
     return question->result ? finished_send(question->result, reply, err)
                             : answer(request, (DataTable){.reply = reply}, err);
 }
@@ -160,8 +170,9 @@ bool plugin_data_csv(const Request *request, Reply *reply, Error *err) {
     const Tool *tool = question->tool;
     if (question->result)
         return error_set(err, ERROR_USAGE, "a finished result has no CSV; the route `data` gives its JSON");
-    if (!tool->tables)
-        return error_set(err, ERROR_USAGE, "%s is no table, so it has no CSV; the route `data` answers it", tool->tag);
+    if (question->remote || !tool->tables)
+        return error_set(err, ERROR_USAGE, "%s is no table, so it has no CSV; the route `data` answers it",
+                         read_tag(request));
     const char *filename = csv_filename(request, tool, question->selection.run);
     if (!filename)
         return error_memory(err);

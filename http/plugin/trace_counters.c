@@ -36,7 +36,7 @@ bool counters_add(Counters *counters, const View *view, const Event *event, Byte
     return add_sample(counters, (CounterSample){series, event->start_ps, event_counter_value(event)}, err);
 }
 
-static void open_series(const Counters *counters, EventList *list, uint64_t pid, const CounterSeries *series) {
+static void open_event(const Counters *counters, EventList *list, uint64_t pid, const CounterSeries *series) {
     Buffer *out = list->out;
     trace_json_separate(list);
     buffer_puts(out, "{\"pid\":");
@@ -44,6 +44,11 @@ static void open_series(const Counters *counters, EventList *list, uint64_t pid,
     buffer_puts(out, ",\"name\":");
     buffer_append(out, counters->labels.data + series->label_offset, series->label_size);
     buffer_puts(out, ",\"ph\":\"C\"");
+}
+
+static void open_series(const Counters *counters, EventList *list, uint64_t pid, const CounterSeries *series) {
+    Buffer *out = list->out;
+    open_event(counters, list, pid, series);
     if (*series->value_name) {
         buffer_puts(out, ",\"event_stats\":");
         buffer_json_string(out, series->value_name);
@@ -67,6 +72,25 @@ bool counters_write(const Counters *counters, EventList *list, uint64_t pid, Err
         buffer_putc(list->out, ',');
         trace_args_real(list->out, series->value_name, samples[i].value);
         buffer_puts(list->out, i + 1 < count && samples[i + 1].series == samples[i].series ? "]," : "]]}");
+        if (!reply_flush(list->reply, err))
+            return false;
+    }
+    return true;
+}
+
+bool counters_write_plain(const Counters *counters, EventList *list, uint64_t pid, Error *err) {
+    Buffer *out = list->out;
+    for (size_t i = 0; i < counters->samples.count; i++) {
+        const CounterSample *sample = &counters->samples.items[i];
+        const CounterSeries *series = &counters->series.items[sample->series];
+        open_event(counters, list, pid, series);
+        buffer_puts(out, ",\"ts\":");
+        trace_json_time(out, sample->time_ps);
+        buffer_puts(out, ",\"args\":{");
+        buffer_json_string(out, *series->value_name ? series->value_name : "value");
+        buffer_putc(out, ':');
+        trace_args_real(out, series->value_name, sample->value);
+        buffer_puts(out, "}}");
         if (!reply_flush(list->reply, err))
             return false;
     }

@@ -31,4 +31,6 @@ bool counters_add(Counters *counters, const View *view, const Event *event, Byte
 /* Orders the samples by series, then by time. None can be added afterwards. */
 bool counters_finish(Counters *counters, Error *err);
 bool counters_write(const Counters *counters, EventList *list, uint64_t pid, Error *err);
+/* The same samples, as a Chrome counter event each. */
+bool counters_write_plain(const Counters *counters, EventList *list, uint64_t pid, Error *err);
 void counters_free(Counters *counters);

@@ -61,6 +61,7 @@ bool trace_query_wants_proto(const Request *request) { return text_equal(request
 
 bool trace_query_read(const Request *request, TraceQuery *query, Error *err) {
     *query = (TraceQuery){.window = SPAN_ALL, .full_dma = request_switch(request, "full_dma")};
+    query->full_args = query->is_plain = request_switch(request, "plain");
     const char *prefix = request_text(request, "search_prefix");
     if (asks_for_details(request)) {
         query->kind = QUERY_DETAILS;
@@ -71,7 +72,7 @@ bool trace_query_read(const Request *request, TraceQuery *query, Error *err) {
     if (!*prefix)
         return read_window(request, query, err);
     query->kind = QUERY_SEARCH;
-    query->full_args = request_switch(request, "search_metadata");
+    query->full_args |= request_switch(request, "search_metadata");
     buffer_json_string(&query->label, prefix);
     if (query->label.failed)
         return error_memory(err);

@@ -12,6 +12,7 @@ typedef struct {
     int64_t resolution; /* Slots across the window; 0 for no thinning. */
     bool full_dma;
     bool full_args;
+    bool is_plain; /* For viewers that cannot ask for details, and take each counter sample as an event. */
     Buffer
         label; /* The start of the JSON names that match: with the closing quote for details, without for a search. */
     int64_t dur_ps;

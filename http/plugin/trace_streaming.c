@@ -78,8 +78,9 @@ static bool write_counters(Answer *answer, View *view, const LaneGroup *group, c
     Counters counters = {.slot_ps = query.slot_ps};
     lane_scan_start(&answer->scan, view->trace, lane, (LaneQuery){.window = query.window});
     bool ok = gather_counters(answer, view, &counters, err) &&
-              (answer->proto ? trace_proto_add_counters(answer->proto, &counters, group->pid, err)
-                             : counters_write(&counters, &answer->list, group->pid, err));
+              (answer->proto            ? trace_proto_add_counters(answer->proto, &counters, group->pid, err)
+               : answer->query.is_plain ? counters_write_plain(&counters, &answer->list, group->pid, err)
+                                        : counters_write(&counters, &answer->list, group->pid, err));
     answer->sample_count += counters.samples.count;
     counters_free(&counters);
     return ok;

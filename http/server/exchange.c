@@ -5,7 +5,7 @@
 
 #include "http/server/gzip.h"
 
-enum { MOST_TRIES = 3, SEND_BLOCK_BYTES = 64 << 10 };
+enum { SEND_BLOCK_BYTES = 64 << 10 };
 
 typedef struct {
     const Site *site;
@@ -25,12 +25,7 @@ typedef struct {
 static void *run_handler(void *context) {
     Exchange *exchange = context;
     Error err = {0};
-    bool ok;
-    int tries = 0;
-    do
-        ok = exchange->handler(&exchange->request, exchange->reply, &err);
-    while (!ok && ++tries < MOST_TRIES && (err.kind == ERROR_BAD_INDEX || err.kind == ERROR_CHANGED) &&
-           reply_restart(exchange->reply));
+    bool ok = request_answer(&exchange->request, exchange->handler, exchange->reply, &err);
     reply_finish(exchange->reply, ok ? NULL : &err);
     return NULL;
 }

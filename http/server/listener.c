@@ -79,8 +79,7 @@ int listener_open(const char *host, uint16_t port, bool may_move, Address *bound
     for (int tries = 1; fd < 0 && errno == EADDRINUSE && may_move && tries < LISTENER_PORT_TRIES; tries++)
         fd = listen_on(address, ++port);
     if (fd < 0 && errno == EADDRINUSE) {
-        error_fill(err, ERROR_IO, -1, "port %u on %s is in use; choose another with --port, or --port 0 for any", port,
-                   host);
+        error_fill(err, ERROR_IO, -1, "port %u on %s is in use; choose another, or 0 for any", port, host);
     } else if (fd < 0) {
         error_fill_errno(err, ERROR_IO, "cannot listen on %s, port %u", host, port);
     } else if (!listener_local_address(fd, bound, err)) {

@@ -49,36 +49,40 @@ static bool resolve(void *reach, const char *path, char *real_path) {
     return realpath(path, real_path) && covers(reach, real_path);
 }
 
-/* Whether the longest part of `path` that exists is covered. Consumes `path`. */
-static bool would_cover(Reach *reach, char *path) {
-    char real_path[PATH_MAX];
+/* Of the longest part of `path` that exists. Consumes `path`. */
+static bool resolve_start(char *path, char real_path[PATH_MAX]) {
     while (!realpath(path, real_path)) {
         char *slash = strrchr(path, '/');
         if (!slash)
             return false;
         *slash = '\0';
     }
-    return covers(reach, real_path);
+    return true;
 }
 
-/* Such a path could tell whether a folder that is out of reach exists, by passing through it. */
-static bool climbs(const char *path) {
+bool reach_is_in_logdir(const SiteSettings *settings, char *path) {
+    char logdir[PATH_MAX], real_path[PATH_MAX];
+    return strlen(path) < PATH_MAX && settings->logdir && realpath(settings->logdir, logdir) &&
+           resolve_start(path, real_path) && is_under(real_path, logdir);
+}
+
+bool reach_climbs(const char *path) {
     return text_equal(path, "..") || text_starts(path, "../") || text_ends(path, "/..") || text_contains(path, "/../");
 }
 
 bool reach_sessions(const SiteSettings *settings, Arena *arena, const char *path, SessionDepth depth, RunList *list,
                     Error *err) {
-    if (climbs(path))
+    if (reach_climbs(path))
         return error_set(err, ERROR_FORBIDDEN, "session_path and run_path may not have '..' in them");
     if (strlen(path) >= PATH_MAX)
         return error_set(err, ERROR_USAGE, "the limit for a path is %d bytes", PATH_MAX - 1);
     Reach reach = {.settings = settings, .arena = arena};
     if (!settings->logdir || !realpath(settings->logdir, reach.logdir))
         reach.logdir[0] = '\0';
-    char *copy = arena_copy(arena, path);
+    char *copy = arena_copy(arena, path), real_path[PATH_MAX];
     if (!copy)
         return error_memory(err);
-    if (!would_cover(&reach, copy))
+    if (!resolve_start(copy, real_path) || !covers(&reach, real_path))
         return error_set(err, ERROR_FORBIDDEN,
                          "'%.500s' is not under the logdir; to serve it, start the server with --allow_path FOLDER",
                          path);

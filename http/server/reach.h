@@ -8,3 +8,9 @@
 /* As discover_sessions. ERROR_FORBIDDEN does not tell whether the folder exists. */
 bool reach_sessions(const SiteSettings *settings, Arena *arena, const char *path, SessionDepth depth, RunList *list,
                     Error *err);
+
+/* Whether the path has a '..'. It could tell whether a folder that is out of reach exists, by passing through it. */
+bool reach_climbs(const char *path);
+/* For writing: whether the longest part of `path` that exists lies, with its links resolved, under the logdir itself.
+ * The rest must not climb. Consumes `path`. */
+bool reach_is_in_logdir(const SiteSettings *settings, char *path);

@@ -8,6 +8,7 @@
 struct Reply {
     const atomic_bool *stopping;
     int socket;
+    ReplySink sink; /* In place of the socket and the sender; or zeroed. */
     const char *content_type;
     char disposition[REPLY_FILENAME_BYTES + 32];
     Buffer body; /* The writer's. */
@@ -41,6 +42,13 @@ Reply *reply_new(const atomic_bool *stopping, int socket, Error *err) {
     return reply;
 }
 
+Reply *reply_new_into(const atomic_bool *stopping, ReplySink sink, Error *err) {
+    Reply *reply = reply_new(stopping, -1, err);
+    if (reply)
+        reply->sink = sink;
+    return reply;
+}
+
 void reply_free(Reply *reply) {
     if (!reply)
         return;
@@ -62,6 +70,14 @@ void reply_set_filename(Reply *reply, const char *name) {
              name);
 }
 
+static bool hand_to_sink(Reply *reply, Error *err) {
+    Bytes piece = {(const uint8_t *)reply->body.data, reply->body.size};
+    reply->body.size = 0;
+    reply->handed_over = true;
+    return reply->sink.is_wanted(reply->sink.context) ? reply->sink.take(reply->sink.context, piece, err)
+                                                      : error_set(err, ERROR_IO, "the client has gone");
+}
+
 static bool hand_over(Reply *reply, Error *err) {
     pthread_mutex_lock(&reply->lock);
     while (reply->waiting.size && !reply->abandoned)
@@ -80,7 +96,8 @@ bool reply_flush(Reply *reply, Error *err) {
         return error_memory(err);
     if (UNLIKELY(atomic_load_explicit(reply->stopping, memory_order_relaxed)))
         return error_set(err, ERROR_IO, "the server is stopping");
-    return reply->body.size < REPLY_PIECE_BYTES || hand_over(reply, err);
+    return reply->body.size < REPLY_PIECE_BYTES ||
+           (reply->sink.take ? hand_to_sink(reply, err) : hand_over(reply, err));
 }
 
 bool reply_restart(Reply *reply) {
@@ -99,7 +116,8 @@ Progress reply_progress(Reply *reply) { return (Progress){keep_building, reply};
 static bool is_wanted(void *context, uint64_t bytes) {
     const Reply *reply = context;
     struct pollfd client = {.fd = reply->socket, .events = POLLRDHUP};
-    return keep_building(context, bytes) && poll(&client, 1, 0) <= 0;
+    return keep_building(context, bytes) &&
+           (reply->sink.take ? reply->sink.is_wanted(reply->sink.context) : poll(&client, 1, 0) <= 0);
 }
 
 Progress reply_while_wanted(Reply *reply) { return (Progress){is_wanted, reply}; }

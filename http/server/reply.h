@@ -15,6 +15,14 @@ typedef struct Reply Reply;
 /* `stopping` is borrowed; once it is true, flushes fail and builds are cancelled. `socket` is the client's, and
  * is only watched. */
 Reply *reply_new(const atomic_bool *stopping, int socket, Error *err);
+/* Takes an answer on the writer's own thread, where no sender does. */
+typedef struct {
+    bool (*take)(void *context, Bytes piece, Error *err);
+    bool (*is_wanted)(void *context); /* Called from any thread. */
+    void *context;
+} ReplySink;
+/* The sink gets each piece that is handed over. What is left at the end is in reply_body. */
+Reply *reply_new_into(const atomic_bool *stopping, ReplySink sink, Error *err);
 /* Both threads must be done with it. */
 void reply_free(Reply *reply);
 

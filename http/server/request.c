@@ -8,6 +8,16 @@
 #include "analyzer/base/text.h"
 #include "http/server/reach.h"
 
+enum { MOST_TRIES = 3 };
+
+bool request_answer(const Request *request, Handler *handler, Reply *reply, Error *err) {
+    for (int tries = 1; !handler(request, reply, err); tries++)
+        if (tries == MOST_TRIES || (err->kind != ERROR_BAD_INDEX && err->kind != ERROR_CHANGED) ||
+            !reply_restart(reply))
+            return false;
+    return true;
+}
+
 const char *request_find(const Request *request, const char *name) {
     for (size_t i = 0; i < request->parameter_count; i++)
         if (text_equal(request->parameters[i].name, name))

@@ -17,6 +17,7 @@ typedef struct {
     const Parameter *parameters;
     size_t parameter_count;
     Memo *memo;
+    bool is_relayed;      /* It came from another server, and so is never passed on to one. */
     const void *prepared; /* What the route's Preparer left for its handler. */
 } Request;
 
@@ -26,6 +27,9 @@ typedef bool Preparer(Request *request, Error *err);
 /* Writes one answer. It runs on a thread of its own and may block. A failure becomes an HTTP error, or breaks the
  * answer off if some of it has left; before that point, ERROR_BAD_INDEX and ERROR_CHANGED run the handler again. */
 typedef bool Handler(const Request *request, Reply *reply, Error *err);
+
+/* Runs the handler, and again where that is due. */
+bool request_answer(const Request *request, Handler *handler, Reply *reply, Error *err);
 
 /* The first value given, or NULL. */
 const char *request_find(const Request *request, const char *name);

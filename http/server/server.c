@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analyzer/base/text.h"
+#include "http/grpc/analysis.h"
 #include "http/server/exchange.h"
 #include "http/server/guard.h"
 #include "http/server/prebuild.h"
@@ -23,6 +24,7 @@ struct Server {
     Site site;
     Guard guard;
     struct MHD_Daemon *daemon;
+    GrpcServer *analysis; /* Or NULL. */
 };
 
 /* One request, from its first line to its last byte. */
@@ -61,6 +63,8 @@ static unsigned error_status(ErrorKind kind) {
     case ERROR_UNSUPPORTED:
     case ERROR_LIMIT:
         return MHD_HTTP_UNPROCESSABLE_CONTENT;
+    case ERROR_REMOTE:
+        return MHD_HTTP_BAD_GATEWAY;
     default:
         return MHD_HTTP_INTERNAL_SERVER_ERROR;
     }
@@ -225,6 +229,20 @@ static bool start_daemon(Server *server, const ServerOptions *options, Error *er
     return server->daemon || error_errno(err, ERROR_IO, "cannot start the HTTP server");
 }
 
+/* Even on loopback it would hand the traces to the machine's other users, whom a token keeps out. */
+static bool start_analysis(Server *server, const ServerOptions *options, Error *err) {
+    if (options->analysis_port < 0)
+        return true;
+    if (server_has_token(server) && !options->no_auth)
+        return error_set(err, ERROR_USAGE,
+                         "--analysis_port cannot demand a token, and this server has one, as %s; add --no_auth to let "
+                         "anyone who can reach that port read the traces",
+                         options->token ? "CONTRAIL_TOKEN is set" : "--host is not loopback");
+    server->analysis =
+        grpc_server_start(options->host, (uint16_t)options->analysis_port, analysis_methods, &server->site, err);
+    return server->analysis || error_context(err, "--analysis_port");
+}
+
 Server *server_start(const ServerOptions *options, Error *err) {
     Server *server = malloc(sizeof *server);
     if (!server) {
@@ -233,7 +251,8 @@ Server *server_start(const ServerOptions *options, Error *err) {
     }
     *server = (Server){.site = {.settings = options->settings, .cache = options->cache, .warn = options->warn}};
     server->site.prebuilder = prebuild_start(&server->site, err);
-    if (server->site.prebuilder && set_prefix(server, options->path_prefix, err) && start_daemon(server, options, err))
+    if (server->site.prebuilder && set_prefix(server, options->path_prefix, err) &&
+        start_daemon(server, options, err) && start_analysis(server, options, err))
         return server;
     server_stop(server);
     return NULL;
@@ -241,6 +260,7 @@ Server *server_start(const ServerOptions *options, Error *err) {
 
 void server_stop(Server *server) {
     atomic_store(&server->site.stopping, true);
+    grpc_server_stop(server->analysis);
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
     prebuild_stop(server->site.prebuilder);
@@ -249,6 +269,9 @@ void server_stop(Server *server) {
 }
 
 const Address *server_address(const Server *server) { return &server->guard.bound; }
+const Address *server_analysis_address(const Server *server) {
+    return server->analysis ? grpc_server_address(server->analysis) : NULL;
+}
 const char *server_machine_name(const Server *server) { return server->guard.machine_name; }
 bool server_has_token(const Server *server) { return *server->guard.token; }
 

@@ -17,6 +17,7 @@ typedef struct {
     const char *const *allowed_hosts; /* Ends with NULL. */
     const char *token;                /* Demanded on any address, and never shown. Or NULL. */
     bool no_auth;
+    int32_t analysis_port;             /* Of the ProfileAnalysis service, or -1 for none. */
     void (*warn)(const char *message); /* Called from any thread. */
 } ServerOptions;
 
@@ -26,6 +27,8 @@ Server *server_start(const ServerOptions *options, Error *err);
 void server_stop(Server *server);
 
 const Address *server_address(const Server *server);
+/* NULL if that service is off. */
+const Address *server_analysis_address(const Server *server);
 /* This machine's name if the server answers to it, else "". */
 const char *server_machine_name(const Server *server);
 bool server_has_token(const Server *server);

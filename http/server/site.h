@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "analyzer/store/cache.h"
+#include "http/grpc/client.h"
 
 typedef struct Prebuilder Prebuilder;
 
@@ -12,6 +13,7 @@ typedef struct {
     const char *logdir;               /* Or NULL, for no runs. */
     const char *const *allowed_paths; /* Further folders that a request may name, as real paths. Ends with NULL. */
     const char *xprof_ui;             /* The folder of XProf's frontend, or NULL. */
+    const GrpcAddress *master;        /* The ProfileAnalysis service that reads trace tables, or NULL. */
     const char *version;
     /* These three are only passed on to XProf's frontend. */
     const char *src_prefix; /* Or NULL. */

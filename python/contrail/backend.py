@@ -12,7 +12,7 @@ import secrets
 import shutil
 import subprocess
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 from importlib import metadata
 
@@ -49,13 +49,14 @@ def find_binary() -> str:
 class Server:
     """One process, with a port and a token of its own."""
 
-    def __init__(self, logdir: str) -> None:
+    def __init__(self, logdir: str, flags: Sequence[str] = ()) -> None:
         self._token = secrets.token_hex(16)
         # With SSH_* set the server advises a tunnel to its port, which is of no use to anyone here.
         env = {name: value for name, value in os.environ.items() if not name.startswith("SSH_")}
+        arguments = ["serve", f"--logdir={logdir}", f"--host={LOOPBACK}", "--port=0", "--until_eof", *flags]
         try:
             self._process = subprocess.Popen(
-                [find_binary(), "serve", f"--logdir={logdir}", f"--host={LOOPBACK}", "--port=0", "--until_eof"],
+                [find_binary(), *arguments],
                 env=env | {"CONTRAIL_TOKEN": self._token},  # Other users can read a command line, but not this.
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -115,8 +116,9 @@ class Server:
 class Backend:
     """Keeps a server of one logdir running. Safe from any thread."""
 
-    def __init__(self, logdir: str) -> None:
+    def __init__(self, logdir: str, flags: Sequence[str] = ()) -> None:
         self._logdir = os.path.expanduser(logdir)
+        self._flags = flags
         self._lock = threading.Lock()
         self._server: Server | None = None
 
@@ -129,7 +131,7 @@ class Backend:
                 self._server.stop()
                 self._server = None
             if not self._server:
-                self._server = Server(self._logdir)
+                self._server = Server(self._logdir, self._flags)
             return self._server
 
     def request(self, method: str, target: str, headers: Mapping[str, str], *, retry: bool = True) -> HTTPResponse:

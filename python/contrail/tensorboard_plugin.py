@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import argparse
+import contextlib
 from importlib import metadata
 from typing import TYPE_CHECKING
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 XPROF_PACKAGES = frozenset({"xprof", "tensorboard_plugin_profile"})
+MASTER_FLAG = "master_tpu_unsecure_channel"
 # TensorBoard's frame imports this and calls render(), which turns the frame into our page.
 ENTRY_MODULE = 'export function render() { location.replace(new URL("index.html", import.meta.url)); }\n'
 
@@ -35,7 +38,8 @@ class ContrailPlugin(base_plugin.TBPlugin):
         self._has_logdir = bool(context.logdir)
         if not self._has_logdir:
             logger.warning(NO_LOGDIR)
-        self._backend = Backend(context.logdir or "")
+        master = getattr(context.flags, MASTER_FLAG, "")
+        self._backend = Backend(context.logdir or "", [f"--{MASTER_FLAG}={master}"] if master else [])
         self._runs = RunWatch(self._backend)
         self._runs.start()
 
@@ -49,3 +53,17 @@ class ContrailPlugin(base_plugin.TBPlugin):
     def frontend_metadata(self) -> base_plugin.FrontendMetadata:
         # The page has a button of its own that looks for new runs.
         return base_plugin.FrontendMetadata(es_module_path="/index.js", disable_reload=True)
+
+
+class ContrailLoader(base_plugin.TBLoader):
+    def define_flags(self, parser: argparse.ArgumentParser) -> None:
+        with contextlib.suppress(argparse.ArgumentError):  # XProf's plugin has the same flag.
+            parser.add_argument_group("Contrail plugin").add_argument(
+                f"--{MASTER_FLAG}",
+                metavar="HOST[:PORT]",
+                default="",
+                help="The ProfileAnalysis service that has the timelines of runs with a .tracetable file.",
+            )
+
+    def load(self, context: base_plugin.TBContext) -> ContrailPlugin:
+        return ContrailPlugin(context)

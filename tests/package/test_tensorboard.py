@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 
 from tests.browser.timeline import TIMEOUT_MS
 from tests.package.installs import Install
-from tests.support.xspace import US, XSpace, write_run
+from tests.support.grpc_analysis import Analysis
+from tests.support.xspace import US, XSpace, run_dir, write_run
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +101,17 @@ def test_inside_a_notebooks_frame(alone, logs, page):
             page.goto(other_origin.url + "data/logdir")
             page.set_content(f'<iframe src="{board.url}" width="1200" height="680"></iframe>')
             read_the_slice(page, page.frame_locator("iframe"), "profile")
+
+
+@pytest.mark.parametrize(("install", "name"), [("alone", "profile"), ("beside_xprof", "contrail")])
+def test_the_masters_address_reaches_the_server(request, install, name, contrail, logs, tmp_path):
+    master = Analysis(contrail.serve(logs, "--analysis_port", 0))
+    (run_dir(tmp_path / "tables") / "host0.tracetable").touch()
+    flag = f"--master_tpu_unsecure_channel={master.address}"
+    with request.getfixturevalue(install).tensorboard(tmp_path / "tables", flag) as board:
+        board.wait_until_active(name)
+        answer = board.get(f"/data/plugin/{name}/data", run="run", tag="trace_viewer@", host="host0").json()
+        assert "the only slice" in [event["name"] for event in answer["traceEvents"]]
 
 
 def test_the_tab_appears_with_the_first_run(alone, logs, tmp_path):

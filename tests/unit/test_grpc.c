@@ -39,10 +39,18 @@ static void wait_until_unwanted(void *context, const ProtobufCMessage *request, 
     fixture->given_up++;
 }
 
+/* Asks for a GiB for each byte of the request. */
+static void hold(void *context, const ProtobufCMessage *request, GrpcCall *call) {
+    (void)context;
+    if (grpc_hold(call, ((const Contrail__MonitorResponse *)request)->data.len << 30))
+        grpc_answer(call, request);
+}
+
 static int start_server(void **state) {
     static const GrpcMethod methods[] = {{"/t/Echo", &contrail__monitor_response__descriptor, echo},
                                          {"/t/Refuse", &contrail__monitor_response__descriptor, refuse},
                                          {"/t/Wait", &contrail__monitor_response__descriptor, wait_until_unwanted},
+                                         {"/t/Hold", &contrail__monitor_response__descriptor, hold},
                                          {0}};
     Error err;
     char text[32];
@@ -95,6 +103,16 @@ static void refusals_keep_their_code_and_words(void **state) {
     assert_string_equal(status.message, " 100% caf\xc3\xa9\n");
     for (int round = 0; round < 20; round++) /* It comes while the request is still being sent. */
         assert_int_equal(call_with((GrpcRequest){address, .method = "/t/None"}, 1 << 20).code, GRPC_UNIMPLEMENTED);
+}
+
+static void calls_share_a_limit_on_what_they_hold(void **state) {
+    GrpcRequest request = {&((Fixture *)*state)->address, .method = "/t/Hold"};
+    assert_int_equal(call_with(request, 5).code, GRPC_RESOURCE_EXHAUSTED);
+    assert_int_equal(call_with(request, 3).code, GRPC_OK);
+    for (int tries = 0; call_with(request, 3).code; tries++) { /* The last call gives its share back as it ends. */
+        assert_true(tries < 10000);
+        usleep(1000);
+    }
 }
 
 static bool until_waiting(void *context, uint64_t bytes) {
@@ -205,6 +223,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_SERVER(messages_of_any_size_come_back),
         WITH_SERVER(refusals_keep_their_code_and_words),
+        WITH_SERVER(calls_share_a_limit_on_what_they_hold),
         WITH_SERVER(a_handler_hears_of_a_cancellation_and_of_a_deadline),
         WITH_SERVER(a_server_that_stops_cuts_its_calls),
         WITH_SERVER(more_connections_than_places_are_served_in_turn),
