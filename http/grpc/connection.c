@@ -58,7 +58,7 @@ static size_t counted(size_t held_bytes) { return held_bytes - min_size(held_byt
 bool grpc_hold(GrpcCall *call, size_t bytes) {
     GrpcService *service = call->connection->service;
     size_t added = counted(call->held_bytes + bytes) - counted(call->held_bytes);
-    if (added && (service->held_bytes += added) > (uint64_t)MOST_HELD_GIB << 30) {
+    if (added && atomic_fetch_add(&service->held_bytes, added) + added > (uint64_t)MOST_HELD_GIB << 30) {
         service->held_bytes -= added;
         return grpc_fail(&call->status, GRPC_RESOURCE_EXHAUSTED, GRPC_BY_SERVER,
                          "the calls in progress hold the %d GiB that they may; try again later", MOST_HELD_GIB);
