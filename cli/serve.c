@@ -279,7 +279,7 @@ static const Flag flags[] = {
      "Also serve gRPC's ProfileAnalysis, without a token; plugins call 8466, and 0 picks a port"},
     {"master_tpu_unsecure_channel", 0, "HOST[:PORT]",
      "Fetch the timeline of a run with a .tracetable from this service"},
-    {"hide_capture_profile_button", 0, NULL, "For XProf's frontend: hide its capture button"},
+    {"hide_capture_profile_button", 0, NULL, "Take no captures: refuse /capture_profile, and hide its button"},
     {"enable_tab_name_label", 0, NULL, "For XProf's frontend: label the browser's tab"},
     {"src_prefix", 0, "PATH", "For XProf's frontend: what its links to source files start with"},
     {"grpc_port", 0, "N", "Accepted as by XProf, and ignored"},

@@ -6,6 +6,7 @@
 #include "analyzer/store/cache.h"
 #include "http/grpc/client.h"
 
+typedef struct Captures Captures;
 typedef struct Prebuilder Prebuilder;
 
 /* What the user chose. */
@@ -15,7 +16,7 @@ typedef struct {
     const char *xprof_ui;             /* The folder of XProf's frontend, or NULL. */
     const GrpcAddress *master;        /* The ProfileAnalysis service that reads trace tables, or NULL. */
     const char *version;
-    /* These three are only passed on to XProf's frontend. */
+    /* These three are passed on to XProf's frontend. Hiding the button also turns its route off. */
     const char *src_prefix; /* Or NULL. */
     bool hide_capture_profile_button, enable_tab_name_label;
 } SiteSettings;
@@ -24,6 +25,7 @@ typedef struct {
     SiteSettings settings;
     Cache *cache;
     Prebuilder *prebuilder;
+    Captures *captures;
     atomic_bool stopping;
     /* Told of failures that come too late for the client to hear their reason. */
     void (*warn)(const char *message);
