@@ -3,7 +3,7 @@
 
 #include "analyzer/base/text.h"
 #include "http/grpc/analysis_methods.h"
-#include "http/grpc/capture.h"
+#include "http/server/captures.h"
 
 static bool is_wanted(void *call, uint64_t bytes) {
     (void)bytes;
@@ -88,9 +88,10 @@ static bool answer(GrpcCall *call, Arena *arena, const CaptureResult *result, Er
 }
 
 /* One attempt: it is the caller who retries, after an empty trace or UNAVAILABLE. */
-static bool capture(const CaptureOptions *options, Arena *arena, GrpcCall *call, Error *err) {
-    CaptureResult result;
-    bool ok = (capture_run(options, &result, err) || result.is_idle) && answer(call, arena, &result, err);
+static bool capture(const Site *site, const CaptureOptions *options, Arena *arena, GrpcCall *call, Error *err) {
+    CaptureResult result = {0};
+    bool ok = (captures_run(site->captures, "", *options, &result, err) || result.is_idle) &&
+              answer(call, arena, &result, err);
     if (!ok && err->kind == ERROR_IO)
         err->kind = ERROR_REMOTE;
     text_list_free(&result.warnings);
@@ -103,7 +104,7 @@ void analysis_new_session(void *site, const ProtobufCMessage *message, GrpcCall 
     Error err;
     if (!read_options(&((const Site *)site)->settings, &arena, (const Contrail__NewSessionRequest *)message, &options,
                       &err) ||
-        !capture(&options, &arena, call, &err))
+        !capture(site, &options, &arena, call, &err))
         analysis_refuse(call, &arena, &err);
     arena_free(&arena);
 }
