@@ -7,7 +7,7 @@
 #include "analyzer/base/text.h"
 #include "http/server/gzip.h"
 
-enum { MOST_TRIES = 3, SEND_BLOCK_BYTES = 64 << 10 };
+enum { SEND_BLOCK_BYTES = 64 << 10 };
 
 typedef struct {
     const Site *site;
@@ -39,12 +39,7 @@ static void *run_handler(void *context) {
     CONTRAIL_SCOPED timed = contrail_begin("answer request");
     describe_request(timed, &exchange->request);
     Error err = {0};
-    bool ok;
-    int tries = 0;
-    do
-        ok = exchange->handler(&exchange->request, exchange->reply, &err);
-    while (!ok && ++tries < MOST_TRIES && (err.kind == ERROR_BAD_INDEX || err.kind == ERROR_CHANGED) &&
-           reply_restart(exchange->reply));
+    bool ok = request_answer(&exchange->request, exchange->handler, exchange->reply, &err);
     reply_finish(exchange->reply, ok ? NULL : &err);
     return NULL;
 }
