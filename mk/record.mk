@@ -12,14 +12,14 @@ RECORD_LIBS := $(strip $(shell pkg-config --libs libnghttp2 libprotobuf-c 2>/dev
 RECORD_SONAME := libcontrail_record.so.1
 RECORD_FILES := $(addprefix $(OUT)/,libcontrail_record.a libcontrail_record.so contrail-record.pc)
 # Only what the header marks is visible. Users link with their own compiler, so there is no LTO.
-RECORD_FLAGS := -fPIC -fvisibility=hidden -fno-lto -ffunction-sections -fdata-sections
+RECORD_FLAGS := -fPIC -fvisibility=hidden -fno-lto -fno-plt -ffunction-sections -fdata-sections
 RECORD_PC = sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(patsubst $(PREFIX)/%,$${prefix}/%,$(LIBDIR))|' \
 	-e 's|@LIBS@|$(RECORD_LIBS)|' \
 	-e "s|@VERSION@|$$(sed -n 's/.*CONTRAIL_VERSION "\(.*\)"/\1/p' cli/command.h)|" mk/contrail-record.pc.in
 
 EXAMPLE_SOURCES := $(wildcard examples/*.c)
 EXAMPLES := $(patsubst %.c,$(OUT)/%,$(EXAMPLE_SOURCES))
-C_SOURCES += $(EXAMPLE_SOURCES)
+C_SOURCES += $(EXAMPLE_SOURCES) $(wildcard tests/library/*.c)
 
 all: $(RECORD_FILES) $(EXAMPLES)
 
@@ -31,7 +31,7 @@ $(OUT)/pic/%.o: %.c $(GENERATED) mk/record.mk
 	@mkdir -p $(@D)
 	$(call show,compile) $(COMPILE) $(RECORD_FLAGS) $(WARNINGS) -MMD -MP -c -o $@ $<
 
--include $(RECORD_OBJECTS:.o=.d) $(EXAMPLES:=.d)
+-include $(RECORD_OBJECTS:.o=.d) $(EXAMPLES:=.d) $(OUT)/tests/library/program.d
 
 # An archive has no hidden symbols, so the objects become one, in which those are local.
 $(OUT)/libcontrail_record.a: $(RECORD_OBJECTS)
@@ -64,7 +64,8 @@ install-record: $(RECORD_FILES)
 	install -m 644 include/contrail/record.h "$(DESTDIR)$(PREFIX)/include/contrail"
 	install -m 644 $(OUT)/libcontrail_record.a $(OUT)/$(RECORD_SONAME) "$(DESTDIR)$(LIBDIR)"
 	ln -sf $(RECORD_SONAME) "$(DESTDIR)$(LIBDIR)/libcontrail_record.so"
-	@$(RECORD_PC) | install -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/contrail-record.pc"
+	@$(RECORD_PC) > "$(DESTDIR)$(LIBDIR)/pkgconfig/contrail-record.pc"
+	chmod 644 "$(DESTDIR)$(LIBDIR)/pkgconfig/contrail-record.pc"
 
 uninstall-record:
 	rm -f "$(DESTDIR)$(PREFIX)/include/contrail/record.h" "$(DESTDIR)$(LIBDIR)/pkgconfig/contrail-record.pc" \

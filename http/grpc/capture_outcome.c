@@ -49,8 +49,13 @@ void outcome_set(Outcome *outcome, OutcomeKind kind, const char *format, ...) {
 
 /* JAX 0.10 and TensorFlow 2.19 give INTERNAL for a second session and for a file error alike. */
 static OutcomeKind kind_of(const GrpcStatus *status) {
-    static const char *const file_errors[] = {"Permission denied", "Read-only file system", "Not a directory",
-                                              "No such file",      "No space left",         NULL};
+    static const char *const file_errors[] = {"Permission denied",
+                                              "Read-only file system",
+                                              "Not a directory",
+                                              "is not a directory",
+                                              "No such file",
+                                              "No space left",
+                                              NULL};
     if (status->origin == GRPC_NOT_CONNECTED)
         return OUTCOME_UNREACHABLE;
     if (status->origin == GRPC_NOT_GRPC || (status->origin == GRPC_BY_SERVER && status->code == GRPC_UNIMPLEMENTED))

@@ -53,9 +53,10 @@ class Server:
         self._token = secrets.token_hex(16)
         # With SSH_* set the server advises a tunnel to its port, which is of no use to anyone here.
         env = {name: value for name, value in os.environ.items() if not name.startswith("SSH_")}
+        arguments = ["serve", f"--logdir={logdir}", f"--host={LOOPBACK}", "--port=0", "--until_eof", *flags]
         try:
             self._process = subprocess.Popen(
-                [find_binary(), "serve", f"--logdir={logdir}", f"--host={LOOPBACK}", "--port=0", "--until_eof", *flags],
+                [find_binary(), *arguments],
                 env=env | {"CONTRAIL_TOKEN": self._token},  # Other users can read a command line, but not this.
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import argparse
+import contextlib
 from importlib import metadata
 from typing import TYPE_CHECKING
 
@@ -12,10 +14,10 @@ from contrail.proxy import Proxy, respond
 from contrail.run_watch import RunWatch
 
 if TYPE_CHECKING:
-    from argparse import ArgumentParser
     from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 XPROF_PACKAGES = frozenset({"xprof", "tensorboard_plugin_profile"})
+MASTER_FLAG = "master_tpu_unsecure_channel"
 # TensorBoard's frame imports this and calls render(), which turns the frame into our page.
 ENTRY_MODULE = 'export function render() { location.replace(new URL("index.html", import.meta.url)); }\n'
 
@@ -36,9 +38,12 @@ class ContrailPlugin(base_plugin.TBPlugin):
         self._has_logdir = bool(context.logdir)
         if not self._has_logdir:
             logger.warning(NO_LOGDIR)
-        is_hidden = getattr(context.flags, "contrail_hide_capture_profile_button", False)
+        master = getattr(context.flags, MASTER_FLAG, "")
+        flags = [f"--{MASTER_FLAG}={master}"] if master else []
+        if getattr(context.flags, "contrail_hide_capture_profile_button", False):
+            flags.append("--hide_capture_profile_button")
         self._allowed_hosts = getattr(context.flags, "contrail_allowed_host", [])
-        self._backend = Backend(context.logdir or "", ["--hide_capture_profile_button"] if is_hidden else [])
+        self._backend = Backend(context.logdir or "", flags)
         self._runs = RunWatch(self._backend)
         self._runs.start()
 
@@ -56,8 +61,15 @@ class ContrailPlugin(base_plugin.TBPlugin):
 
 
 class ContrailLoader(base_plugin.TBLoader):
-    def define_flags(self, parser: ArgumentParser) -> None:
-        group = parser.add_argument_group("contrail plugin")
+    def define_flags(self, parser: argparse.ArgumentParser) -> None:
+        group = parser.add_argument_group("Contrail plugin")
+        with contextlib.suppress(argparse.ArgumentError):  # XProf's plugin has the same flag.
+            group.add_argument(
+                f"--{MASTER_FLAG}",
+                metavar="HOST[:PORT]",
+                default="",
+                help="The ProfileAnalysis service that has the timelines of runs with a .tracetable file.",
+            )
         # Two plugins may not define one flag, so XProf's spelling is left to it.
         spellings = ["--hide_capture_profile_button"] if choose_name() == "profile" else []
         group.add_argument(
