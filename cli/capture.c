@@ -26,13 +26,19 @@ static void on_signal(int number) {
         signal(number, SIG_DFL);
 }
 
-/* One that is ignored, as under nohup, stays so. */
-static void handle_signals(void (*handler)(int)) {
+/* One that is ignored, as under nohup, stays so. But a script's `&` ignores SIGINT, and the script has no other way to
+ * end a capture and keep it. */
+static void catch_signals(struct sigaction *before) {
     for (size_t i = 0; i < COUNT_OF(caught); i++) {
-        struct sigaction action;
-        if (sigaction(caught[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaction(caught[i], &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
+        sigaction(caught[i], NULL, &before[i]);
+        if (before[i].sa_handler != SIG_IGN || caught[i] == SIGINT)
+            sigaction(caught[i], &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
     }
+}
+
+static void restore_signals(const struct sigaction *before) {
+    for (size_t i = 0; i < COUNT_OF(caught); i++)
+        sigaction(caught[i], &before[i], NULL);
 }
 
 static bool is_wanted(void *context, uint64_t bytes) {
@@ -114,11 +120,12 @@ static bool capture(const Arguments *arguments, Arena *arena, const char **folde
     if (!read_options(arguments, arena, &watcher.options, err))
         return false;
     CaptureResult result;
-    handle_signals(on_signal);
+    struct sigaction before[COUNT_OF(caught)];
+    catch_signals(before);
     console_progress_begin();
     bool ok = capture_run(options, &result, err);
     console_progress_end();
-    handle_signals(SIG_DFL);
+    restore_signals(before);
     if (atomic_load(&given_up_by) && atomic_load(&given_up_by) != SIGINT)
         raise(atomic_load(&given_up_by));
     bool has_lines = (ok || options->worker_count > 1) && result.warnings.texts.count;
@@ -141,7 +148,14 @@ static bool capture(const Arguments *arguments, Arena *arena, const char **folde
 
 static bool summarize(Session *session, Error *err) {
     const View *view = view_find("summary", err);
-    const RunInfo *info = view ? session_pick_run(session, err) : NULL;
+    if (!view || !session_discover(session, err))
+        return false;
+    /* An old job may send only finished results. They have no summary, but the capture has worked. */
+    if (session->runs.count == 1 && session->runs.runs->result_count) {
+        console_say("warning", session->runs.runs->why_empty);
+        return true;
+    }
+    const RunInfo *info = discover_pick(&session->runs, NULL, err);
     Run *opened = info ? session_open_run(session, info, err) : NULL;
     ViewRequest request = {.run = opened, .top = -1, .is_for_people = session->writer.format->is_for_people};
     Report report = {0};

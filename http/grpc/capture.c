@@ -136,7 +136,9 @@ static void *run_worker(void *context) {
     if (is_ended_early(capture) &&
         (outcome->kind == OUTCOME_IDLE || (status.code == GRPC_CANCELLED && !worker->is_sent)))
         outcome_set(outcome, OUTCOME_TOO_SOON, "%s", "");
-    if (outcome->kind != OUTCOME_SAVED) /* An idle job writes a file too, and one that died may leave half of one. */
+    /* An idle job writes a file too, and one that died may leave half of one. But a shared disk may show a good one
+     * late. */
+    if (outcome->kind != OUTCOME_SAVED && outcome->kind != OUTCOME_ELSEWHERE)
         capture_folder_remove(&capture->folder, outcome_xspace_file(outcome).text);
     return NULL;
 }

@@ -62,6 +62,8 @@ static OutcomeKind kind_of(const GrpcStatus *status) {
         return OUTCOME_NO_PROFILER;
     if (status->code == GRPC_ALREADY_EXISTS || text_contains(status->message, "Another profil"))
         return OUTCOME_BUSY;
+    if (status->code == GRPC_UNAVAILABLE && text_contains(status->message, "No trace event"))
+        return OUTCOME_IDLE;
     if (status->code == GRPC_UNAVAILABLE || text_equal(status->message, "Stream removed"))
         return OUTCOME_CUT;
     if (status->code == GRPC_DEADLINE_EXCEEDED)

@@ -4,7 +4,7 @@
 #include "analyzer/base/wire.h"
 #include "analyzer/ingest/discover_formats.h"
 
-enum { MOST_FILES = 64, MOST_NAME_BYTES = 100 };
+enum { FIXED_PIECES = 2, MOST_FILES = 64, MOST_NAME_BYTES = 100 };
 enum {
     TAG_ENCODED_TRACE = WIRE_TAG(3, WIRE_BYTES),
     TAG_TOOL_DATA = WIRE_TAG(6, WIRE_BYTES),
@@ -19,7 +19,7 @@ typedef struct {
 } Piece;
 
 typedef struct {
-    Piece pieces[2 + MOST_FILES]; /* The XSpace, the Trace of TensorFlow 1, and the tools' data. */
+    Piece pieces[FIXED_PIECES + MOST_FILES]; /* The XSpace, the Trace of TensorFlow 1, and the tools' data. */
     size_t count;
     bool is_empty;
     size_t refused_count;
@@ -49,8 +49,8 @@ static bool read_tool_data(Bytes message, Contents *contents) {
 }
 
 static bool read_contents(Bytes reply, Contents *contents) {
-    *contents =
-        (Contents){.pieces = {{.suffix = text_bytes("xplane.pb")}, {.suffix = text_bytes("trace")}}, .count = 2};
+    *contents = (Contents){.pieces = {{.suffix = text_bytes("xplane.pb")}, {.suffix = text_bytes("trace")}},
+                           .count = FIXED_PIECES};
     for (WireField field; reply.size;) {
         if (!wire_next(&reply, &field) || (field.tag == TAG_TOOL_DATA && !read_tool_data(wire_bytes(&field), contents)))
             return false;
@@ -71,6 +71,16 @@ static bool is_worth_a_run(const Contents *contents, const Outcome *outcome) {
             return true;
     }
     return false;
+}
+
+static void explain_no_trace(const Contents *contents, Outcome *outcome) {
+    size_t count = contents->count - FIXED_PIECES + contents->refused_count;
+    Bytes name = contents->count > FIXED_PIECES ? contents->pieces[FIXED_PIECES].suffix : contents->first_refused;
+    if (count)
+        outcome_set(outcome, OUTCOME_FAILED, "it sent no trace, only files that are unknown or badly named: '%.*s'%s",
+                    (int)min_size(name.size, MOST_NAME_BYTES), (const char *)name.data, count > 1 ? " and more" : "");
+    else
+        outcome_set(outcome, OUTCOME_ELSEWHERE, "%s", ""); /* TensorFlow 2.19 ignores emit_xspace. */
 }
 
 /* Of two pieces with one name the first stays. After a failure none does. */
@@ -96,7 +106,7 @@ void capture_reply_save(Bytes reply, const CaptureFolder *folder, const atomic_b
     else if (contents.is_empty)
         outcome_set(outcome, OUTCOME_IDLE, "%s", "");
     else if (!is_worth_a_run(&contents, outcome) && !capture_folder_has(folder, outcome_xspace_file(outcome).text))
-        outcome_set(outcome, OUTCOME_ELSEWHERE, "%s", ""); /* TensorFlow 2.19 ignores emit_xspace. */
+        explain_no_trace(&contents, outcome);
     else if (!write_pieces(&contents, folder, is_cancelled, outcome, &err))
         outcome_set(outcome, OUTCOME_FAILED, "%s", err.message);
     else if (contents.refused_count)

@@ -174,6 +174,13 @@ def test_a_file_on_the_jobs_own_disk_is_named_and_not_captured_over(contrail, lo
     assert captured(logdir) == {} and result.stdout == ""
 
 
+def test_a_file_that_cannot_be_seen_yet_is_not_removed(contrail, words, fake_job, tmp_path):
+    """The link stands for a name whose file a shared disk does not show yet."""
+    job = fake_job(lambda call: (call.file.symlink_to(tmp_path / "late"), call.answer(b"")))
+    assert "on the job's own disk" in contrail(*words(job.address), status=1).stderr
+    assert job.calls()[0].file.is_symlink()
+
+
 def test_the_file_of_an_idle_attempt_does_not_pass_for_a_later_trace(contrail, words, fake_job):
     job = fake_job(writing(b"", IDLE), b"")
     assert "on the job's own disk" in contrail(*words(job.address), status=1).stderr
@@ -184,6 +191,9 @@ def test_the_file_of_an_idle_attempt_does_not_pass_for_a_later_trace(contrail, w
     [
         (writing(b"no events", IDLE), 2, "idle: it recorded no event; capture while"),
         (inline() + IDLE, 2, "idle: "),
+        (lambda call: call.refuse(14, "No trace event is collected"), 2, "idle: it"),
+        (tool_data("notes.txt", b"x") + tool_data("../x", b"x"), 1, "unknown or badly named: 'notes.txt' and more)"),
+        (tool_data("../x", b"x"), 1, "no trace, only files that are unknown or badly named: '../x')"),
         (busy, 2, "busy: another profiling session is active; wait"),
         (lambda call: call.file.write_bytes(b"half"), 2, "lost (the connection was cut before the reply)"),
         (lambda call: (call.begin(b"x", announced=2**30 + 1), never(call)), 1, "too large (a message may have 1 GiB"),
@@ -228,6 +238,14 @@ def test_names_from_the_job_stay_in_the_run(contrail, logdir, words, fake_job, t
 
 def test_an_old_job_sends_its_trace_as_a_tools_data(contrail, words, fake_job):
     assert "older" in contrail(*words(fake_job(tool_data("xplane.pb", trace("older:MatMul"))).address)).stdout
+
+
+def test_finished_results_alone_are_a_capture_without_a_summary(contrail, logdir, words, fake_job):
+    job = fake_job(tool_data("op_profile.json", b"{}"))
+    result = contrail(*words(job.address))
+    folder, files = only_run(logdir)
+    assert files == [f"{job.host}.op_profile.json"] and result.stdout == ""
+    assert f"warning: {folder} has no trace, only finished results (op_profile)" in result.stderr
 
 
 def test_a_trace_that_cannot_be_written_whole_is_not_kept(contrail, logdir, words, fake_job):
@@ -289,6 +307,15 @@ def test_ctrl_c_terminates_only_the_workers_that_still_record(contrail, logdir, 
         assert "saved 2 of 2 workers" in finish(process).stderr
     assert [call.request.text(1) for call in recording.calls("Terminate")] == list(captured(logdir))
     assert done.calls("Terminate") == []
+
+
+def test_a_script_can_end_a_capture_that_it_started_in_the_background(contrail, logdir, words, fake_job):
+    job = fake_job(until_terminated)
+    with in_background(contrail, *words(job.address, HOUR), sigint="ignore") as process:
+        job.wait_for()
+        process.send_signal(signal.SIGINT)
+        finish(process)
+    assert only_run(logdir)[1] == [f"{job.host}.xplane.pb"]
 
 
 def test_ctrl_c_during_the_delay_leaves_the_job_alone(contrail, logdir, words, fake_job):

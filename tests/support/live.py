@@ -81,9 +81,9 @@ class Relay:
 
 
 @contextlib.contextmanager
-def in_background(contrail, *args):
-    """The process, which heeds Ctrl-C even if the tests were started with it ignored."""
-    command = ["env", "--default-signal=INT", contrail.binary, *map(str, args)]
+def in_background(contrail, *args, sigint="default"):
+    """The process. Whether it starts with Ctrl-C ignored does not depend on how the tests were started."""
+    command = ["env", f"--{sigint}-signal=INT", contrail.binary, *map(str, args)]
     with subprocess.Popen(command, env=contrail.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:
             yield process
