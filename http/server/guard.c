@@ -165,10 +165,13 @@ static bool check_own_script(struct MHD_Connection *connection, Error *err) {
     const char *destination = header(connection, "Sec-Fetch-Dest");
     if (*header(connection, "Sec-Purpose") || *header(connection, "Purpose") || *header(connection, "X-Moz"))
         return error_set(err, ERROR_USAGE, "a prefetch may not start work on this server");
-    bool is_script = *destination ? text_equal(destination, "empty")
-                                  : !is_browser(connection) || *header(connection, "X-Contrail-Capture") ||
-                                        (is_own_url(connection, header(connection, MHD_HTTP_HEADER_REFERER)) &&
-                                         text_starts(header(connection, MHD_HTTP_HEADER_ACCEPT), "application/json"));
+    /* Past check_same_origin, either of these headers has vouched for the request. */
+    bool is_vouched_for = *header(connection, "Sec-Fetch-Site") || *header(connection, MHD_HTTP_HEADER_ORIGIN);
+    bool is_script = *destination
+                         ? text_equal(destination, "empty")
+                         : is_vouched_for || !is_browser(connection) || *header(connection, "X-Contrail-Capture") ||
+                               (is_own_url(connection, header(connection, MHD_HTTP_HEADER_REFERER)) &&
+                                text_starts(header(connection, MHD_HTTP_HEADER_ACCEPT), "application/json"));
     return is_script || error_set(err, ERROR_USAGE,
                                   "a browser may start a capture only from this server's Capture dialog; a program "
                                   "that calls itself a browser must send the header 'X-Contrail-Capture: 1'");

@@ -78,7 +78,11 @@ def fetch(site, destination):
         (fetch("same-origin", "image"), False),
         (fetch("same-origin", "document"), False),
         (fetch("same-origin", "empty") | {"Sec-Purpose": "prefetch"}, False),
+        (BROWSER | {"Sec-Fetch-Site": "same-origin"}, True),
+        (BROWSER | {"Sec-Fetch-Site": "cross-site"}, False),
         # Over plain HTTP.
+        (BROWSER | {"Origin": "http://OWN"}, True),
+        (BROWSER | {"Origin": "null"}, False),
         (BROWSER | {"X-Contrail-Capture": "1"}, True),
         (ANGULAR | {"Referer": "http://OWN/data/plugin/profile/"}, True),
         (BROWSER, False),
