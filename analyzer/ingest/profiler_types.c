@@ -69,7 +69,8 @@ bool profiler_describe_host(Arena *arena, const EventFacts *facts, EventType *ty
         return false;
     type->flags |= *type->op.name ? TYPE_OP : 0;
     if (*type->step_name ||
-        (text_any(type->name, text_starts, LIST("train", "test", "TraceContext")) && !strchr(type->name, '/')))
+        (!facts->marks_no_step && text_any(type->name, text_starts, LIST("train", "test", "TraceContext")) &&
+         !strchr(type->name, '/')))
         type->flags |= TYPE_STEP_MARKER;
     type->step_class = host_class(type, &by_name);
     *family = by_name.family;

@@ -12,6 +12,7 @@ typedef struct {
     bool correlated; /* It has a correlation id. */
 
     const char *stage_category; /* On the host: of a stage of an input pipeline, and otherwise NULL. */
+    bool marks_no_step;         /* On the host: its producer says so, whatever its name suggests. */
 
     const char *jax_op, *shapes; /* The rest is read on a GPU. */
     bool is_copy, is_graph_run, is_instant;

@@ -82,8 +82,9 @@ static bool read_scope_tree(TraceBuilder *builder, const PlaneTables *tables, Er
 
 static bool survey_plane(TraceBuilder *builder, const OutlinePlane *plane, const PlaneTables *tables, Error *err) {
     TraceInfo *info = &builder->info;
-    const Stat *start =
-        text_equal(plane->name, "Task Environment") ? tables_plane_stat(tables, "profile_start_time") : NULL;
+    bool is_environment = text_equal(plane->name, "Task Environment");
+    const Stat *start = is_environment ? tables_plane_stat(tables, "profile_start_time") : NULL;
+    info->is_recorded |= is_environment && tables_plane_stat(tables, "contrail_record_format");
     if (start)
         info->clock_origin_ns = max_i64((int64_t)stat_integer(start), 0);
     if (tables->process == PROCESS_HOST) {

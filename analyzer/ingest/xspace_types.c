@@ -107,6 +107,8 @@ static void describe_host(Draft *draft) {
     EventFacts facts = {.hlo_op = stat_text(draft, STAT_HLO_OP),
                         .tf_op = stat_text(draft, STAT_TF_OP),
                         .stage_category = stage ? stat_text(draft, STAT_STAGE_CATEGORY) : NULL,
+                        .marks_no_step =
+                            draft->line->builder->info.is_recorded && !stats_have(&draft->stats, STAT_ROOT),
                         .correlated = correlated};
     OpFamily family = OP_UNKNOWN;
     Error err;

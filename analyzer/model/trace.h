@@ -294,6 +294,7 @@ typedef struct {
     int64_t event_count;         /* Of the source, without derived ones. */
     Span span;                   /* Of the events that a timeline shows; SPAN_NONE without any. */
     bool lacks_plane; /* The host's threads or a device were cut off, so its steps do not tell the whole story. */
+    bool is_recorded; /* An XSpace from contrail/record.h. */
     int64_t input_ps; /* Of `span`: some thread waited for input and no GPU computed. 0 with TPUs. */
     int64_t clock_origin_ns; /* The Unix time of start_ps 0, or 0 if unknown. */
 } TraceInfo;

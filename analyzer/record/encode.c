@@ -179,7 +179,7 @@ static void put_scope(Encoder *encoder, const Log *log, const Record *scope) {
     close_field(encoder->out, start);
 }
 
-/* Readers take scopes with these names for markers or for input, and not for work. */
+/* XProf takes scopes with these names for markers or for input, and not for work. */
 static bool counts_as_work(const Record *scope) {
     static const char *const others[] = {"train",  "test", "TraceContext", "Eager", "FunctionRun", "IteratorGetNext",
                                          "Memcpy", NULL};

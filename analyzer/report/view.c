@@ -143,6 +143,15 @@ bool view_table(const ViewRequest *request, const char *statement, const char *c
     return true;
 }
 
+Advice view_advice(const ViewRequest *request) {
+    bool is_recorded = true;
+    for (size_t i = 0; i < request->run->hosts.count; i++)
+        is_recorded &= request->run->hosts.items[i].info.is_recorded;
+    return run_has_format(request->run, "kineto") ? ADVICE_PYTORCH
+           : is_recorded                          ? ADVICE_RECORDER
+                                                  : ADVICE_JAX_OR_TENSORFLOW;
+}
+
 void view_name_run(const ViewRequest *request, Report *report) {
     const Run *run = request->run;
     DeviceType device = run_device_type(run);

@@ -65,7 +65,11 @@ void view_name_run(const ViewRequest *request, Report *report);
     " FROM ops WHERE " WHERE " GROUP BY side, program_id, name ORDER BY 8 DESC, name, side, program_id"
 /* Whether the first of those rows is an XLA instruction, whose name says little without its framework op. */
 bool ops_lead_with_xla(const Table *ops);
-/* Each says how to capture what is missing, with the profiler that wrote the run. */
-const char *why_no_ops(bool of_pytorch), *why_no_steps(bool of_pytorch);
-static inline bool view_is_of_pytorch(const ViewRequest *request) { return run_has_format(request->run, "kineto"); }
+
+/* Whose words advice is given in. */
+typedef enum { ADVICE_JAX_OR_TENSORFLOW, ADVICE_PYTORCH, ADVICE_RECORDER } Advice;
+/* For PyTorch if any host is its, and for the recorder if all are. */
+Advice view_advice(const ViewRequest *request);
+/* Each says how to capture what is missing. */
+const char *why_no_ops(Advice advice), *why_no_steps(Advice advice);
 extern const char why_none_in_range[];

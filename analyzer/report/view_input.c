@@ -18,6 +18,9 @@ static const char why_empty_in_pytorch[] =
     "No DataLoader was waited for in the trace. Other loaders are not traced: wrap the fetch in "
     "torch.profiler.record_function('enumerate(DataLoader)') to have it counted as a wait for input.";
 
+static const char why_empty_if_recorded[] =
+    "The trace has no ops of an input pipeline. Scopes from contrail_begin_input count as a step's wait for input.";
+
 static const char why_empty_in_range[] = "No op of the input pipeline falls in the steps that --steps asks for.";
 
 static void write_lead(const ViewRequest *request, const JobSteps *job, Report *report) {
@@ -52,7 +55,10 @@ static bool build(const ViewRequest *request, Report *report, Error *err) {
     if (ok && request->is_for_people)
         write_lead(request, &job, report);
     job_steps_free(&job);
-    const char *reason = view_is_of_pytorch(request) ? why_empty_in_pytorch : why_empty;
+    Advice advice = view_advice(request);
+    const char *reason = advice == ADVICE_PYTORCH    ? why_empty_in_pytorch
+                         : advice == ADVICE_RECORDER ? why_empty_if_recorded
+                                                     : why_empty;
     return ok && view_table(request, ops, shown, request->steps ? why_empty_in_range : reason, report, err);
 }
 

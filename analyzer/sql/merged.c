@@ -9,7 +9,7 @@
 static const IndexTable hosts_table = {
     .name = "hosts",
     .columns = "path TEXT, format TEXT, device_type TEXT, device_name TEXT, device_count INTEGER,"
-               " event_count INTEGER, clock_offset_ps INTEGER",
+               " event_count INTEGER, clock_offset_ps INTEGER, is_recorded INTEGER",
 };
 
 static const PartTable *const part_tables[] = {&memory_allocators_table, &memory_at_peak_table, &memory_curve_table,
@@ -68,13 +68,13 @@ static bool insert_bound(sqlite3_stmt *insert, bool bound, Error *err) {
 
 static bool insert_host(sqlite3_stmt *insert, const RunHost *host, Error *err) {
     const TraceInfo *info = &host->info;
-    return insert_bound(insert,
-                        bind_text(insert, 2, host->file->path) && bind_text(insert, 3, info->format) &&
-                            bind_text(insert, 4, device_type_name(info->device_type)) &&
-                            bind_text(insert, 5, info->device_name) && bind_integer(insert, 6, info->device_count) &&
-                            bind_integer(insert, 7, info->event_count) &&
-                            bind_integer(insert, 8, host->clock_offset_ps),
-                        err);
+    return insert_bound(
+        insert,
+        bind_text(insert, 2, host->file->path) && bind_text(insert, 3, info->format) &&
+            bind_text(insert, 4, device_type_name(info->device_type)) && bind_text(insert, 5, info->device_name) &&
+            bind_integer(insert, 6, info->device_count) && bind_integer(insert, 7, info->event_count) &&
+            bind_integer(insert, 8, host->clock_offset_ps) && bind_integer(insert, 9, info->is_recorded),
+        err);
 }
 
 static bool insert_issue(sqlite3_stmt *insert, const RunIssue *issue, Error *err) {

@@ -52,7 +52,8 @@ static bool read_info(void *context, sqlite3_stmt *row, Error *err) {
                               .clock_origin_ns = number(row, 8),
                               .lacks_plane = number(row, 0),
                               .input_ps = number(row, 11),
-                              .device_memory_bytes = number(row, 12)};
+                              .device_memory_bytes = number(row, 12),
+                              .is_recorded = number(row, 13)};
     index->nodes_blob = number(row, 9);
     index->links_blob = number(row, 10);
     return keep_text(index, row, 1, &index->info.format, err) &&

@@ -19,7 +19,7 @@ static const char schema[] =
     "CREATE TABLE blobs(id INTEGER PRIMARY KEY, data BLOB);"
     "CREATE TABLE info(lacks_plane INTEGER, format TEXT, device_type INTEGER, device_name TEXT, device_count INTEGER,"
     "  event_count INTEGER, start_ps INTEGER, end_ps INTEGER, clock_origin_ns INTEGER, nodes_blob INTEGER,"
-    "  links_blob INTEGER, input_ps INTEGER, device_memory_bytes INTEGER);"
+    "  links_blob INTEGER, input_ps INTEGER, device_memory_bytes INTEGER, is_recorded INTEGER);"
     "CREATE TABLE processes(process_id INTEGER PRIMARY KEY, name TEXT, kind INTEGER, source_id INTEGER,"
     "  view_id INTEGER, tables_offset INTEGER, tables_size INTEGER);"
     "CREATE TABLE tracks(track_id INTEGER PRIMARY KEY, name TEXT, process_id INTEGER, role INTEGER,"
@@ -246,7 +246,8 @@ static bool write_info(Build *build, Error *err) {
               inserter_add(&rows, err, DB_INT(info->lacks_plane), DB_TEXT(info->format), DB_INT(info->device_type),
                            DB_TEXT(info->device_name), DB_INT(info->device_count), DB_INT(info->event_count),
                            DB_INT(info->span.start_ps), DB_INT(info->span.end_ps), DB_INT(info->clock_origin_ns),
-                           DB_INT(nodes), DB_INT(links), DB_INT(info->input_ps), DB_INT(info->device_memory_bytes));
+                           DB_INT(nodes), DB_INT(links), DB_INT(info->input_ps), DB_INT(info->device_memory_bytes),
+                           DB_INT(info->is_recorded));
     return inserter_finish(&rows, ok, err);
 }
 

@@ -79,6 +79,12 @@ static bool warn_of_absent_hosts(Gathered *gathered, Diagnostics *diagnostics, E
     return true;
 }
 
+static Advice advice_for(const Gathered *gathered) {
+    return gathered->of_pytorch                               ? ADVICE_PYTORCH
+           : gathered->recorded_count == gathered->host_count ? ADVICE_RECORDER
+                                                              : ADVICE_JAX_OR_TENSORFLOW;
+}
+
 static bool warn_of_absent_steps(Gathered *gathered, Diagnostics *diagnostics, Error *err) {
     enum { SHOWN, OFFERED, MARKED_PS, NUMBERS };
     double steps[NUMBERS];
@@ -94,7 +100,7 @@ static bool warn_of_absent_steps(Gathered *gathered, Diagnostics *diagnostics, E
         text_list_add(&diagnostics->warnings, "%s",
                       steps[MARKED_PS] > 0
                           ? "The trace marks steps, but none has work on a device, which is what this page measures."
-                          : why_no_steps(gathered->of_pytorch));
+                          : why_no_steps(advice_for(gathered)));
     return true;
 }
 

@@ -50,6 +50,7 @@ static bool copy_host(Gathered *gathered, Index *index, const IndexTable *const 
     if (index_info(index)->device_type > gathered->device_type)
         gathered->device_type = index_info(index)->device_type;
     gathered->of_pytorch |= text_equal(index_info(index)->format, "kineto");
+    gathered->recorded_count += index_info(index)->is_recorded;
     gathered->host_count++;
     return ok;
 }

@@ -10,6 +10,7 @@ typedef struct {
     IndexDb db;
     DeviceType device_type; /* The best that any host has. */
     bool of_pytorch;        /* Any host is. */
+    size_t recorded_count;  /* Of hosts that the recorder wrote. */
     size_t host_count;      /* Of those that could be read. */
     TextList names;         /* Theirs, by host_no. */
     TextList absences;      /* A sentence about each of the others. */

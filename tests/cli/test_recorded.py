@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from tests.support.paths import FIXTURES
-from tests.support.recorded import FIRST_FORMAT, check_recorded
+from tests.support.recorded import FIRST_FORMAT, check_recorded, recorded_scopes
+from tests.support.xspace import US, write_run
 
 TRACE = FIXTURES / "jax_cpu"
 
@@ -18,6 +19,24 @@ def names_in(contrail, logdir):
 
 def test_the_first_format_still_opens(contrail):
     check_recorded(contrail, FIRST_FORMAT)
+
+
+def test_only_the_recorders_files_are_known_as_its(contrail):
+    assert [contrail.value(path, "SELECT is_recorded FROM hosts") for path in (FIRST_FORMAT, TRACE)] == [1, 0]
+
+
+def test_the_summary_has_the_longest_scopes_and_advice_is_for_c(contrail, logdir):
+    write_run(logdir, recorded_scopes(in_step=False))
+    summary = contrail("report", logdir).stdout
+    assert summary.index("train_step") < summary.index("send:log") < summary.index("contrail_begin_step")
+    for view in ("summary", "steps", "ops", "kernels", "input"):
+        for path in (logdir, FIRST_FORMAT):
+            assert "jax" not in contrail("report", path, "--view", view).stdout.lower()
+
+
+def test_a_scope_is_work_even_if_named_like_a_step(contrail, logdir):
+    write_run(logdir, recorded_scopes(in_step=True))
+    assert contrail.rows(logdir, "SELECT dur_ps, host_ps FROM steps") == [(100 * US, 80 * US)]
 
 
 def test_a_self_profile_has_every_stage_and_changes_no_answer(contrail, logdir):

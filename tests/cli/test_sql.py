@@ -12,7 +12,7 @@ from tests.support.xspace import MS, XSpace, host_file, write_run
 
 HOST_STEP = 1 << 40
 COLUMNS = {
-    "hosts": "host path format device_type device_name device_count event_count clock_offset_ps",
+    "hosts": "host path format device_type device_name device_count event_count clock_offset_ps is_recorded",
     "events": "id parent_id host process thread side kind name start_ps dur_ps self_ps depth step_id derived label",
     "args": "event_id key value",
     "links": "from_id to_id",

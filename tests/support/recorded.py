@@ -1,9 +1,21 @@
 """What Contrail must find in a trace of tests/library/program.c."""
 
 from tests.support.paths import FIXTURES
+from tests.support.xspace import US, XSpace
 
 FIRST_FORMAT = FIXTURES / "recorded_v1"
 DROPPED = "ran out of room on loader, and dropped 72 events and 0 arguments"
+
+
+def recorded_scopes(*, in_step):
+    """One scope is named as a step's marker would be, and one as an op."""
+    space = XSpace()
+    line = space.plane("/host:CPU").line("main")
+    if in_step:
+        line.event("train", 0, 100 * US, _r=1, step_num=1)
+    line.event("train_step", US, 70 * US).event("send:log", 80 * US, 10 * US)
+    space.plane("Task Environment", contrail_record_format=1)
+    return space
 
 
 def check_recorded(contrail, logdir):

@@ -14,10 +14,10 @@ import { describePart, findStep, hasBreakdown, PARTS, readSteps, type Step } fro
 const TOP_OPS = 10;
 const MOST_STEPS = 100_000;
 
-const MACHINES = `SELECT device_type, device_name, sum(device_count) AS device_count, sum(event_count) AS event_count
-  FROM hosts GROUP BY 1, 2 ORDER BY 3 DESC`;
+const MACHINES = `SELECT device_type, device_name, sum(device_count) AS device_count, sum(event_count) AS event_count,
+  min(is_recorded) AS is_recorded FROM hosts GROUP BY 1, 2 ORDER BY 3 DESC`;
 
-/** For a trace without ops. Its columns are named as an op's. */
+/** For a trace without ops, or a recorded one. Its columns are named as an op's. */
 const TOP_NAMES = `SELECT name, min(kind) AS type, sum(occurrences) AS occurrences, sum(self_ps) AS self_ps,
   100.0 * sum(self_ps) / sum(sum(self_ps)) OVER () AS share_pct FROM event_names
   WHERE kind NOT IN ('summary', 'counter') GROUP BY name ORDER BY 4 DESC, name LIMIT ${TOP_OPS}`;
@@ -29,8 +29,9 @@ async function load(scope: Scope, signal: AbortSignal) {
     fetchQuery(scope, MACHINES, signal),
   ]);
   const isCut = numberOf(report.facts.step_count) > steps.rows.length;
-  const names = report.rows.length > 0 ? [] : allValues(await fetchQuery(scope, TOP_NAMES, signal));
-  return { report, steps: readSteps(steps), isCut, names, machines: allValues(machines) };
+  const isRecorded = allValues(machines).every((machine) => machine.is_recorded === 1);
+  const names = report.rows.length > 0 && !isRecorded ? [] : allValues(await fetchQuery(scope, TOP_NAMES, signal));
+  return { report, steps: readSteps(steps), isCut, isRecorded, names, machines: allValues(machines) };
 }
 
 function describeRun(facts: Values, machines: readonly Values[]): string {
@@ -145,11 +146,11 @@ const NO_STEPS = "Step time, and the verdict on what bounds it, need each step o
 export function OverviewPage(page: PageProps) {
   return (
     <Loaded scope={page.scope} load={load}>
-      {({ report, steps, isCut, names, machines }) => {
+      {({ report, steps, isCut, isRecorded, names, machines }) => {
         const { facts } = report;
         // Any program can write Chrome's format. One without ops, steps or devices needs no advice on capturing them.
-        const showsNames = page.format === "chrome" && names.length > 0;
-        const isPlain = showsNames && steps.length === 0 && facts.device_type === "CPU";
+        const showsNames = (page.format === "chrome" || isRecorded) && names.length > 0;
+        const isPlain = showsNames && !isRecorded && steps.length === 0 && facts.device_type === "CPU";
         const shares = sharesOf(facts);
         const owner = facts.device_type === "CPU" ? "threads" : "devices";
         const basis = <span class="muted">{hasBreakdown(facts) ? "In the mean step" : `Added up over ${owner}`}</span>;
@@ -169,7 +170,13 @@ export function OverviewPage(page: PageProps) {
                     meanPs={numberOf(facts.mean_step_ps)}
                   />
                 ) : (
-                  <Empty page={page} title="No steps" reason={NO_STEPS} recipe={RECIPES.steps} />
+                  <Empty
+                    page={page}
+                    title="No steps"
+                    reason={NO_STEPS}
+                    recipe={RECIPES.steps}
+                    writer={isRecorded ? "c" : undefined}
+                  />
                 )}
                 {shares.length > 0 && (
                   <Card title="Where the time goes" aside={basis}>

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { PageProps } from "../../shell/page";
 import { inPageWords, type Recipe } from "./capture";
 
-const FRAMEWORKS = { jax: "JAX", tensorflow: "TensorFlow", pytorch: "PyTorch" } as const;
+const FRAMEWORKS = { jax: "JAX", tensorflow: "TensorFlow", pytorch: "PyTorch", c: "C" } as const;
 type Framework = keyof typeof FRAMEWORKS;
 
 /** The formats that only one framework writes. */
@@ -19,11 +19,13 @@ interface EmptyProps {
   title: string;
   reason: string;
   recipe: Recipe;
+  /** Where the format does not tell. */
+  writer?: Framework | undefined;
 }
 
-export function Empty({ page, title, reason, recipe }: EmptyProps) {
+export function Empty({ page, title, reason, recipe, writer = WRITERS[page.format] }: EmptyProps) {
   const offered = (Object.keys(FRAMEWORKS) as Framework[]).filter((name) => recipe[name] !== undefined);
-  const [framework, setFramework] = useState(offered.find((name) => name === WRITERS[page.format]) ?? offered[0]);
+  const [framework, setFramework] = useState(offered.find((name) => name === writer) ?? offered[0]);
   return (
     <section class="empty" aria-label={title}>
       <h2>{title}</h2>

@@ -6,6 +6,7 @@ export interface Recipe {
   readonly jax?: string;
   readonly tensorflow?: string;
   readonly pytorch?: string;
+  readonly c?: string;
 }
 
 const JAX_STEPS = `with jax.profiler.trace(logdir):
@@ -47,8 +48,17 @@ with torch.profiler.profile(schedule=plan, on_trace_ready=save) as profiler:
         train_step(batch)
         profiler.step()`;
 
+const C_STEPS = `for (int i = 0; i < 10; i++) {
+    CONTRAIL_SCOPED step = contrail_begin_step("train", i);
+    contrail_scope wait = contrail_begin_input("next_batch");
+    next_batch();
+    contrail_end(wait);
+    CONTRAIL_SCOPE("update");
+    update();
+}`;
+
 export const RECIPES = {
-  steps: { title: "To mark steps", jax: JAX_STEPS, tensorflow: TENSORFLOW_STEPS, pytorch: PYTORCH_STEPS },
+  steps: { title: "To mark steps", jax: JAX_STEPS, tensorflow: TENSORFLOW_STEPS, pytorch: PYTORCH_STEPS, c: C_STEPS },
   ops: { title: "To capture ops", jax: JAX_RUN, tensorflow: TENSORFLOW_RUN, pytorch: pytorchWith() },
   operators: { title: "To capture operators with their input shapes", pytorch: pytorchWith("record_shapes=True") },
   scopes: {
@@ -75,6 +85,7 @@ export const RECIPES = {
             state = jax.block_until_ready(train_step(state, batch))`,
     tensorflow: `batches = iter(dataset)  # A tf.data.Dataset traces its own stages.\n${TENSORFLOW_STEPS}`,
     pytorch: PYTORCH_STEPS,
+    c: C_STEPS,
   },
   memory: {
     title: "To capture allocations",
