@@ -28,7 +28,8 @@ static void print_overview(FILE *out) {
           "  contrail report logs                  # step time, and where it goes\n"
           "  contrail serve logs                   # the timeline, in a browser\n"
           "  contrail query logs 'SELECT name, self_ps FROM ops ORDER BY 2 DESC LIMIT 5'\n\n"
-          "'contrail COMMAND --help' lists a command's flags; 'contrail --version' prints the version.\n",
+          "'contrail COMMAND --help' lists a command's flags; 'contrail --version' prints the version.\n"
+          "'contrail --self_profile DIR COMMAND ...' records Contrail's own work.\n",
           out);
 }
 
