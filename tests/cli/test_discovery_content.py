@@ -115,6 +115,7 @@ def test_other_files_are_no_hosts(contrail, logdir):
         ("profile_100", b"", "the file is empty"),
         ("w.pt.trace.json", None, "not a regular file"),
     ],
+    ids=lambda value: "bytes" if isinstance(value, bytes) else None,  # Gzip holds the time, and an id must not vary.
 )
 def test_an_unusable_file_that_is_named_or_starts_as_a_trace_says_why(contrail, logdir, name, contents, cause):
     os.mkfifo(logdir / name) if contents is None else put(logdir / name, contents)
