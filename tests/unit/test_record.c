@@ -582,11 +582,8 @@ static bool goes_on(void *capture, uint64_t bytes) {
 
 static void *call_profile(void *context) {
     Capture *capture = context;
-    GrpcRequest request = {&address,
-                           "/tensorflow.ProfilerService/Profile",
-                           &capture->request.base,
-                           capture->timeout_ms,
-                           {goes_on, capture}};
+    GrpcRequest request = {&address, "/tensorflow.ProfilerService/Profile", &capture->request.base, capture->timeout_ms,
+                           .progress = {goes_on, capture}};
     grpc_call(&request, &capture->reply, &capture->status);
     return NULL;
 }
