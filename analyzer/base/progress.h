@@ -9,8 +9,9 @@ typedef struct {
     void *context;
 } Progress;
 
-/* Fails if the work has been cancelled. `advance` may be NULL. */
-static inline bool progress_check(Progress progress, Error *err) {
-    return !progress.advance || progress.advance(progress.context, 0) ||
+/* These fail if the work has been cancelled. `advance` may be NULL. */
+static inline bool progress_advance(Progress progress, uint64_t bytes, Error *err) {
+    return !progress.advance || progress.advance(progress.context, bytes) ||
            error_set(err, ERROR_IO, "the work was cancelled");
 }
+static inline bool progress_check(Progress progress, Error *err) { return progress_advance(progress, 0, err); }

@@ -23,6 +23,7 @@ static inline bool text_is(Bytes bytes, const char *text) {
 
 /* Whether `test(text, item)` holds for any item of a list that ends with NULL. */
 bool text_any(const char *text, bool (*test)(const char *, const char *), const char *const *list);
+#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* The length of the valid UTF-8 character at `data`, or 0 if there is none. `size` is at least 1. */
 size_t text_char_size(const uint8_t *data, size_t size);

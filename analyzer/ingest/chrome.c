@@ -58,10 +58,8 @@ static bool read_block(Document *document, ChromeBlock *block, Error *err) {
     block->offset = document->offset;
     document->offset += text->count;
     carried->count = 0;
-    Progress progress = document->progress;
-    if (progress.advance && !progress.advance(progress.context, inflow_position(document->inflow) - position))
-        return error_set(err, ERROR_IO, "the work was cancelled");
-    return array_append(carried, text->items + text->count, size - text->count, err);
+    return progress_advance(document->progress, inflow_position(document->inflow) - position, err) &&
+           array_append(carried, text->items + text->count, size - text->count, err);
 }
 
 /* ---- Collecting ---- */

@@ -6,15 +6,10 @@
 #include "analyzer/base/text.h"
 #include "analyzer/ingest/pile_stages.h"
 #include "analyzer/model/track_writer.h"
+#include "analyzer/model/view_ids.h"
 
-/* The same pids on a timeline as an XSpace gets. A GPU's streams and their derived tracks take the low tids. */
-enum {
-    FIRST_DEVICE_VIEW = 1,
-    FIRST_CUSTOM_VIEW = 501,
-    FIRST_HOST_VIEW = 701,
-    LAST_VIEW = 999,
-    AFTER_STREAMS = 1 << 20
-};
+/* A GPU's streams and their derived tracks take the low tids. */
+enum { AFTER_STREAMS = 1 << 20 };
 
 /* ---- Tracks ---- */
 

@@ -88,8 +88,6 @@ static bool survey_thread(Graph *graph, const PileThread *thread, Error *err) {
     return true;
 }
 
-static uint64_t mix_text(uint64_t hash, const char *text) { return hash_mix(hash, hash_bytes(text, strlen(text))); }
-
 static bool survey(Graph *graph, Error *err) {
     const Pile *pile = graph->pile;
     bool ok = true;
@@ -99,8 +97,8 @@ static bool survey(Graph *graph, Error *err) {
     }
     for (size_t i = 0; ok && i < pile->labels.count; i++) {
         const Label *label = &pile->labels.items[i];
-        uint64_t key = mix_text(mix_text(graph_is_node(label), label->name), label->category);
-        key = mix_text(mix_text(key, label_trait(label, KEY_NAME)), label_trait(label, KEY_OP));
+        uint64_t key = hash_mix_text(hash_mix_text(graph_is_node(label), label->name), label->category);
+        key = hash_mix_text(hash_mix_text(key, label_trait(label, KEY_NAME)), label_trait(label, KEY_OP));
         ok = array_push(&graph->node_keys, key, err);
     }
     for (size_t i = 0; ok && i < pile->threads.count; i++) {

@@ -161,8 +161,6 @@ static Copy copy_of(const FoundFile *file) {
     return text_equal(format->name, "chrome") ? COPY_JSON : COPY_PROTO;
 }
 
-static uint64_t hash_text(const char *text) { return hash_bytes(text, strlen(text)); }
-
 /* Only the best copy of each host is examined. */
 static bool examine_traces(FolderFiles *files, Error *err) {
     Copy best = COPY_NONE;

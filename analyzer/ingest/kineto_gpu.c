@@ -2,8 +2,6 @@
 #include "analyzer/base/sort.h"
 #include "analyzer/ingest/kineto.h"
 
-#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 static const Call untraced = {
     .name = "(launch not in the trace)", .input_shapes = "", .input_types = "", .kind = KIND_OTHER};
 

@@ -2,8 +2,6 @@
 
 #include "analyzer/base/text.h"
 
-#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 /* Its type and origin are filled in from the program, where the source has that. */
 static void set_xla_op(EventType *type, const char *hlo_op) {
     const char *name = hlo_op;

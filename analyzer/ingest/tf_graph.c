@@ -18,10 +18,8 @@ struct Definition {
     OpAttributes attributes;
 };
 
-static uint64_t name_key(const char *name) { return hash_bytes(name, strlen(name)); }
-
 static Definition *find(const TfGraph *graph, const char *name) {
-    uint32_t at = map_get(&graph->definition_by_name, name_key(name));
+    uint32_t at = map_get(&graph->definition_by_name, hash_text(name));
     return at == MAP_MISSING ? NULL : graph->definitions.items[at];
 }
 
@@ -39,9 +37,10 @@ static bool define(TfGraph *graph, const char *name, Bytes type, GraphKind kind,
     *added = NULL;
     if (definition && definition->kind >= kind)
         return true;
-    if (!definition && !(((definition = arena_new(&graph->arena, Definition, 1)) || error_memory(err)) &&
-                         map_put(&graph->definition_by_name, name_key(name), (uint32_t)graph->definitions.count, err) &&
-                         array_push(&graph->definitions, definition, err)))
+    if (!definition &&
+        !(((definition = arena_new(&graph->arena, Definition, 1)) || error_memory(err)) &&
+          map_put(&graph->definition_by_name, hash_text(name), (uint32_t)graph->definitions.count, err) &&
+          array_push(&graph->definitions, definition, err)))
         return false;
     *definition = (Definition){.kind = kind,
                                .name = arena_copy(&graph->arena, name),
@@ -162,7 +161,7 @@ bool tf_graph_read_meta(TfGraph *graph, TfImport *import, Extent meta_graph_def,
            tf_each_part(import, meta_graph_def, 4, take_collection, &reading, err);
 }
 
-static uint64_t output_key(const char *name, int32_t output) { return hash_mix(name_key(name), (uint32_t)output); }
+static uint64_t output_key(const char *name, int32_t output) { return hash_mix(hash_text(name), (uint32_t)output); }
 
 static bool add_run_shape(TfGraph *graph, const char *name, const Contrail__TfOutput *output, Error *err) {
     uint64_t key = output_key(name, output->slot);
@@ -247,7 +246,7 @@ static bool add_node(const TfGraph *graph, const Definition *definition, NodeGra
     node->in_graph = true;
     node->params = max_i64(shape_elements(definition->shape), 0);
     node->flops = count_flops(graph, definition);
-    if (map_get(&graph->trainable, name_key(definition->name)) != MAP_MISSING)
+    if (map_get(&graph->trainable, hash_text(definition->name)) != MAP_MISSING)
         node->tags = "_trainable_variables";
     return node_graph_keep(out, text_bytes(definition->type), &node->type, err) &&
            tf_shape_text(out, definition->shape, &node->shape, err);

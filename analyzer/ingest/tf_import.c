@@ -40,8 +40,7 @@ bool tf_advance(TfImport *import, uint64_t offset, Error *err) {
         return true;
     uint64_t bytes = offset - import->reported_bytes;
     import->reported_bytes = offset;
-    return !import->progress.advance || import->progress.advance(import->progress.context, bytes) ||
-           error_set(err, ERROR_IO, "the work was cancelled");
+    return progress_advance(import->progress, bytes, err);
 }
 
 static bool next_field(TfImport *import, Extent *message, FileField *field, bool *is_whole, Error *err) {

@@ -214,8 +214,8 @@ static bool read_fields(Reading *reading, WireFile *reader, Progress progress, E
         if (rest.begin - told < STRETCH_BYTES && rest.begin < rest.end)
             continue;
         arena_free(&reading->scratch);
-        if (progress.advance && !progress.advance(progress.context, rest.begin - told))
-            return error_set(err, ERROR_IO, "the work was cancelled");
+        if (!progress_advance(progress, rest.begin - told, err))
+            return false;
         told = rest.begin;
     }
     return true;

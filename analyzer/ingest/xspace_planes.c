@@ -2,8 +2,7 @@
 
 #include "analyzer/base/text.h"
 #include "analyzer/model/derived_ids.h"
-
-enum { FIRST_DEVICE_VIEW = 1, FIRST_CUSTOM_VIEW = 501, FIRST_HOST_VIEW = 701, LAST_VIEW = 999 };
+#include "analyzer/model/view_ids.h"
 
 ProcessKind xspace_plane_kind(const char *name) {
     if (text_equal(name, "/host:CPU"))

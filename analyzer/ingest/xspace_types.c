@@ -6,8 +6,6 @@
 #include "analyzer/ingest/xspace_costs.h"
 #include "analyzer/model/track_writer.h"
 
-#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 typedef struct {
     const LineContext *line;
     const TypeKey *key;

@@ -88,20 +88,18 @@ bool selection_index(const Selection *selection, Cache *cache, Progress progress
     return task_count < 2 || parallel_for(task_count, index_hosts, &indexing, err);
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text) { return hash_mix(hash, hash_bytes(text, strlen(text))); }
-
 /* False if a file cannot be read. */
 static bool answer_key(const Request *request, const Selection *selection, uint64_t *key) {
-    *key = hash_text(hash_text(0, request->path), selection->run->name);
+    *key = hash_mix_text(hash_mix_text(0, request->path), selection->run->name);
     for (size_t i = 0; i < request->parameter_count; i++)
-        *key = hash_text(hash_text(*key, request->parameters[i].name), request->parameters[i].value);
+        *key = hash_mix_text(hash_mix_text(*key, request->parameters[i].name), request->parameters[i].value);
     bool ok = true;
     for (size_t i = 0; ok && i < selection->count; i++) {
         const HostFile *host = selection->hosts[i];
         Error ignored; /* The handler meets the same failure, and reports it. */
         uint64_t fingerprint = 0;
         ok = fingerprints_get(host->path, &fingerprint, &ignored);
-        *key = hash_mix(hash_text(hash_text(*key, host->name), host->path), fingerprint);
+        *key = hash_mix(hash_mix_text(hash_mix_text(*key, host->name), host->path), fingerprint);
     }
     return ok;
 }
