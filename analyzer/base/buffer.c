@@ -1,5 +1,6 @@
 #include "analyzer/base/buffer.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,35 +33,96 @@ void buffer_printf(Buffer *buffer, const char *format, ...) {
     buffer->size += (size_t)size;
 }
 
-static uint64_t put_sign(Buffer *buffer, int64_t value) {
-    if (value < 0)
-        buffer_putc(buffer, '-');
-    return value < 0 ? -(uint64_t)value : (uint64_t)value;
+/* Room for any number, and for the whole words that are stored past its end. */
+enum { NUMBER_ROOM = 48 };
+
+static ALWAYS_INLINE uint64_t power_of_ten(int exponent) {
+    uint64_t power = 1;
+    while (exponent-- > 0)
+        power *= 10;
+    return power;
+}
+
+static char *number_room(Buffer *buffer) {
+    return LIKELY(buffer->capacity - buffer->size >= NUMBER_ROOM) || buffer_grow(buffer, NUMBER_ROOM)
+               ? buffer->data + buffer->size
+               : NULL;
+}
+
+/* The digits of a value below 10^8, a byte each with the first lowest. All parts of the word are divided at once. */
+static ALWAYS_INLINE uint64_t eight_digits(uint64_t value) {
+    uint64_t fours = value / 10000 | value % 10000 << 32;
+    uint64_t hundreds = (fours * 10486 >> 20) & 0x7f0000007fU, twos = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000fU;
+    return tens | (twos - tens * 10) << 8;
+}
+
+static ALWAYS_INLINE char *put_digits(char *out, uint64_t digits, int count) {
+    digits |= 0x3030303030303030U;
+    memcpy(out, &digits, sizeof digits);
+    return out + count;
+}
+
+static char *put_whole(char *out, uint64_t value) {
+    uint64_t digits = eight_digits(value % 100000000);
+    if (value >= 100000000)
+        return put_digits(put_whole(out, value / 100000000), digits, 8);
+    int zeros = __builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+    return put_digits(out, digits >> 8 * zeros, 8 - zeros);
+}
+
+static char *put_padded(char *out, uint64_t value, int count) {
+    if (count > 8)
+        return put_digits(put_padded(out, value / 100000000, count - 8), eight_digits(value % 100000000), 8);
+    return put_digits(out, eight_digits(value) >> 8 * (8 - count), count);
+}
+
+/* value / 10^decimals, with all of those decimals. */
+static ALWAYS_INLINE char *put_scaled(char *out, uint64_t value, int decimals) {
+    uint64_t scale = power_of_ten(decimals);
+    out = put_whole(out, value / scale);
+    *out = '.';
+    return decimals ? put_padded(out + 1, value % scale, decimals) : out;
 }
 
 void buffer_uint(Buffer *buffer, uint64_t value) {
-    char digits[20], *end = digits + sizeof digits, *first = end;
-    do
-        *--first = (char)('0' + value % 10);
-    while (value /= 10);
-    buffer_append(buffer, first, (size_t)(end - first));
+    char *out = number_room(buffer);
+    if (out)
+        buffer->size += (size_t)(put_whole(out, value) - out);
 }
 
-void buffer_int(Buffer *buffer, int64_t value) { buffer_uint(buffer, put_sign(buffer, value)); }
+void buffer_int(Buffer *buffer, int64_t value) {
+    if (value < 0)
+        buffer_putc(buffer, '-');
+    buffer_uint(buffer, value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
 
 void buffer_decimal(Buffer *buffer, int64_t value, int decimals) {
-    uint64_t rest = put_sign(buffer, value);
-    for (; decimals > 0 && rest % 10 == 0; decimals--)
-        rest /= 10;
-    char digits[24], *end = digits + sizeof digits, *first = end;
-    for (int i = 0; i < decimals; i++, rest /= 10)
-        *--first = (char)('0' + rest % 10);
-    if (decimals)
-        *--first = '.';
-    do
-        *--first = (char)('0' + rest % 10);
-    while (rest /= 10);
-    buffer_append(buffer, first, (size_t)(end - first));
+    char *out = number_room(buffer);
+    if (!out)
+        return;
+    uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    *out = '-';
+    /* A timeline's times have six, and dividing by a constant is several times as quick. */
+    char *end = decimals == 6 ? put_scaled(out + (value < 0), magnitude, 6)
+                              : put_scaled(out + (value < 0), magnitude, decimals);
+    while (decimals && end[-1] == '0')
+        end--;
+    buffer->size += (size_t)(end - (end[-1] == '.') - out);
+}
+
+void buffer_fixed(Buffer *buffer, double value, int decimals) {
+    double scaled = value * (double)power_of_ten(decimals);
+    bool is_plain = !signbit(value) && scaled < 1e12;
+    uint64_t rounded = is_plain ? (uint64_t)(scaled + 0.5) : 0;
+    /* Next to a half, the product's own rounding could decide. */
+    if (!is_plain || fabs(scaled - (double)rounded) > 0.499) {
+        buffer_printf(buffer, "%.*f", decimals, value);
+        return;
+    }
+    char *out = number_room(buffer);
+    if (out)
+        buffer->size += (size_t)(put_scaled(out, rounded, decimals) - out);
 }
 
 void buffer_double(Buffer *buffer, double value) {

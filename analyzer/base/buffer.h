@@ -29,6 +29,8 @@ void buffer_uint(Buffer *buffer, uint64_t value);
 void buffer_int(Buffer *buffer, int64_t value);
 /* value / 10^decimals, exactly and without trailing zeros. `decimals` is at most 18. */
 void buffer_decimal(Buffer *buffer, int64_t value, int decimals);
+/* As printf's "%.*f", with at most 18 decimals. */
+void buffer_fixed(Buffer *buffer, double value, int decimals);
 /* Digits that read back as the same double. `value` is finite. */
 void buffer_double(Buffer *buffer, double value);
 /* A quoted JSON string that is also safe inside HTML. Bytes that are not UTF-8 become U+FFFD. */

@@ -58,12 +58,13 @@ static Buffer *begin_cell(DataTable *table) {
     return out;
 }
 
-/* As Python prints a float. Most cells are counts or microseconds, whose digits need no search. */
+/* As Python prints a float. Most cells are counts or whole picoseconds, whose digits need no search. */
 static void write_number(Buffer *out, double value) {
     size_t start = out->size;
-    double millionths = rint(value * 1e6);
-    if (fabs(millionths) < 1e15 && millionths / 1e6 == value && (value == 0 || fabs(value) >= 1e-4))
-        buffer_decimal(out, (int64_t)millionths, 6);
+    int decimals = fabs(value) < 1e6 ? 9 : 6;
+    double scale = decimals == 9 ? 1e9 : 1e6, scaled = rint(value * scale);
+    if (fabs(scaled) < 1e15 && scaled / scale == value && (value == 0 || fabs(value) >= 1e-4))
+        buffer_decimal(out, (int64_t)scaled, decimals);
     else
         buffer_double(out, value);
     if (!out->failed && !memchr(out->data + start, '.', out->size - start) &&

@@ -52,14 +52,22 @@ static void choose_columns(const JobFigures *job, StepColumn *chosen) {
             *chosen++ = *from;
 }
 
+static void write_ms(Buffer *out, const char *before, const char *label, double value) {
+    buffer_puts(out, before);
+    buffer_puts(out, label);
+    buffer_puts(out, ": ");
+    buffer_fixed(out, value, 2);
+    buffer_puts(out, " ms");
+}
+
 static void write_generic_tooltip(Buffer *out, const StepFigures *step) {
-    buffer_printf(out, "Step %s, duration: %.2f ms", step->name, step->value[FIGURE_STEP]);
+    buffer_puts(out, "Step ");
+    write_ms(out, step->name, ", duration", step->value[FIGURE_STEP]);
     for (size_t i = COUNT_OF(generic_columns); i--;) {
         const StepColumn *part = &generic_columns[i];
         if (part->summary)
-            buffer_printf(out, "\n-%s: %.2f ms",
-                          part->figure == FIGURE_COLLECTIVE ? "Device collectives" : part->column.label,
-                          step->value[part->figure]);
+            write_ms(out, "\n-", part->figure == FIGURE_COLLECTIVE ? "Device collectives" : part->column.label,
+                     step->value[part->figure]);
     }
 }
 
