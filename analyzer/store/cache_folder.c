@@ -25,6 +25,7 @@ typedef struct {
     char name[40];
     time_t used;
     uint64_t size_bytes;
+    bool has_index; /* Otherwise it has only kept answers, or a part of a source. */
 } ShelfInfo;
 
 typedef ARRAY(ShelfInfo) ShelfList;
@@ -163,9 +164,12 @@ static bool list_shelves(DIR *root, Removal removal, ShelfList *shelves, CacheUs
         memcpy(shelf.name, entry->d_name, size);
         shelf.used = status.st_mtime;
         shelf.size_bytes = tidy_shelf(dirfd(root), shelf.name, removal);
+        char base[sizeof shelf.name + 16];
+        snprintf(base, sizeof base, "%s/base.sqlite", shelf.name);
+        shelf.has_index = faccessat(dirfd(root), base, F_OK, 0) == 0;
         if (shelf.size_bytes && !array_push(shelves, shelf, err))
             return false;
-        usage->index_count += shelf.size_bytes > 0;
+        usage->index_count += shelf.has_index;
         usage->size_bytes += shelf.size_bytes;
     }
     return true;
@@ -191,8 +195,8 @@ static bool survey(const char *root, Removal removal, uint64_t limit_bytes, int6
         if ((spare_seconds && time(NULL) - shelf->used < spare_seconds) ||
             tidy_shelf(dirfd(listing), shelf->name, REMOVE_ALL))
             continue;
-        usage->index_count--;
-        usage->removed_count++;
+        usage->index_count -= shelf->has_index;
+        usage->removed_count += shelf->has_index;
         usage->size_bytes -= shelf->size_bytes;
         usage->removed_bytes += shelf->size_bytes;
     }

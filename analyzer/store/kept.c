@@ -58,14 +58,16 @@ static int open_place(Cache *cache, const char *run_folder, uint64_t key, int fl
 }
 
 bool kept_recall(Cache *cache, const char *run_folder, uint64_t key, Buffer *answer) {
-    char piece[16384];
     Head head;
+    struct stat status;
     int fd = open_place(cache, run_folder, key, O_RDONLY);
     if (fd < 0)
         return false;
-    bool is_ours = read(fd, &head, sizeof head) == sizeof head && head.key == key;
-    for (ssize_t size; is_ours && answer->size <= MOST_KEPT_BYTES && (size = read(fd, piece, sizeof piece)) > 0;)
-        buffer_append(answer, piece, (size_t)size);
+    bool is_ours = read(fd, &head, sizeof head) == sizeof head && head.key == key && fstat(fd, &status) == 0;
+    size_t size = is_ours ? (size_t)status.st_size - sizeof head : 0;
+    is_ours = is_ours && size <= MOST_KEPT_BYTES && buffer_grow(answer, size) &&
+              read(fd, answer->data, size) == (ssize_t)size;
+    answer->size = is_ours ? size : 0;
     close(fd);
     return is_ours && answer->size && head.seal == seal_of(key, (Bytes){(const uint8_t *)answer->data, answer->size});
 }

@@ -120,9 +120,19 @@ static bool answer_key(const Request *request, const Selection *selection, uint6
     return ok;
 }
 
+/* A window, a search or an event is seldom asked for again, and there is no end to them. */
+static bool is_worth_a_file(const Request *request, const Selection *selection) {
+    uint64_t source_bytes = 0;
+    for (size_t i = 0; i < selection->count; i++)
+        source_bytes += selection->hosts[i]->size;
+    return (selection->count >= KEPT_FROM_HOSTS || source_bytes >= KEPT_FROM_SOURCE_BYTES) &&
+           !*request_text(request, "start_time_ms") && !*request_text(request, "end_time_ms") &&
+           !*request_text(request, "search_prefix");
+}
+
 void selection_recall(const Request *request, const Selection *selection) {
     uint64_t key;
-    if (selection->count >= KEPT_FROM_HOSTS) {
+    if (is_worth_a_file(request, selection)) {
         request->memo->cache = request->cache;
         request->memo->run_folder = selection->run->folder;
     }

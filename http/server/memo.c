@@ -6,7 +6,7 @@
 #include "analyzer/base/hash.h"
 #include "analyzer/store/kept.h"
 
-enum { MOST_ANSWERS = 64, MOST_ANSWER_BYTES = 4 << 20, MOST_TOTAL_BYTES = 16 << 20 };
+enum { MOST_ANSWERS = 64, MOST_TOTAL_BYTES = MOST_KEPT_BYTES };
 
 typedef struct {
     uint64_t key;
@@ -20,8 +20,10 @@ static struct {
 } kept = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void release(KeptAnswer *answer) {
-    if (answer && --answer->users == 0)
+    if (answer && --answer->users == 0) {
+        buffer_free(&answer->packed);
         free(answer);
+    }
 }
 
 /* With the lock held. */
@@ -43,9 +45,8 @@ static KeptAnswer *find(uint64_t key) {
 
 static void keep(uint64_t key, KeptAnswer *answer) {
     pthread_mutex_lock(&kept.lock);
-    if (find(key)) {
-        release(answer);
-    } else {
+    if (!find(key)) {
+        answer->users++;
         kept.total_bytes += answer->body.size;
         while (kept.count == MOST_ANSWERS || kept.total_bytes > MOST_TOTAL_BYTES) {
             KeptAnswer *oldest = kept.places[--kept.count].answer;
@@ -57,24 +58,23 @@ static void keep(uint64_t key, KeptAnswer *answer) {
     pthread_mutex_unlock(&kept.lock);
 }
 
-/* `packed` is the two texts, each with its NUL, and then the body. */
-static KeptAnswer *answer_new(const Buffer *packed) {
-    KeptAnswer *answer = packed->failed ? NULL : calloc(1, sizeof *answer + packed->size + 2);
+/* Takes `packed` if it succeeds. */
+static KeptAnswer *answer_new(Buffer *packed) {
+    const char *type = packed->data, *end = type + packed->size;
+    const char *disposition = memchr(type, 0, packed->size);
+    const char *body = disposition ? memchr(disposition + 1, 0, (size_t)(end - disposition - 1)) : NULL;
+    KeptAnswer *answer = body ? malloc(sizeof *answer) : NULL;
     if (!answer)
         return NULL;
-    const char *type = memcpy(answer + 1, packed->data, packed->size), *disposition = type + strlen(type) + 1;
-    size_t head_size = min_size((size_t)(disposition - type) + strlen(disposition) + 1, packed->size);
-    *answer = (KeptAnswer){1, type, disposition, {(const uint8_t *)type + head_size, packed->size - head_size}};
+    *answer = (KeptAnswer){1, type, disposition + 1, {(const uint8_t *)body + 1, (size_t)(end - body - 1)}, *packed};
+    *packed = (Buffer){0};
     return answer;
 }
 
 static void recall_from_disk(Memo *memo) {
     Buffer packed = {0};
-    if (kept_recall(memo->cache, memo->run_folder, memo->key, &packed) && packed.size < MOST_TOTAL_BYTES &&
-        (memo->recalled = answer_new(&packed))) {
-        memo->recalled->users++;
+    if (kept_recall(memo->cache, memo->run_folder, memo->key, &packed) && (memo->recalled = answer_new(&packed)))
         keep(memo->key, memo->recalled);
-    }
     buffer_free(&packed);
 }
 
@@ -92,30 +92,26 @@ void memo_recall(Memo *memo, uint64_t key) {
 
 void memo_approve(Memo *memo, uint64_t key) { memo->is_approved = memo->key == hash_mix(key, memo->is_gzip); }
 
-static void keep_recorded(const Memo *memo, const Reply *reply) {
-    Buffer packed = {0};
-    buffer_append(&packed, reply_type(reply), strlen(reply_type(reply)) + 1);
-    buffer_append(&packed, reply_disposition(reply), strlen(reply_disposition(reply)) + 1);
-    buffer_append(&packed, memo->recorded.data, memo->recorded.size);
-    KeptAnswer *answer = answer_new(&packed);
-    if (answer)
-        keep(memo->key, answer);
-    if (answer && memo->cache)
-        kept_store(memo->cache, memo->run_folder, memo->key, (Bytes){(const uint8_t *)packed.data, packed.size});
-    buffer_free(&packed);
-}
-
 void memo_record(Memo *memo, const Reply *reply, Bytes sent, bool is_last) {
-    memo->is_recording = memo->is_recording && memo->recorded.size + sent.size <= MOST_ANSWER_BYTES;
+    Buffer *recorded = &memo->recorded;
+    if (memo->is_recording && !recorded->size) {
+        buffer_append(recorded, reply_type(reply), strlen(reply_type(reply)) + 1);
+        buffer_append(recorded, reply_disposition(reply), strlen(reply_disposition(reply)) + 1);
+    }
+    memo->is_recording = memo->is_recording && recorded->size + sent.size <= MOST_KEPT_BYTES;
     if (memo->is_recording)
-        buffer_append(&memo->recorded, sent.data, sent.size);
-    if (memo->is_recording && is_last && memo->is_approved && memo->recorded.size && !memo->recorded.failed)
-        keep_recorded(memo, reply);
+        buffer_append(recorded, sent.data, sent.size);
+    if (memo->is_recording && is_last && memo->is_approved && !recorded->failed && (memo->made = answer_new(recorded)))
+        keep(memo->key, memo->made);
     if (!memo->is_recording || is_last)
-        buffer_free(&memo->recorded);
+        buffer_free(recorded);
 }
 
 void memo_free(Memo *memo) {
+    if (memo->made && memo->cache)
+        kept_store(memo->cache, memo->run_folder, memo->key,
+                   (Bytes){(const uint8_t *)memo->made->packed.data, memo->made->packed.size});
+    release(memo->made);
     release(memo->recalled);
     buffer_free(&memo->recorded);
 }

@@ -1,5 +1,5 @@
 /* memo.h: keeps the last answers of the process as they were sent, so that asking again costs only the sending.
- * An answer is kept if its route gives it a key and then approves it, and it was sent whole in at most 4 MiB. */
+ * An answer is kept if its route gives it a key and then approves it, and it was sent whole in at most 16 MiB. */
 #pragma once
 
 #include <stdatomic.h>
@@ -12,17 +12,18 @@ typedef struct {
     atomic_size_t users;
     const char *content_type, *disposition;
     Bytes body;
+    Buffer packed; /* The two texts, each with its NUL, and then the body. */
 } KeptAnswer;
 
 /* Of one request. Zero all but `is_gzip`. */
 typedef struct {
     bool is_gzip;
     uint64_t key;
-    KeptAnswer *recalled;
+    KeptAnswer *recalled, *made;
     bool is_recording; /* The sender's, as is `recorded`. */
     Buffer recorded;
-    Cache
-        *cache; /* With `run_folder`, where the answer is also kept on disk. Set both before memo_recall, or neither. */
+    /* Where the answer is also kept on disk. Set both before memo_recall, or neither. */
+    Cache *cache;
     const char *run_folder;
     bool is_approved; /* The handler's, until it has finished. */
 } Memo;
@@ -35,4 +36,5 @@ void memo_approve(Memo *memo, uint64_t key);
 
 /* For the sender: each stretch of bytes, in order. */
 void memo_record(Memo *memo, const Reply *reply, Bytes sent, bool is_last);
+/* An answer goes to disk only here, when its client no longer waits. */
 void memo_free(Memo *memo);
