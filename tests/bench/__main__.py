@@ -17,7 +17,7 @@ import sys
 from pathlib import Path
 
 from tests.bench import kineto, measure, programs, table_tools, tables, traces, zoom
-from tests.bench.measure import CONTRAIL, SCALAR, TOOLS, XPROF, Tool
+from tests.bench.measure import CONTRAIL, ONE_CORE, SCALAR, TOOLS, XPROF, Tool
 from tests.support.paths import ROOT
 
 SECTIONS = ["timeline", "tables", "zoom", "kineto", "programs"]
@@ -51,11 +51,13 @@ def describe_machine() -> str:
 
 
 def measure_once(trace: traces.Trace, tool: Tool, results: tables.Results) -> None:
-    if not results.large:
+    if not results.large and tool not in (SCALAR, ONE_CORE):
         with measure.sandbox(trace, tool) as box:
             results.cold[tool].append(measure.first_timeline(box))
             results.restart[tool].append(measure.first_timeline(box))
-    if tool in (CONTRAIL, SCALAR):
+            if tool is CONTRAIL:
+                results.new_restart.append(measure.first_timeline(box, measure.RESOLUTION + 1))
+    if tool in (CONTRAIL, SCALAR, ONE_CORE):
         with measure.sandbox(trace, tool) as box:
             results.index[tool].append(measure.index(box))
 

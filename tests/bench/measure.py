@@ -18,7 +18,7 @@ from tests.support.paths import BINARY
 
 RESOLUTION = 8000
 TIMEOUT_S = 1800
-QUIET_S = 0.5
+QUIET_S = 0.2
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Tool:
     name: str
     command: Callable[[Path, int], list[str]]
     simd: str = ""
+    core_count: int | None = None  # All, if it is None. Only `index` heeds it.
 
 
 def _contrail_command(logdir: Path, port: int) -> list[str]:
@@ -34,9 +35,10 @@ def _contrail_command(logdir: Path, port: int) -> list[str]:
 
 CONTRAIL = Tool("contrail", _contrail_command)
 SCALAR = Tool("contrail-scalar", _contrail_command, simd="scalar")
+ONE_CORE = Tool("contrail-one-core", _contrail_command, core_count=1)
 XPROF_RS = Tool("xprof-rs", peers.xprof_rs_command)
 XPROF = Tool("xprof", peers.xprof_command)
-TOOLS = {tool.name: tool for tool in (CONTRAIL, SCALAR, XPROF_RS, XPROF)}
+TOOLS = {tool.name: tool for tool in (CONTRAIL, SCALAR, ONE_CORE, XPROF_RS, XPROF)}
 
 
 @dataclass(frozen=True)
@@ -135,10 +137,10 @@ def serve(box: Sandbox) -> Iterator[Server]:
             peers.stop(process)
 
 
-def first_timeline(box: Sandbox) -> Timeline:
+def first_timeline(box: Sandbox, resolution: int = RESOLUTION) -> Timeline:
     """Starts the server, asks for the whole timeline and stops it."""
     with serve(box) as server:
-        answer = server.client.plugin("data", run=RUN, tag="trace_viewer@", hosts=HOST, resolution=RESOLUTION)
+        answer = server.client.plugin("data", run=RUN, tag="trace_viewer@", hosts=HOST, resolution=resolution)
         seconds, peak_bytes = server.age_s(), peak_bytes_of(server.pid)
         server.wait_until_idle(QUIET_S)
         settled_peak_bytes = peak_bytes_of(server.pid)
@@ -167,6 +169,8 @@ def run(box: Sandbox, *command: object) -> tuple[Usage, str]:
 
 
 def index(box: Sandbox) -> Indexing:
-    usage, _ = run(box, BINARY, "index", box.logdir)
+    cores = sorted(os.sched_getaffinity(0))[: box.tool.core_count]
+    pinned = ["taskset", "--cpu-list", ",".join(map(str, cores))]
+    usage, _ = run(box, *pinned, BINARY, "index", box.logdir)
     size = sum(path.stat().st_size for path in box.cache.rglob("*") if path.is_file())
     return Indexing(usage.seconds, usage.peak_bytes, size)

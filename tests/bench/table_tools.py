@@ -1,4 +1,4 @@
-"""Times each of the plugin's table tools, cold and warm, in Contrail and in xprof-rs."""
+"""Times each of the plugin's table tools and its whole timeline, cold and warm, in Contrail and in xprof-rs."""
 
 import sys
 import time
@@ -24,6 +24,7 @@ TAGS = [
     "roofline_model",
     "memory_profile",
     "pod_viewer",
+    "trace_viewer@",
 ]
 UNLISTED_TAGS = ["pod_viewer"]  # These answer, although run_tools never offers them.
 RIVALS = (CONTRAIL, XPROF_RS)
@@ -48,7 +49,8 @@ def answered_tags(trace: Trace, tags: list[str]) -> list[str]:
 
 def measure_tag(trace: Trace, tag: str) -> dict[Tool, Answers]:
     """Each server starts while the other is idle; then they take turns. One that refuses the tool is left out."""
-    target = f"{PLUGIN_PREFIX}data?{urlencode({'run': RUN, 'tag': tag, 'host': HOST})}"
+    whole = {"hosts": HOST, "resolution": measure.RESOLUTION} if tag == "trace_viewer@" else {"host": HOST}
+    target = f"{PLUGIN_PREFIX}data?{urlencode({'run': RUN, 'tag': tag} | whole)}"
     connections: dict[Tool, Connection] = {}
     cold_s: dict[Tool, float] = {}
     warm_s: defaultdict[Tool, list[float]] = defaultdict(list)

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from tests.bench import kineto, programs
-from tests.bench.measure import CONTRAIL, SCALAR, XPROF, XPROF_RS, Indexing, Timeline, Tool, Usage
+from tests.bench.measure import CONTRAIL, ONE_CORE, SCALAR, XPROF, XPROF_RS, Indexing, Timeline, Tool, Usage
 from tests.bench.table_tools import Answers
 from tests.bench.zoom import Comparison
 
 MIB = 1 << 20
 LARGE_LIMIT_BYTES = 1024 * MIB
-COLD_TOOL_TARGET, WARM_TOOL_TARGET = 1.5, 1
+COLD_TARGET, COLD_TOOL_TARGET, WARM_TOOL_TARGET = 3, 1.5, 1
+MEMORY_TARGET, RESTART_TARGET, CORES_TARGET = 5, 20, 1.7
 SIZE_TARGET, NEW_WINDOW_TARGET = 1.5, 1
 HTA_TARGET, GZIP_TARGET = 20, 1.5
 PROGRAM_TARGET, GROWTH_TARGET = 1, 12
@@ -29,6 +30,7 @@ class Results:
     large: bool
     cold: defaultdict[Tool, list[Timeline]] = field(default_factory=lambda: defaultdict(list))
     restart: defaultdict[Tool, list[Timeline]] = field(default_factory=lambda: defaultdict(list))
+    new_restart: list[Timeline] = field(default_factory=list)  # Contrail's, with a request that it has not kept
     index: defaultdict[Tool, list[Indexing]] = field(default_factory=lambda: defaultdict(list))
     by_tag: defaultdict[str, list[dict[Tool, Answers]]] = field(default_factory=lambda: defaultdict(list))
 
@@ -44,6 +46,15 @@ def _restart_s(results: Results, tool: Tool) -> list[float]:
     return [run.seconds for run in results.restart.get(tool, [])]
 
 
+def _new_restart_s(results: Results, tool: Tool) -> list[float]:
+    """xprof-rs stores nothing, so every request is new to it."""
+    return [run.seconds for run in results.new_restart] if tool is CONTRAIL else _restart_s(results, tool)
+
+
+def _overview_s(results: Results, tool: Tool) -> list[float]:
+    return [run[tool].cold_s for run in results.by_tag.get("overview_page", []) if tool in run]
+
+
 def _index_s(results: Results, tool: Tool) -> list[float]:
     return [run.seconds for run in results.index.get(tool, [])]
 
@@ -57,12 +68,14 @@ def _settled_peak(results: Results, tool: Tool) -> list[float]:
 
 
 RATIOS: list[tuple[str, Figures, Tool, float | None]] = [
-    ("Cold timeline", _cold_s, XPROF_RS, 1.5),
+    ("Cold overview", _overview_s, XPROF_RS, COLD_TARGET),
+    ("Cold timeline", _cold_s, XPROF_RS, COLD_TARGET),
     ("Cold timeline", _cold_s, XPROF, 20),
-    ("Peak memory to the answer", _peak, XPROF_RS, 3),
-    ("Peak memory until idle", _settled_peak, XPROF_RS, 3),
-    ("Timeline after a restart", _restart_s, XPROF_RS, 5),
-    ("Cold timeline", _cold_s, SCALAR, None),
+    ("Peak memory to the answer", _peak, XPROF_RS, MEMORY_TARGET),
+    ("Peak memory until idle", _settled_peak, XPROF_RS, MEMORY_TARGET),
+    ("Timeline after a restart", _restart_s, XPROF_RS, RESTART_TARGET),
+    ("The same, if it was never asked for", _new_restart_s, XPROF_RS, None),
+    ("Complete index", _index_s, ONE_CORE, CORES_TARGET),
     ("Complete index", _index_s, SCALAR, None),
 ]
 
