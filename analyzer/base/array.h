@@ -30,6 +30,10 @@ typedef ARRAY(uint8_t) ByteArray;
      (array_copy((array)->items, (array)->count, true ? (from) : (array)->items, added, sizeof *(array)->items), \
       (array)->count += (added), true))
 #define array_last(array) (&(array)->items[(array)->count - 1])
+/* Takes over the memory of a ByteArray that holds whole items. What `array` held must have been freed. */
+#define array_adopt(array, from)                                                                      \
+    ((array)->items = (void *)(from)->items, (array)->count = (from)->count / sizeof *(array)->items, \
+     (array)->bytes = (from)->bytes, *(from) = (ByteArray){0})
 #define array_free(array) \
     (array_release((array)->items, (array)->bytes), (array)->items = NULL, (array)->count = (array)->bytes = 0)
 

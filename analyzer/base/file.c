@@ -138,6 +138,16 @@ bool file_write_all(int fd, const void *data, size_t size) {
     return true;
 }
 
+bool file_write_at(int fd, uint64_t offset, const void *data, size_t size) {
+    for (size_t done = 0; done < size;) {
+        ssize_t wrote = pwrite(fd, (const char *)data + done, size - done, (off_t)(offset + done));
+        if (wrote < 0 && errno != EINTR)
+            return false;
+        done += wrote > 0 ? (size_t)wrote : 0;
+    }
+    return true;
+}
+
 void file_put_uri(Buffer *uri, const char *path) {
     buffer_puts(uri, path[0] == '/' ? "file://" : "file:");
     for (const char *c = path; *c; c++) {

@@ -45,8 +45,9 @@ bool file_status(const char *path, struct stat *status);
 /* As realpath(). A URL only loses the slashes at its end, and need not exist. */
 bool file_real_path(const char *path, char real_path[PATH_MAX]);
 
-/* Leaves the reason in errno on failure. */
+/* Both leave the reason in errno on failure. */
 bool file_write_all(int fd, const void *data, size_t size);
+bool file_write_at(int fd, uint64_t offset, const void *data, size_t size);
 /* Appends the path as a `file:` URI, to which SQLite's parameters can be added. */
 void file_put_uri(Buffer *uri, const char *path);
 /* $TMPDIR, else /tmp. */

@@ -3,7 +3,6 @@
 #include <contrail/record.h>
 #include <pthread.h>
 #include <sched.h>
-#include <stdatomic.h>
 
 #include "analyzer/base/util.h"
 
@@ -97,4 +96,32 @@ bool parallel_for_named(const char *name, size_t task_count, ParallelTask *run, 
     busy_helpers++;
     pthread_mutex_destroy(&loop.lock);
     return !loop.failed;
+}
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t passed;
+    atomic_int sleepers;
+} turns = {.lock = PTHREAD_MUTEX_INITIALIZER, .passed = PTHREAD_COND_INITIALIZER};
+
+/* The turn before is already in another thread's hands, and is usually over within microseconds. */
+void parallel_wait_turn(const atomic_size_t *turn, size_t number) {
+    for (int spins = 0; spins < 100000; spins++)
+        if (*turn == number)
+            return;
+    pthread_mutex_lock(&turns.lock);
+    turns.sleepers++;
+    while (*turn != number)
+        pthread_cond_wait(&turns.passed, &turns.lock);
+    turns.sleepers--;
+    pthread_mutex_unlock(&turns.lock);
+}
+
+void parallel_pass_turn(atomic_size_t *turn) {
+    ++*turn;
+    if (turns.sleepers) {
+        pthread_mutex_lock(&turns.lock);
+        pthread_cond_broadcast(&turns.passed);
+        pthread_mutex_unlock(&turns.lock);
+    }
 }

@@ -2,6 +2,8 @@
  * All loops share one allowance of threads, so a loop inside another, or beside it, never oversubscribes. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "analyzer/base/error.h"
 
 enum { PARALLEL_MAX_THREADS = 64 };
@@ -18,3 +20,8 @@ typedef bool ParallelTask(void *context, size_t task, int worker, Error *err);
 #define parallel_for(task_count, run, context, err) parallel_for_named(#run, task_count, run, context, err)
 /* `name` is what --self_profile calls each task. */
 bool parallel_for_named(const char *name, size_t task_count, ParallelTask *run, void *context, Error *err);
+
+/* For a part of each task that must run in order. `turn` starts at 0. Every number must take its turn and pass it on,
+ * whatever fails, or those after it wait for ever. */
+void parallel_wait_turn(const atomic_size_t *turn, size_t number);
+void parallel_pass_turn(atomic_size_t *turn);

@@ -2,10 +2,11 @@
 
 #include <string.h>
 
-static bool put(BlobStore *store, uint8_t *data, size_t size, int64_t *id, Error *err) {
+static bool put(BlobStore *store, const void *data, size_t size, int64_t *id, Error *err) {
     HeldBlobs *blobs = (HeldBlobs *)store;
     pthread_mutex_lock(&blobs->lock);
-    bool ok = array_append(&blobs->bytes, data, size, err) && array_push(&blobs->ends, blobs->bytes.count, err);
+    bool ok = array_append(&blobs->bytes, (const uint8_t *)data, size, err) &&
+              array_push(&blobs->ends, blobs->bytes.count, err);
     *id = (int64_t)blobs->ends.count;
     pthread_mutex_unlock(&blobs->lock);
     return ok;

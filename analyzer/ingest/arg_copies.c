@@ -17,7 +17,7 @@ bool copies_pack(CopyPacker *packer, const Buffer *text, Error *err) {
     packer->context = packer->context ? packer->context : ZSTD_createCCtx();
     if (text->failed || !packer->context)
         return error_memory(err);
-    if (!array_reserve(&packer->blob, room + BLOB_SLACK, err))
+    if (!array_reserve(&packer->blob, room, err))
         return false;
     size_t size = ZSTD_compressCCtx(packer->context, packer->blob.items, room, text->data, text->size, PACK_LEVEL);
     packer->blob.count = ZSTD_isError(size) ? 0 : size;

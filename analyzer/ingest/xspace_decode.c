@@ -1,5 +1,7 @@
 #include "analyzer/ingest/xspace_decode.h"
 
+#include <stdlib.h>
+
 #include "analyzer/ingest/xspace_links.h"
 #include "analyzer/ingest/xspace_outline.h"
 
@@ -122,12 +124,18 @@ static ALWAYS_INLINE uint64_t hash_type(const StatSet *stats, uint64_t hash) {
     return hash;
 }
 
-static bool learn_type(Decoder *decoder, const LineContext *line, const TypeKey *key, uint64_t hash, uint32_t *index,
-                       Error *err) {
-    TypeInfo info;
-    *index = (uint32_t)decoder->types.count;
-    return xspace_add_type(line, key, hash, &info, err) && array_push(&decoder->types, info, err) &&
-           map_put(&decoder->type_by_hash, hash, *index, err);
+static bool find_type(Decoder *decoder, const LineContext *line, const TypeKey *key, uint64_t hash, RecentType *found,
+                      Error *err) {
+    uint32_t index = map_get(&decoder->type_by_hash, hash);
+    if (index == MAP_MISSING) {
+        TypeInfo info;
+        index = (uint32_t)decoder->types.count;
+        if (!xspace_add_type(line, key, hash, &info, err) || !array_push(&decoder->types, info, err) ||
+            !map_put(&decoder->type_by_hash, hash, index, err))
+            return false;
+    }
+    *found = (RecentType){hash | 1, decoder->types.items[index]};
+    return true;
 }
 
 static void set_values(RawEvent *event, int64_t first, int64_t second, int64_t third) {
@@ -194,14 +202,14 @@ static ALWAYS_INLINE bool fill_event(Decoder *decoder, const LineContext *line, 
         hash = hash_mix(hash_mix(hash, (uint64_t)repeats), counter ? fields->counter.name_id : 0);
     if (decoder->stats.present & STATS_OF_TYPE)
         hash = hash_type(&decoder->stats, hash);
-    uint32_t index = map_get(&decoder->type_by_hash, hash);
-    if (UNLIKELY(index == MAP_MISSING)) {
+    RecentType *recent = &decoder->recent[fields->name_id % RECENT_TYPES];
+    if (UNLIKELY(recent->hash != (hash | 1))) {
         TypeKey key = {fields->name_id, repeats, fields->counter.name_id, instant, &decoder->stats};
-        if (!learn_type(decoder, line, &key, hash, &index, err))
+        if (!find_type(decoder, line, &key, hash, recent, err))
             return false;
     }
 
-    const TypeInfo *info = &decoder->types.items[index];
+    const TypeInfo *info = &recent->info;
     event->type = info->type;
     event->flags = info->flags;
     if (UNLIKELY(counter)) {
@@ -214,12 +222,15 @@ static ALWAYS_INLINE bool fill_event(Decoder *decoder, const LineContext *line, 
     return true;
 }
 
-bool xspace_decode(Decoder *decoder, const LineContext *line, Bytes fields, uint64_t offset, uint64_t file_size,
-                   RawEvent *events, Error *err) {
+bool xspace_decode(Decoder *decoder, const LineContext *line, EventFields *fields, RawEvent *events, size_t count,
+                   Error *err) {
+    if (!decoder->recent && !(decoder->recent = calloc(RECENT_TYPES, sizeof *decoder->recent)))
+        return error_memory(err);
     uint64_t line_hash = hash_mix(line->process, line->role);
-    for (const uint8_t *at = fields.data, *end = at + fields.size; at < end;) {
+    const uint8_t *at = fields->rest.data, *end = at + fields->rest.size;
+    for (RawEvent *event = events; event < events + count;) {
         WireField field = {TAG_LINE_EVENT, at[1], at + 2};
-        uint64_t event_offset = offset + (uint64_t)(at - fields.data);
+        event->source_offset = fields->end_offset - (uint64_t)(end - at);
         if (UNLIKELY(at[0] != TAG_LINE_EVENT || at[1] >= 0x80))
             wire_header(at, &field);
         at = field.data + wire_payload_size(&field);
@@ -227,16 +238,18 @@ bool xspace_decode(Decoder *decoder, const LineContext *line, Bytes fields, uint
             continue;
         Fields found = {0};
         if (!read_fields(decoder, line, field.data, at, &found))
-            return error_at(err, offset + (uint64_t)(at - fields.data) == file_size ? ERROR_TRUNCATED : ERROR_MALFORMED,
-                            event_offset, "an event does not parse");
-        events->source_offset = event_offset;
-        if (!fill_event(decoder, line, line_hash, &found, events++, err))
+            return error_at(err,
+                            at == end && fields->end_offset == fields->file_size ? ERROR_TRUNCATED : ERROR_MALFORMED,
+                            event->source_offset, "an event does not parse");
+        if (!fill_event(decoder, line, line_hash, &found, event++, err))
             return false;
     }
+    fields->rest = (Bytes){at, (size_t)(end - at)};
     return true;
 }
 
 void decoder_free(Decoder *decoder) {
     map_free(&decoder->type_by_hash);
     array_free(&decoder->types);
+    free(decoder->recent);
 }

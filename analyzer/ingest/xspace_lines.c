@@ -9,12 +9,14 @@
 
 /* A block, its decoded events and a chunk fit a core's own cache together. The tail usually holds the last event. */
 enum { BLOCK_BYTES = 96 << 10, TAIL_BYTES = 1 << 10 };
+/* So many events fit the fastest cache. */
+enum { BATCH_EVENTS = 128 };
 
 typedef ARRAY(RawEvent) RawEvents;
 
 typedef struct {
     const LineJob *job;
-    size_t first_block, block_count;
+    size_t first_block, block_count, claimed_count;
     atomic_size_t framed, nested; /* How many blocks have been through each ordered step. */
     atomic_bool broken;           /* A block failed; later ones only keep their turns. */
 
@@ -27,6 +29,7 @@ typedef struct {
 } Line;
 
 typedef struct {
+    Line *line; /* Of its last block. */
     ByteArray bytes;
     RawEvents events;
     Decoder decoder;
@@ -36,48 +39,26 @@ typedef struct {
     const File *file;
     Outline *outline;
     Progress progress;
-    Line *lines;
-    size_t line_count;
     atomic_bool again;
-    pthread_mutex_t lock;
-    pthread_cond_t turn_passed;
-    atomic_int sleepers;
+    pthread_mutex_t lock; /* Guards the rest but for `workers`, and the lines' `claimed_count`. */
+    Line *lines;          /* The longest first. */
+    size_t line_count, started_count;
+    size_t first_faulty; /* Of the blocks, numbered in the order of the file; or SIZE_MAX. */
+    Error fault;
     Worker workers[PARALLEL_MAX_THREADS];
 } Reading;
 
 typedef struct {
     Line *line;
     size_t number;
-    Extent range;    /* Its fields are those that start here. */
-    uint64_t loaded; /* How far into the file the worker's bytes reach. */
-    Extent events;   /* From its first event to the end of its last. */
-    size_t event_count;
+    Extent range;       /* Its fields are those that start here. */
+    uint64_t loaded;    /* How far into the file the worker's bytes reach. */
+    Extent events;      /* From its first event to the end of its last. */
+    size_t event_count; /* Of those that are still to be decoded. */
 } Block;
 
 static bool raw_before(const RawEvent *a, const RawEvent *b) { return span_before(raw_span(a), raw_span(b)); }
 DEFINE_SORT(sort_events, RawEvent, raw_before)
-
-/* The block before is already in another thread's hands, and is usually done within microseconds. */
-static void wait_for_turn(Reading *reading, const atomic_size_t *turn, size_t number) {
-    for (int spins = 0; spins < 100000; spins++)
-        if (*turn == number)
-            return;
-    pthread_mutex_lock(&reading->lock);
-    reading->sleepers++;
-    while (*turn != number)
-        pthread_cond_wait(&reading->turn_passed, &reading->lock);
-    reading->sleepers--;
-    pthread_mutex_unlock(&reading->lock);
-}
-
-static void pass_turn(Reading *reading, atomic_size_t *turn) {
-    ++*turn;
-    if (reading->sleepers) {
-        pthread_mutex_lock(&reading->lock);
-        pthread_cond_broadcast(&reading->turn_passed);
-        pthread_mutex_unlock(&reading->lock);
-    }
-}
 
 static bool load(const Reading *reading, Worker *worker, Block *block, uint64_t up_to, Error *err) {
     if (up_to <= block->loaded)
@@ -127,18 +108,6 @@ static bool frame(Reading *reading, const Worker *worker, Block *block, Error *e
     return true;
 }
 
-static bool decode(const Reading *reading, Worker *worker, Block *block, Error *err) {
-    if (!block->event_count)
-        return true;
-    if (!load(reading, worker, block, block->events.end, err) ||
-        !array_reserve(&worker->events, block->event_count, err))
-        return false;
-    Bytes fields = {worker->bytes.items + (block->events.begin - block->range.begin),
-                    block->events.end - block->events.begin};
-    return xspace_decode(&worker->decoder, &block->line->job->context, fields, block->events.begin, reading->file->size,
-                         worker->events.items, err);
-}
-
 static bool is_sorted(const RawEvent *events, size_t count) {
     for (size_t i = 1; i < count; i++)
         if (raw_before(&events[i], &events[i - 1]))
@@ -146,12 +115,11 @@ static bool is_sorted(const RawEvent *events, size_t count) {
     return true;
 }
 
-static bool nest(Reading *reading, const Block *block, const RawEvent *events, bool sorted, OpenChunk **finished,
-                 Error *err) {
+static bool nest(Reading *reading, const Block *block, const RawEvent *events, size_t count, bool sorted,
+                 OpenChunk **finished, Error *err) {
     Line *line = block->line;
     const LineJob *job = line->job;
-    size_t count = block->event_count;
-    bool last = block->number + 1 == line->block_count, known_unsorted = line->header.unsorted;
+    bool last = block->number + 1 == line->block_count && !block->event_count, known_unsorted = line->header.unsorted;
     if (count && !known_unsorted) {
         if (!sorted || span_before(raw_span(events), line->last_span))
             reading->again = job->line->unsorted = true;
@@ -175,16 +143,71 @@ static void line_free(Line *line) {
     array_free(&line->unsorted);
 }
 
-static Block find_block(const Reading *reading, size_t task) {
-    size_t after;
-    FIND_FIRST(after, reading->line_count, reading->lines[after].first_block > task);
-    Line *line = &reading->lines[after - 1];
-    Extent rest = line->job->line->rest;
-    uint64_t begin = rest.begin + (task - line->first_block) * BLOCK_BYTES;
-    return (Block){.line = line,
-                   .number = task - line->first_block,
-                   .range = {begin, min_size(begin + BLOCK_BYTES, rest.end)},
-                   .loaded = begin};
+/* Where it is this block's turn already, each batch is nested while it is at hand. Otherwise all events are decoded
+ * while the block before is nested. */
+static bool decode_and_nest(Reading *reading, Worker *worker, Block *block, OpenChunk **finished, Error *err) {
+    Line *line = block->line;
+    size_t most = line->nested == block->number ? BATCH_EVENTS : block->event_count;
+    if ((block->event_count && !load(reading, worker, block, block->events.end, err)) ||
+        !array_reserve(&worker->events, most, err))
+        return false;
+    EventFields fields = {.end_offset = block->events.end, .file_size = reading->file->size};
+    if (block->event_count)
+        fields.rest = (Bytes){worker->bytes.items + (block->events.begin - block->range.begin),
+                              block->events.end - block->events.begin};
+    do {
+        size_t count = min_size(most, block->event_count);
+        RawEvent *events = worker->events.items;
+        block->event_count -= count;
+        if (count && !xspace_decode(&worker->decoder, &line->job->context, &fields, events, count, err))
+            return false;
+        bool sorted = is_sorted(events, count);
+        parallel_wait_turn(&line->nested, block->number);
+        if (!line->broken && !nest(reading, block, events, count, sorted, finished, err))
+            return false;
+    } while (block->event_count);
+    return true;
+}
+
+/* What follows a fault in the file need not be read. */
+static size_t blocks_left(const Reading *reading, const Line *line) {
+    bool is_wanted = line && line->first_block + line->claimed_count < reading->first_faulty;
+    return is_wanted ? line->block_count - line->claimed_count : 0;
+}
+
+/* A thread keeps to its line, since threads that share one wait for each other and pass its chunks between their
+ * caches. Once all lines are started, it joins the one with the most left. */
+static Block claim_block(Reading *reading, Worker *worker) {
+    Block block = {0};
+    pthread_mutex_lock(&reading->lock);
+    while (!blocks_left(reading, worker->line) && reading->started_count < reading->line_count)
+        worker->line = &reading->lines[reading->started_count++];
+    bool must_join = !blocks_left(reading, worker->line);
+    for (const Worker *other = reading->workers; must_join && other < reading->workers + PARALLEL_MAX_THREADS; other++)
+        if (blocks_left(reading, other->line) > blocks_left(reading, worker->line))
+            worker->line = other->line;
+    if (blocks_left(reading, worker->line)) {
+        Extent rest = worker->line->job->line->rest;
+        size_t number = worker->line->claimed_count++;
+        uint64_t begin = rest.begin + number * BLOCK_BYTES;
+        block = (Block){worker->line, number, {begin, min_size(begin + BLOCK_BYTES, rest.end)}, .loaded = begin};
+    }
+    pthread_mutex_unlock(&reading->lock);
+    return block;
+}
+
+/* Of several faults in a file the first is reported, however the threads met them. */
+static bool note_fault(Reading *reading, const Block *block, const Error *err) {
+    size_t place = block->line->first_block + block->number;
+    if (err->kind != ERROR_MALFORMED && err->kind != ERROR_LIMIT)
+        return false;
+    pthread_mutex_lock(&reading->lock);
+    if (place < reading->first_faulty) {
+        reading->first_faulty = place;
+        reading->fault = *err;
+    }
+    pthread_mutex_unlock(&reading->lock);
+    return true;
 }
 
 /* Only the file's last plane can reach its end, and be cut off. */
@@ -203,29 +226,29 @@ static bool step_over_cut(Reading *reading, const Line *line, const Error *err) 
 static bool read_block(void *context, size_t task, int worker_index, Error *err) {
     Reading *reading = context;
     Worker *worker = &reading->workers[worker_index];
-    Block block = find_block(reading, task);
+    Block block = claim_block(reading, worker);
     Line *line = block.line;
+    (void)task;
+    if (!line)
+        return true;
     bool ok = load(reading, worker, &block, min_size(block.range.end + TAIL_BYTES, line->job->line->rest.end), err);
 
-    wait_for_turn(reading, &line->framed, block.number);
+    parallel_wait_turn(&line->framed, block.number);
     ok = ok && (line->broken || frame(reading, worker, &block, err));
     line->broken |= !ok;
-    pass_turn(reading, &line->framed);
-
-    ok = ok && decode(reading, worker, &block, err);
-    bool sorted = ok && is_sorted(worker->events.items, block.event_count);
+    parallel_pass_turn(&line->framed);
 
     OpenChunk *finished = NULL;
-    wait_for_turn(reading, &line->nested, block.number);
-    ok = ok && (line->broken || nest(reading, &block, worker->events.items, sorted, &finished, err));
+    ok = ok && decode_and_nest(reading, worker, &block, &finished, err);
+    parallel_wait_turn(&line->nested, block.number);
     line->broken |= !ok;
     if (block.number + 1 == line->block_count)
         line_free(line);
-    pass_turn(reading, &line->nested);
+    parallel_pass_turn(&line->nested);
 
     if (!ok) {
         builder_drop_chunks(line->job->context.builder, finished);
-        return step_over_cut(reading, line, err);
+        return step_over_cut(reading, line, err) || note_fault(reading, &block, err);
     }
     Progress progress = reading->progress;
     return builder_store_chunks(line->job->context.builder, finished, err) &&
@@ -242,6 +265,13 @@ static void update_outline(Reading *reading, const Line *line) {
     bool unsorted = known->unsorted;
     *known = *found;
     known->unsorted = unsorted;
+}
+
+static int compare_lengths(const void *left, const void *right) {
+    const Line *a = left, *b = right;
+    if (a->block_count != b->block_count)
+        return a->block_count > b->block_count ? -1 : 1;
+    return (a->job > b->job) - (a->job < b->job);
 }
 
 bool xspace_read_lines(const File *file, Outline *outline, const LineJob *jobs, size_t job_count, Progress progress,
@@ -262,7 +292,7 @@ bool xspace_read_lines(const File *file, Outline *outline, const LineJob *jobs, 
     reading->lines = lines;
     reading->line_count = job_count;
     pthread_mutex_init(&reading->lock, NULL);
-    pthread_cond_init(&reading->turn_passed, NULL);
+    reading->first_faulty = SIZE_MAX;
     size_t block_count = 0;
     for (size_t i = 0; i < job_count; i++) {
         Extent rest = jobs[i].line->rest;
@@ -275,7 +305,12 @@ bool xspace_read_lines(const File *file, Outline *outline, const LineJob *jobs, 
         block_count += lines[i].block_count;
     }
 
+    qsort(lines, job_count, sizeof *lines, compare_lengths);
     bool ok = parallel_for(block_count, read_block, reading, err);
+    if (ok && reading->first_faulty != SIZE_MAX) {
+        *err = reading->fault;
+        ok = false;
+    }
 
     for (size_t i = 0; i < job_count; i++) {
         update_outline(reading, &lines[i]);
@@ -289,7 +324,6 @@ bool xspace_read_lines(const File *file, Outline *outline, const LineJob *jobs, 
         decoder_free(&worker->decoder);
     }
     *again = reading->again;
-    pthread_cond_destroy(&reading->turn_passed);
     pthread_mutex_destroy(&reading->lock);
     free(reading);
     free(lines);

@@ -145,13 +145,16 @@ static bool load_blob(ChunkBuffer *buffer, BlobStore *blobs, int64_t blob, uint3
             error_set(err, ERROR_BAD_INDEX, "the index is damaged: a chunk of events does not unpack"));
 }
 
+bool chunk_load_stored(ChunkBuffer *buffer, BlobStore *blobs, const Node *node, uint32_t columns, Error *err) {
+    bool has_steps = node->step_blob && columns & COLUMN_BIT(COLUMN_STEP);
+    buffer->chunk.present = 0;
+    return (!has_steps || load_blob(buffer, blobs, node->step_blob, columns, err)) &&
+           load_blob(buffer, blobs, node->blob, columns, err);
+}
+
 bool chunk_load(ChunkBuffer *buffer, BlobStore *blobs, const Node *node, uint32_t columns, Error *err) {
     Chunk *chunk = &buffer->chunk;
-    chunk->present = 0;
-    if (node->step_blob && columns & COLUMN_BIT(COLUMN_STEP) &&
-        !load_blob(buffer, blobs, node->step_blob, columns, err))
-        return false;
-    if (!load_blob(buffer, blobs, node->blob, columns, err))
+    if (!chunk_load_stored(buffer, blobs, node, columns, err))
         return false;
     uint32_t stored = chunk->present;
     chunk_add_columns(chunk, columns, chunk->count);

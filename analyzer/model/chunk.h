@@ -76,6 +76,8 @@ void chunk_buffer_free(ChunkBuffer *buffer);
 bool chunk_store(const Chunk *chunk, uint32_t columns, ByteArray *scratch, BlobStore *blobs, int64_t *blob, Error *err);
 /* Loads `columns` of a node. Those that were not stored are zeroed, and left out of `present`. */
 bool chunk_load(ChunkBuffer *buffer, BlobStore *blobs, const Node *node, uint32_t columns, Error *err);
+/* The same without the zeroing. */
+bool chunk_load_stored(ChunkBuffer *buffer, BlobStore *blobs, const Node *node, uint32_t columns, Error *err);
 
 /* Zeroes `rows` rows of the `columns` that are not present, and marks them present. */
 void chunk_add_columns(Chunk *chunk, uint32_t columns, size_t rows);

@@ -30,46 +30,61 @@ static void sift_down(Cursor *cursor, size_t at) {
     }
 }
 
-static bool settle(const Cursor *cursor, Place *place, Error *err) {
-    place->at = place->row % CHUNK_ROWS;
-    if (!place->at && !builder_load_chunk(cursor->builder, place->track, place->row / CHUNK_ROWS,
-                                          cursor->columns | COLUMNS_TIME, place->buffer, err))
-        return false;
-    place->span = chunk_span(place->chunk, place->at);
+/* Moves to the first wanted event from `place->row` on, or else to the end of the track. */
+static ALWAYS_INLINE bool settle(const Cursor *cursor, Place *place, Error *err) {
+    uint32_t row = place->row;
+    for (; row < place->row_count; row++) {
+        size_t at = row % CHUNK_ROWS;
+        if (UNLIKELY(!at) && !builder_load_chunk(cursor->builder, place->track, row / CHUNK_ROWS,
+                                                 cursor->columns | COLUMNS_TIME, place->buffer, err))
+            return false;
+        if (!cursor->wanted || cursor->wanted[place->chunk->type[at]]) {
+            place->at = at;
+            place->span = chunk_span(place->chunk, at);
+            break;
+        }
+    }
+    place->row = row;
     return true;
 }
 
 bool cursor_add_track(Cursor *cursor, uint32_t track, Error *err) {
-    if (!cursor->builder->trace.tracks.items[track].count)
+    Place place = {.track = track, .row_count = (uint32_t)cursor->builder->trace.tracks.items[track].count};
+    if (!place.row_count)
         return true;
-    Place place = {.track = track, .buffer = chunk_buffer_new(err)};
+    place.buffer = chunk_buffer_new(err);
     if (!place.buffer)
         return false;
     place.chunk = &place.buffer->chunk;
-    if (settle(cursor, &place, err) && array_push(&cursor->heap, place, err))
+    bool ok = settle(cursor, &place, err), is_empty = place.row == place.row_count;
+    if (ok && !is_empty && array_push(&cursor->heap, place, err))
         return true;
     chunk_buffer_free(place.buffer);
-    return false;
+    return ok && is_empty;
 }
 
-bool cursor_next(Cursor *cursor, const Place **place, Error *err) {
+static ALWAYS_INLINE bool advance(Cursor *cursor, const Place **place, Error *err) {
     Place *first = cursor->heap.items;
     if (UNLIKELY(!cursor->started)) {
         cursor->started = true;
         for (size_t at = cursor->heap.count / 2; at-- > 0;)
             sift_down(cursor, at);
     } else if (cursor->heap.count) {
-        if (++first->row == cursor->builder->trace.tracks.items[first->track].count) {
+        first->row++;
+        if (!settle(cursor, first, err))
+            return false;
+        if (UNLIKELY(first->row == first->row_count)) {
             chunk_buffer_free(first->buffer);
             *first = cursor->heap.items[--cursor->heap.count];
-        } else if (!settle(cursor, first, err)) {
-            return false;
         }
-        sift_down(cursor, 0);
+        if (cursor->heap.count > 1)
+            sift_down(cursor, 0);
     }
     *place = cursor->heap.count ? first : NULL;
     return true;
 }
+
+bool cursor_next(Cursor *cursor, const Place **place, Error *err) { return advance(cursor, place, err); }
 
 static bool ends_sooner(const Sighting *a, const Sighting *b) { return a->span.end_ps < b->span.end_ps; }
 DEFINE_SORT(sort_ties, Sighting, ends_sooner)
@@ -82,9 +97,9 @@ bool cursor_visit_shorter_first(Cursor *cursor, SightingVisitor *visit, void *co
         int64_t start_ps = place->span.start_ps;
         for (ties.count = 0; ok && place && place->span.start_ps == start_ps;) {
             Sighting event = {place->span, place_type(place), place_step(place), place->chunk->values[0][place->at]};
-            ok = array_push(&ties, event, err) && cursor_next(cursor, &place, err);
+            ok = array_push(&ties, event, err) && advance(cursor, &place, err);
         }
-        ok = ok && sort_ties(ties.items, ties.count, err);
+        ok = ok && (ties.count == 1 || sort_ties(ties.items, ties.count, err));
         for (size_t i = 0; ok && i < ties.count; i++)
             ok = visit(context, &ties.items[i], err);
     }

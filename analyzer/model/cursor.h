@@ -11,7 +11,7 @@ bool builder_load_chunk(const TraceBuilder *builder, uint32_t track, size_t numb
 typedef struct {
     const Chunk *chunk;
     size_t at;
-    uint32_t track, row;
+    uint32_t track, row, row_count;
     Span span;
     ChunkBuffer *buffer;
 } Place;
@@ -19,10 +19,11 @@ typedef struct {
 static inline int32_t place_step(const Place *place) { return place->chunk->step[place->at] - 1; }
 static inline uint32_t place_type(const Place *place) { return (uint32_t)place->chunk->type[place->at]; }
 
-/* Holds a chunk of each track. Initialise the first two members and zero the rest. */
+/* Holds a chunk of each track. Initialise the first three members and zero the rest. */
 typedef struct {
     const TraceBuilder *builder;
-    uint32_t columns; /* Besides the times. */
+    uint32_t columns;      /* Besides the times. */
+    const uint8_t *wanted; /* NULL, or by type: events with a 0 are stepped over. It needs COLUMN_TYPE. */
     ARRAY(Place) heap;
     bool started;
 } Cursor;

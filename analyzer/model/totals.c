@@ -21,9 +21,15 @@ void totals_add_chunk(Totals *totals, const Chunk *chunk) {
         [SUM_OP_EXTRA] = column_or_zeros(chunk, COLUMN_VALUE + VALUE_OP_EXTRA),
     };
     kernels()->sum_by_key(chunk->type, columns, chunk->count, totals->items);
-    for (size_t at = 0; at < chunk->count; at++)
-        if (UNLIKELY(chunk->dur[at] >> COARSE_BITS))
-            totals->items[chunk->type[at]].spare += chunk->dur[at] >> COARSE_BITS;
+    for (size_t first = 0; first < chunk->count; first += PACK_BLOCK) {
+        size_t end = min_size(first + PACK_BLOCK, chunk->count);
+        int64_t any_bits = 0;
+        for (size_t at = first; at < end; at++)
+            any_bits |= chunk->dur[at];
+        for (size_t at = first; any_bits >> COARSE_BITS && at < end; at++)
+            if (chunk->dur[at] >> COARSE_BITS)
+                totals->items[chunk->type[at]].spare += chunk->dur[at] >> COARSE_BITS;
+    }
 }
 
 bool totals_merge(Totals *into, const Totals *from, Error *err) {

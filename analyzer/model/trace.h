@@ -241,16 +241,19 @@ enum {
     VALUE_COUNT = 3,
 };
 
-/* Where packed events live. The calls are safe from any thread. Ids start at 1. */
+/* Where packed events live. `put` and `get` are safe from any thread. Ids start at 1. */
 typedef struct BlobStore {
-    /* May use BLOB_SLACK bytes past `size`. */
-    bool (*put)(struct BlobStore *store, uint8_t *data, size_t size, int64_t *id, Error *err);
+    bool (*put)(struct BlobStore *store, const void *data, size_t size, int64_t *id, Error *err);
     /* Leaves BLOB_SLACK readable bytes past the contents. */
     bool (*get)(struct BlobStore *store, int64_t id, ByteArray *out, Error *err);
     /* Forgets every blob, for a reader that must start again. */
     bool (*clear)(struct BlobStore *store, Error *err);
 } BlobStore;
 enum { BLOB_SLACK = 32 };
+
+/* Stores the items of an array as one blob. */
+#define blobs_put_array(store, array, id, err) \
+    (store)->put(store, (array)->items, (array)->count * sizeof *(array)->items, id, err)
 
 /* Links between events, as two packed columns of ids. */
 typedef struct {

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "analyzer/base/parallel.h"
-#include "analyzer/model/cursor.h"
 #include "analyzer/stats/gpu_tracks.h"
 #include "analyzer/stats/grouping.h"
 #include "analyzer/stats/pool_tracks.h"
@@ -44,8 +43,8 @@ typedef struct {
 
 typedef struct {
     TraceBuilder *builder;
-    const Inference *inference;
-    _Atomic int64_t *odd_ps;
+    Analysis *analysis;
+    WholeTrace *whole;
     Pieces pieces;
     ARRAY(ChunkPlace) chunks;
     struct {
@@ -93,22 +92,30 @@ static bool finish_chunk(void *context, size_t task, int worker, Error *err) {
     ZoomShape shape = zoom_shape(track->count);
     ChunkBuffer *buffer = pass->workers[worker].buffer;
     pass->workers[worker].buffer = buffer = buffer ? buffer : chunk_buffer_new(err);
-    uint32_t columns = PIECE_COLUMNS | ZOOM_COLUMNS | (track->role == TRACK_OPS ? COLUMN_BIT(COLUMN_OP_COVERED) : 0);
-    if (!buffer || !builder_load_chunk(pass->builder, place.track, place.number, columns, buffer, err))
+    uint32_t columns = ((PIECE_COLUMNS | ZOOM_COLUMNS) & ~COLUMN_BIT(COLUMN_STEP)) |
+                       (track->role == TRACK_OPS ? COLUMN_BIT(COLUMN_OP_COVERED) : 0);
+    const Inference *inference = &pass->analysis->inference;
+    bool reads_values = track->role == TRACK_OPS || track->role == TRACK_STEPS;
+    if (!buffer ||
+        !(reads_values ? chunk_load : chunk_load_stored)(buffer, trace->blobs, &nodes[place.number], columns, err))
         return false;
-    if (pass->inference->whole.count)
-        inference_fill(pass->inference, trace, track->process, &buffer->chunk);
+    if (inference->whole.count)
+        inference_fill(inference, trace, track->process, &buffer->chunk);
+    else
+        step_runs_fill(&pass->builder->data.items[place.track].steps, (uint64_t)place.number * CHUNK_ROWS,
+                       &buffer->chunk);
     gaps_mark(&nodes[place.number], &buffer->chunk);
     measure_chunk(&buffer->chunk, &pass->chunks.items[task]);
     if (track->role == TRACK_STREAM)
-        add_odd_picoseconds(&buffer->chunk, pass->odd_ps);
+        add_odd_picoseconds(&buffer->chunk, pass->analysis->odd_ps);
     if (buffer->chunk.present & COLUMN_BIT(COLUMN_STEP) &&
         !chunk_store(&buffer->chunk, COLUMN_BIT(COLUMN_STEP), &buffer->bytes, trace->blobs,
                      &nodes[place.number].step_blob, err))
         return false;
     return pieces_add_chunk(&pass->pieces, place.track, (uint64_t)place.number * CHUNK_ROWS, &buffer->chunk,
                             &pass->workers[worker].pieces, err) &&
-           zoom_summarize_chunk(nodes, &shape, place.number, buffer, trace->blobs, err);
+           zoom_summarize_chunk(nodes, &shape, place.number, buffer, pass->chunks.items[task].hidden_count > 0,
+                                trace->blobs, err);
 }
 
 static bool finish_track(void *context, size_t track, int worker, Error *err) {
@@ -139,12 +146,24 @@ static bool lay_out_nodes(Pass *pass, Error *err) {
     return true;
 }
 
+/* Both halves have stretches that only one thread can do, so they run side by side. */
+static bool sum_up(void *context, size_t half, int worker, Error *err) {
+    Pass *pass = context;
+    TraceBuilder *builder = pass->builder;
+    Analysis *analysis = pass->analysis;
+    (void)worker;
+    if (!half)
+        return steps_break_down(builder, &pass->pieces, &analysis->steps, pass->whole, err);
+    return parallel_for(builder->trace.tracks.count, finish_track, &builder->trace, err) &&
+           duty_measure(builder, &analysis->duty, err) && enqueues_measure(builder, &analysis->enqueues, err);
+}
+
 static bool finish_chunks(TraceBuilder *builder, Analysis *analysis, WholeTrace *whole, Error *err) {
     CONTRAIL_SCOPE("finish chunks");
     analysis->odd_ps = calloc(builder->trace.types.count + 1, sizeof *analysis->odd_ps);
     if (!analysis->odd_ps)
         return error_memory(err);
-    Pass pass = {.builder = builder, .inference = &analysis->inference, .odd_ps = analysis->odd_ps};
+    Pass pass = {.builder = builder, .analysis = analysis, .whole = whole};
     bool ok = pieces_init(&pass.pieces, builder, err) && lay_out_nodes(&pass, err) &&
               parallel_for(pass.chunks.count, finish_chunk, &pass, err);
     for (size_t i = 0; i < COUNT_OF(pass.workers); i++) {
@@ -152,8 +171,7 @@ static bool finish_chunks(TraceBuilder *builder, Analysis *analysis, WholeTrace 
         array_free(&pass.workers[i].pieces);
     }
     add_up_chunks(&pass);
-    ok = ok && parallel_for(builder->trace.tracks.count, finish_track, &builder->trace, err) &&
-         steps_break_down(builder, &pass.pieces, &analysis->steps, whole, err);
+    ok = ok && parallel_for(2, sum_up, &pass, err);
     array_free(&pass.chunks);
     pieces_free(&pass.pieces);
     return ok;
@@ -184,8 +202,7 @@ bool analysis_run(TraceBuilder *builder, Analysis *analysis, Error *err) {
     bool ok = ((whole.gpu_busy_ps && analysis->activity) || error_memory(err)) && find_steps(builder, err) &&
               (builder->grouped || derive_tracks(builder, err)) && infer_steps(builder, &analysis->inference, err) &&
               finish_chunks(builder, analysis, &whole, err) && builder_totals(builder, &analysis->totals, err) &&
-              report_types(builder, &analysis->totals, err) && duty_measure(builder, &analysis->duty, err) &&
-              enqueues_measure(builder, &analysis->enqueues, err);
+              report_types(builder, &analysis->totals, err);
     if (ok)
         ops_measure_activity(builder, &analysis->totals, whole.gpu_busy_ps, analysis->activity);
     builder->info.input_ps = whole.input_ps;
@@ -195,8 +212,7 @@ bool analysis_run(TraceBuilder *builder, Analysis *analysis, Error *err) {
 
 void analysis_free(Analysis *analysis) {
     array_free(&analysis->totals);
-    array_free(&analysis->steps.list);
-    array_free(&analysis->steps.by_core);
+    steps_free(&analysis->steps);
     inference_free(&analysis->inference);
     free(analysis->activity);
     free((void *)analysis->odd_ps);

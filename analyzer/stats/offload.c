@@ -13,7 +13,7 @@ enum { MOST_ROWS = DERIVED_LAST_OFFLOAD - DERIVED_FIRST_OFFLOAD + 1 };
 
 /* What a type of op does for a copy. The starts and dones of one name are paired in order. */
 typedef struct {
-    bool is_part, starts;
+    bool starts;
     uint32_t queue; /* Shared by a start and its done. */
     uint32_t slice_type;
 } Part;
@@ -33,7 +33,8 @@ typedef struct {
 
 typedef struct {
     TraceBuilder *builder;
-    Part *parts; /* By type. */
+    Part *parts; /* By type, like the next. */
+    uint8_t *is_part;
     ARRAY(Queue) queues;
     ARRAY(Core) cores;
 } Offload;
@@ -68,7 +69,8 @@ static bool describe_part(Offload *offload, Map *queue_by_name, size_t index, Er
         return error_memory(err);
     uint64_t key = hash_mix(source.process, hash_bytes(label, strlen(label)));
     Part *part = &offload->parts[index];
-    *part = (Part){.is_part = true, .starts = start != NULL, .queue = map_get(queue_by_name, key)};
+    *part = (Part){.starts = start != NULL, .queue = map_get(queue_by_name, key)};
+    offload->is_part[index] = true;
     if (part->queue == MAP_MISSING) {
         Queue queue = {0};
         part->queue = (uint32_t)offload->queues.count;
@@ -106,8 +108,6 @@ typedef struct {
 static bool take_event(void *context, const Sighting *event, Error *err) {
     const Pairing *pairing = context;
     const Part *part = &pairing->offload->parts[event->type];
-    if (!part->is_part)
-        return true;
     Queue *queue = &pairing->offload->queues.items[part->queue];
     Slice copy = {event->span, part->slice_type, NO_STEP};
     if (part->starts)
@@ -125,7 +125,7 @@ static bool pair_copies(void *context, size_t index, int worker, Error *err) {
     Offload *offload = context;
     const Trace *trace = &offload->builder->trace;
     Core *core = &offload->cores.items[index];
-    Cursor cursor = {.builder = offload->builder, .columns = SIGHTING_COLUMNS};
+    Cursor cursor = {.builder = offload->builder, .columns = SIGHTING_COLUMNS, .wanted = offload->is_part};
     bool ok = true;
     (void)worker;
     for (uint32_t i = 0; ok && i < trace->tracks.count; i++)
@@ -157,9 +157,10 @@ static bool write_rows(void *context, size_t index, int worker, Error *err) {
 
 bool offload_derive(TraceBuilder *builder, Error *err) {
     size_t type_count = builder->trace.types.count;
-    Offload offload = {.builder = builder, .parts = calloc(type_count + 1, sizeof(Part))};
+    Offload offload = {
+        .builder = builder, .parts = calloc(type_count + 1, sizeof(Part)), .is_part = calloc(type_count + 1, 1)};
     Map queue_by_name = {0};
-    bool ok = offload.parts || error_memory(err);
+    bool ok = (offload.parts && offload.is_part) || error_memory(err);
     for (size_t i = 0; ok && i < type_count; i++)
         ok = !moves_host_memory(&builder->trace, &builder->trace.types.items[i]) ||
              describe_part(&offload, &queue_by_name, i, err);
@@ -178,5 +179,6 @@ bool offload_derive(TraceBuilder *builder, Error *err) {
     array_free(&offload.queues);
     map_free(&queue_by_name);
     free(offload.parts);
+    free(offload.is_part);
     return ok;
 }

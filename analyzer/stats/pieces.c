@@ -35,6 +35,7 @@ void pieces_free(Pieces *pieces) {
     free(pieces->classes);
     array_free(&pieces->streams);
     array_free(&pieces->others);
+    array_free(&pieces->other_runs);
     array_free(&pieces->waits);
     pthread_mutex_destroy(&pieces->lock);
 }
@@ -111,6 +112,17 @@ static bool add_waits(Pieces *pieces, const Chunk *chunk, Error *err) {
     return ok;
 }
 
+static bool add_others(Pieces *pieces, uint64_t chunk_id, const PieceList *added, Error *err) {
+    for (size_t first = 0, end = 0; first < added->count; first = end) {
+        while (end < added->count && added->items[end].step == added->items[first].step)
+            end++;
+        PieceRun run = {added->items[first].step, (uint32_t)(end - first), chunk_id, pieces->others.count + first};
+        if (!array_push(&pieces->other_runs, run, err))
+            return false;
+    }
+    return array_append(&pieces->others, added->items, added->count, err);
+}
+
 bool pieces_add_chunk(Pieces *pieces, uint32_t track, uint64_t first_row, const Chunk *chunk, PieceList *scratch,
                       Error *err) {
     const Track *about = &pieces->builder->trace.tracks.items[track];
@@ -147,8 +159,8 @@ bool pieces_add_chunk(Pieces *pieces, uint32_t track, uint64_t first_row, const 
             add_markers(&run);
     }
     pthread_mutex_lock(&pieces->lock);
-    PieceList *all = stream ? &pieces->streams : &pieces->others;
-    bool ok = array_append(all, scratch->items, scratch->count, err);
+    bool ok = stream ? array_append(&pieces->streams, scratch->items, scratch->count, err)
+                     : add_others(pieces, about->first_id + first_row, scratch, err);
     pthread_mutex_unlock(&pieces->lock);
     return ok;
 }

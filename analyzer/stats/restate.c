@@ -25,6 +25,7 @@ typedef struct {
     TraceBuilder *builder;
     const Restatements *list;
     Plans plans;
+    size_t tasks_each; /* With 2, one has the scopes and ops of a restatement, and the other the rest. */
 } Work;
 
 typedef struct {
@@ -164,20 +165,19 @@ static bool open_sources(const Work *work, const Restatement *job, Cursor *curso
     return true;
 }
 
-/* Each restatement is two tasks, so that one stream keeps two cores busy: scopes and ops, and the rest. */
-static bool restate_half(void *context, size_t task, int worker, Error *err) {
+static bool restate(void *context, size_t task, int worker, Error *err) {
     const Work *work = context;
-    const Restatement *job = &work->list->items[task / 2];
+    const Restatement *job = &work->list->items[task / work->tasks_each];
     Restater restater = {.work = work, .bridges_gaps = job->stream != NO_TRACK};
     Lane *lanes = restater.lanes;
-    Cursor cursor = {.builder = work->builder, .columns = SIGHTING_COLUMNS};
+    Cursor cursor = {.builder = work->builder, .columns = SIGHTING_COLUMNS, .wanted = work->plans.is_restated.items};
     (void)worker;
     lanes[RESTATE_SCOPES].broken_with[0] = &lanes[RESTATE_OPS];
     lanes[RESTATE_MODULES].broken_with[0] = &lanes[RESTATE_SCOPES];
     lanes[RESTATE_MODULES].broken_with[1] = &lanes[RESTATE_HLO];
     bool ok = true, wanted = false;
     for (Restated which = 0; ok && which < RESTATE_TRACKS; which++) {
-        if ((which <= RESTATE_OPS) != (task % 2 == 0) || job->tracks[which] == NO_TRACK)
+        if ((work->tasks_each == 2 && (which <= RESTATE_OPS) != (task % 2 == 0)) || job->tracks[which] == NO_TRACK)
             continue;
         lanes[which].writer = track_writer_new(work->builder, job->tracks[which], err);
         ok = lanes[which].writer != NULL;
@@ -198,10 +198,12 @@ static bool restate_half(void *context, size_t task, int worker, Error *err) {
 }
 
 bool restate_all(TraceBuilder *builder, const Restatements *list, Error *err) {
-    Work work = {.builder = builder, .list = list};
-    bool ok = !list->count ||
-              (sort_scopes(builder->scopes.items, builder->scopes.count, err) &&
-               plans_make(builder, &work.plans, err) && parallel_for(2 * list->count, restate_half, &work, err));
+    /* A TPU's cores have about equal work. Of a GPU's streams one has most, and is split to keep two threads busy. */
+    bool is_even = builder->info.device_type == DEVICE_TPU && list->count >= (size_t)parallel_threads();
+    Work work = {.builder = builder, .list = list, .tasks_each = is_even || parallel_threads() == 1 ? 1 : 2};
+    bool ok = !list->count || (sort_scopes(builder->scopes.items, builder->scopes.count, err) &&
+                               plans_make(builder, &work.plans, err) &&
+                               parallel_for(work.tasks_each * list->count, restate, &work, err));
     plans_free(&work.plans);
     return ok;
 }

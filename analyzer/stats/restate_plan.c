@@ -73,11 +73,13 @@ static bool plan_type(Planner *planner, Error *err) {
 
 bool plans_make(TraceBuilder *builder, Plans *plans, Error *err) {
     size_t count = builder->trace.types.count;
-    bool ok = array_resize(&plans->by_type, count, err);
+    bool ok = array_resize(&plans->by_type, count, err) && array_resize(&plans->is_restated, count, err);
     for (size_t i = 0; ok && i < count; i++) {
         Planner planner = {builder, plans, &plans->by_type.items[i], builder->trace.types.items[i], {0}};
         *planner.plan = (Plan){0};
+        size_t level_count = plans->types.count;
         ok = plan_type(&planner, err);
+        plans->is_restated.items[i] = plans->types.count > level_count;
         arena_free(&planner.arena);
     }
     return ok;
@@ -85,5 +87,6 @@ bool plans_make(TraceBuilder *builder, Plans *plans, Error *err) {
 
 void plans_free(Plans *plans) {
     array_free(&plans->by_type);
+    array_free(&plans->is_restated);
     array_free(&plans->types);
 }

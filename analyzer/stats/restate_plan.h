@@ -12,6 +12,7 @@ typedef struct {
     ARRAY(Plan) by_type;
     ARRAY(uint32_t) types;
     bool used[RESTATE_TRACKS];
+    ByteArray is_restated; /* By type: its plan has some level. */
 } Plans;
 
 /* `plans` is zeroed. */

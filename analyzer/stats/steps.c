@@ -8,18 +8,37 @@
 #include "analyzer/stats/sweep.h"
 #include "analyzer/stats/tpu_steps.h"
 
+enum { PIECES_PER_TASK = 16384 };
+
+typedef struct {
+    PieceList others; /* Of the step in hand, by time. */
+    TpuSteps tpu;
+    Steps steps; /* Of the task in hand. */
+} Worker;
+
 typedef struct {
     const TraceBuilder *builder;
     Pieces *pieces;
     BusyList busy;
     int64_t *busy_ps;
     bool on_gpu, is_inferred;
+    TpuSteps tpu;
+    ARRAY(int32_t) cuts; /* A task measures the steps from one of these up to the next. */
+    atomic_size_t turn;
+    Steps *steps;
+    Worker workers[PARALLEL_MAX_THREADS];
 } Breakdown;
 
 static bool time_before(const Piece *a, const Piece *b) { return a->span.start_ps < b->span.start_ps; }
 static bool step_before(const Piece *a, const Piece *b) {
     return a->step != b->step ? a->step < b->step : time_before(a, b);
 }
+static bool run_before(const PieceRun *a, const PieceRun *b) {
+    return a->step != b->step ? a->step < b->step : a->chunk_id < b->chunk_id;
+}
+static bool id_before(const int32_t *a, const int32_t *b) { return *a < *b; }
+DEFINE_SORT(sort_runs, PieceRun, run_before)
+DEFINE_SORT(sort_ids, int32_t, id_before)
 DEFINE_SORT(sort_by_time, Piece, time_before)
 DEFINE_SORT(sort_by_step, Piece, step_before)
 
@@ -53,7 +72,7 @@ static bool prepare_streams(Breakdown *breakdown, Error *err) {
 static bool prepare(void *context, size_t task, int worker, Error *err) {
     Breakdown *breakdown = context;
     (void)worker;
-    return task ? sort_by_step(breakdown->pieces->others.items, breakdown->pieces->others.count, err)
+    return task ? sort_runs(breakdown->pieces->other_runs.items, breakdown->pieces->other_runs.count, err)
                 : prepare_streams(breakdown, err);
 }
 
@@ -160,6 +179,79 @@ static PieceRange take_step(const PieceList *list, size_t *next, int32_t step) {
     return first == *next ? (PieceRange){0} : (PieceRange){list->items + first, list->items + *next};
 }
 
+/* Gathering a step's runs costs far less than sorting all pieces by step would. */
+static bool gather_others(const Pieces *pieces, size_t *next_run, int32_t step, PieceList *others, Error *err) {
+    others->count = 0;
+    for (; *next_run < pieces->other_runs.count && pieces->other_runs.items[*next_run].step == step; ++*next_run) {
+        const PieceRun *run = &pieces->other_runs.items[*next_run];
+        if (!array_append(others, pieces->others.items + run->first, (size_t)run->count, err))
+            return false;
+    }
+    return sort_by_time(others->items, others->count, err);
+}
+
+static bool add_step(const Breakdown *breakdown, Worker *worker, int32_t id, PieceRange streams, Error *err) {
+    const Piece *others = worker->others.items;
+    size_t count = worker->others.count;
+    Step step = {.id = id};
+    bool ok = true;
+    if (!worker->tpu.cores)
+        ok = measure_step(breakdown, count ? (PieceRange){others, others + count} : (PieceRange){0}, streams, &step,
+                          &worker->steps, err);
+    else if (count && breakdown->is_inferred)
+        tpu_steps_measure_span(&worker->tpu, others, count, inferred_span(breakdown->builder, id), &step);
+    else if (count)
+        ok = tpu_steps_measure(&worker->tpu, others, count, &step, &worker->steps.by_core, err);
+    return ok && (!step.dur_ps || array_push(&worker->steps.list, step, err));
+}
+
+static bool move_steps(Steps *from, Steps *to, Error *err) {
+    bool ok = array_append(&to->list, from->list.items, from->list.count, err) &&
+              array_append(&to->by_core, from->by_core.items, from->by_core.count, err);
+    to->compute_16_ps += from->compute_16_ps;
+    to->compute_32_ps += from->compute_32_ps;
+    from->list.count = from->by_core.count = 0;
+    from->compute_16_ps = from->compute_32_ps = 0;
+    return ok;
+}
+
+static bool measure_steps(void *context, size_t task, int worker_index, Error *err) {
+    Breakdown *breakdown = context;
+    Worker *worker = &breakdown->workers[worker_index];
+    const Pieces *pieces = breakdown->pieces;
+    const int32_t *cuts = &breakdown->cuts.items[task];
+    size_t run, stream;
+    FIND_FIRST(run, pieces->other_runs.count, pieces->other_runs.items[run].step >= cuts[0]);
+    FIND_FIRST(stream, pieces->streams.count, pieces->streams.items[stream].step >= cuts[0]);
+    bool ok = !breakdown->tpu.cores || worker->tpu.cores || tpu_steps_copy(&worker->tpu, &breakdown->tpu, err);
+    while (ok) {
+        int32_t id = (int32_t)min_i64(run < pieces->other_runs.count ? pieces->other_runs.items[run].step : INT32_MAX,
+                                      stream < pieces->streams.count ? pieces->streams.items[stream].step : INT32_MAX);
+        if (id >= cuts[1])
+            break;
+        ok = gather_others(pieces, &run, id, &worker->others, err) &&
+             add_step(breakdown, worker, id, take_step(&pieces->streams, &stream, id), err);
+    }
+    parallel_wait_turn(&breakdown->turn, task);
+    ok = ok && move_steps(&worker->steps, breakdown->steps, err);
+    parallel_pass_turn(&breakdown->turn);
+    return ok;
+}
+
+static bool cut_into_tasks(Breakdown *breakdown, Error *err) {
+    const Pieces *pieces = breakdown->pieces;
+    bool ok = array_push(&breakdown->cuts, 0, err);
+    for (size_t i = 0, count = 0; ok && i < pieces->other_runs.count; i++) {
+        count += pieces->other_runs.items[i].count;
+        ok = count < PIECES_PER_TASK || array_push(&breakdown->cuts, pieces->other_runs.items[i].step, err);
+        count %= PIECES_PER_TASK;
+    }
+    for (size_t i = PIECES_PER_TASK; ok && i < pieces->streams.count; i += PIECES_PER_TASK)
+        ok = array_push(&breakdown->cuts, pieces->streams.items[i].step, err);
+    return ok && array_push(&breakdown->cuts, INT32_MAX, err) &&
+           sort_ids(breakdown->cuts.items, breakdown->cuts.count, err);
+}
+
 static bool report_overlap(TraceBuilder *builder, const Steps *steps, Error *err) {
     double wait_ps = 0, total_ps = 0;
     Span ends = SPAN_NONE;
@@ -180,32 +272,28 @@ static bool report_overlap(TraceBuilder *builder, const Steps *steps, Error *err
 
 bool steps_break_down(TraceBuilder *builder, Pieces *pieces, Steps *steps, WholeTrace *whole, Error *err) {
     CONTRAIL_SCOPE("break steps down");
-    Breakdown breakdown = {.builder = builder, .pieces = pieces, .busy_ps = whole->gpu_busy_ps};
+    Breakdown breakdown = {.builder = builder, .pieces = pieces, .busy_ps = whole->gpu_busy_ps, .steps = steps};
     breakdown.is_inferred = builder->groups.count && builder->groups.items[0].inferred;
-    TpuSteps tpu = {0};
-    bool on_tpu = builder->info.device_type == DEVICE_TPU;
-    bool ok = parallel_for(2, prepare, &breakdown, err) && (on_tpu ? tpu_steps_init(&tpu, builder, &pieces->others, err)
-                                                                   : measure_input(&breakdown, &whole->input_ps, err));
-    for (size_t other = 0, stream = 0; ok && (other < pieces->others.count || stream < pieces->streams.count);) {
-        Step step = {
-            .id = (int32_t)min_i64(other < pieces->others.count ? pieces->others.items[other].step : INT32_MAX,
-                                   stream < pieces->streams.count ? pieces->streams.items[stream].step : INT32_MAX)};
-        PieceRange others = take_step(&pieces->others, &other, step.id),
-                   streams = take_step(&pieces->streams, &stream, step.id);
-        if (!on_tpu)
-            ok = measure_step(&breakdown, others, streams, &step, steps, err);
-        else if (others.next && breakdown.is_inferred)
-            tpu_steps_measure_span(&tpu, others.next, (size_t)(others.end - others.next),
-                                   inferred_span(builder, step.id), &step);
-        else if (others.next)
-            ok = tpu_steps_measure(&tpu, others.next, (size_t)(others.end - others.next), &step, &steps->by_core, err);
-        ok = ok && (!step.dur_ps || array_push(&steps->list, step, err));
-    }
+    bool ok = parallel_for(2, prepare, &breakdown, err) &&
+              (builder->info.device_type == DEVICE_TPU ? tpu_steps_init(&breakdown.tpu, builder, &pieces->others, err)
+                                                       : measure_input(&breakdown, &whole->input_ps, err)) &&
+              cut_into_tasks(&breakdown, err) && parallel_for(breakdown.cuts.count - 1, measure_steps, &breakdown, err);
     ok = ok &&
          (!breakdown.on_gpu || breakdown.is_inferred || steps->list.count < 2 || report_overlap(builder, steps, err));
-    tpu_steps_free(&tpu);
+    for (Worker *worker = breakdown.workers; worker < breakdown.workers + PARALLEL_MAX_THREADS; worker++) {
+        array_free(&worker->others);
+        tpu_steps_free(&worker->tpu);
+        steps_free(&worker->steps);
+    }
+    tpu_steps_free(&breakdown.tpu);
+    array_free(&breakdown.cuts);
     array_free(&breakdown.busy);
     array_free(&pieces->streams);
     array_free(&pieces->others);
     return ok;
+}
+
+void steps_free(Steps *steps) {
+    array_free(&steps->list);
+    array_free(&steps->by_core);
 }

@@ -25,3 +25,4 @@ typedef struct {
 
 /* `steps` is zeroed. Uses up the pieces. */
 bool steps_break_down(TraceBuilder *builder, Pieces *pieces, Steps *steps, WholeTrace *whole, Error *err);
+void steps_free(Steps *steps);

@@ -30,10 +30,12 @@ Sweep sweep_begin(PieceRange a, PieceRange b, const BusyList *busy, int64_t star
 
 /* No piece starts before `to_ps` that the sweep has not taken in. */
 static void give_time(Sweep *sweep, int64_t to_ps, int64_t class_ps[CLASS_COUNT]) {
-    for (int step_class = CLASS_LAST_SWEPT; sweep->now_ps < to_ps; step_class--) {
+    for (int step_class = sweep->highest_class; sweep->now_ps < to_ps; step_class--) {
         int64_t end_ps = min_i64(to_ps, sweep->until_ps[step_class]), wait_ps = 0;
-        if (end_ps <= sweep->now_ps)
+        if (end_ps <= sweep->now_ps) {
+            sweep->highest_class -= step_class == sweep->highest_class;
             continue;
+        }
         if (sweep->busy && (step_class <= CLASS_HOST || step_class == CLASS_INPUT_WAIT)) {
             int64_t before_ps = busy_before(sweep->busy, sweep->now_ps, &sweep->hint);
             wait_ps = busy_before(sweep->busy, end_ps, &sweep->hint) - before_ps;
@@ -55,8 +57,11 @@ void sweep_until(Sweep *sweep, int64_t end_ps, int64_t class_ps[CLASS_COUNT]) {
         range->next++;
         if (piece->step_class > CLASS_LAST_SWEPT)
             continue;
-        give_time(sweep, piece->span.start_ps, class_ps);
-        sweep->until_ps[piece->step_class] = max_i64(sweep->until_ps[piece->step_class], piece->span.end_ps);
+        int64_t *until_ps = &sweep->until_ps[piece->step_class];
+        if (piece->span.start_ps > *until_ps) /* Otherwise it only prolongs its class. */
+            give_time(sweep, piece->span.start_ps, class_ps);
+        *until_ps = max_i64(*until_ps, piece->span.end_ps);
+        sweep->highest_class = (int)max_i64(sweep->highest_class, piece->step_class);
     }
     give_time(sweep, end_ps, class_ps);
 }

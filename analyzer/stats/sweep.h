@@ -27,6 +27,7 @@ typedef struct {
     size_t hint;
     int64_t now_ps;
     int64_t until_ps[CLASS_LAST_SWEPT + 1]; /* By class: where its pieces so far end. */
+    int highest_class;                      /* None above it is active. */
     int64_t wait_ps;                        /* Time that no class was given, because `busy` has it. */
 } Sweep;
 

@@ -52,6 +52,14 @@ bool tpu_steps_init(TpuSteps *tpu, const TraceBuilder *builder, const PieceList 
     return true;
 }
 
+bool tpu_steps_copy(TpuSteps *to, const TpuSteps *from, Error *err) {
+    *to = *from;
+    to->cores = calloc(from->count + 1, sizeof(TpuCore));
+    if (to->cores)
+        memcpy(to->cores, from->cores, from->count * sizeof(TpuCore));
+    return to->cores || error_memory(err);
+}
+
 void tpu_steps_free(TpuSteps *tpu) { free(tpu->cores); }
 
 /* Figures from different cores need not add up to the step. Collectives are taken out of compute. */

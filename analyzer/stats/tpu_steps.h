@@ -31,6 +31,8 @@ typedef struct {
 } TpuSteps;
 
 bool tpu_steps_init(TpuSteps *tpu, const TraceBuilder *builder, const PieceList *all, Error *err);
+/* For another thread. */
+bool tpu_steps_copy(TpuSteps *to, const TpuSteps *from, Error *err);
 void tpu_steps_free(TpuSteps *tpu);
 
 /* Leaves the step at 0, and adds no cores, unless every TensorCore that has steps has a marker and ops in this one. */

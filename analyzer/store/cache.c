@@ -13,8 +13,8 @@
 
 enum {
     RESERVED_FILES = 16, /* For the rest of the process. */
-    FILES_PER_OPEN_INDEX = 2,
-    FILES_PER_BUILD = 7, /* Of a part: a lease's two, its shelf, the lock, the draft, the source, and one to list. */
+    FILES_PER_OPEN_INDEX = 3,
+    FILES_PER_BUILD = 8, /* Of a part: a lease's three, its shelf, the lock, the draft, the source, one to list. */
     MOST_IDLE_INDEXES = 64,
     MOST_FAILURES = 4096,
     MOST_NEWER_VERSIONS = 2, /* Of an object that is replaced while it is read. */

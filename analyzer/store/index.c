@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "analyzer/base/text.h"
+#include "analyzer/store/blob_heap.h"
 #include "analyzer/store/index_db.h"
 #include "analyzer/store/index_groups.h"
 #include "analyzer/store/index_seal.h"
@@ -20,9 +21,11 @@ typedef struct {
 
 struct Index {
     IndexDb db;
+    BlobHeap heap;
+    HeapPlace place;
     Arena text;
     TraceInfo info;
-    int64_t nodes_blob, links_blob;
+    int64_t nodes_blob, links_blob, groups_blob, core_steps_blob;
 
     pthread_mutex_t load_lock;
     bool loaded, has_roots;
@@ -60,6 +63,9 @@ static bool read_info(void *context, sqlite3_stmt *row, Error *err) {
                               .world_size = number(row, 15)};
     index->nodes_blob = number(row, 9);
     index->links_blob = number(row, 10);
+    index->groups_blob = number(row, 16);
+    index->core_steps_blob = number(row, 17);
+    index->place = (HeapPlace){(uint64_t)number(row, 18), (uint64_t)number(row, 19)};
     return keep_text(index, row, 1, &index->info.format, err) &&
            keep_text(index, row, 3, &index->info.device_name, err);
 }
@@ -71,8 +77,10 @@ Index *index_open(const char *path, Error *err) {
         return NULL;
     }
     pthread_mutex_init(&index->load_lock, NULL);
+    index->heap = BLOB_HEAP_CLOSED;
     if (index_db_open(&index->db, path, false, err) && index_check_seal(path, err) &&
-        index_db_select(&index->db, "SELECT * FROM info", read_info, index, err))
+        index_db_select(&index->db, "SELECT * FROM info", read_info, index, err) &&
+        blob_heap_open(&index->heap, path, index->place, err))
         return index;
     index_close(index);
     return NULL;
@@ -84,6 +92,7 @@ void index_close(Index *index) {
     array_free(&index->roots);
     array_free(&index->groups.runs);
     index_db_close(&index->db);
+    blob_heap_close(&index->heap);
     trace_free(&index->trace);
     arena_free(&index->text);
     pthread_mutex_destroy(&index->load_lock);
@@ -145,29 +154,23 @@ static bool read_type(void *context, sqlite3_stmt *row, Error *err) {
            keep_text(index, row, 10, &type.category, err) && array_push(&index->trace.types, type, err);
 }
 
-static bool read_group(void *context, sqlite3_stmt *row, Error *err) {
-    SourceGroups *groups = context;
-    GroupRun run = {(uint64_t)number(row, 0), (int32_t)number(row, 1)};
-    groups->are_replaced = true;
-    return array_push(&groups->runs, run, err);
-}
-
 static bool load_trace(Index *index, Error *err) {
     Trace *trace = &index->trace;
-    ByteArray bytes = {0};
+    ByteArray nodes = {0}, links = {0}, groups = {0};
     trace_free(trace);
-    index->groups.runs.count = 0;
-    *trace = trace_new(&index->db.blobs);
-    bool ok = trace->blobs->get(trace->blobs, index->nodes_blob, &bytes, err) &&
-              array_append(&trace->nodes, (const Node *)bytes.items, bytes.count / sizeof(Node), err) &&
-              trace->blobs->get(trace->blobs, index->links_blob, &bytes, err) &&
-              array_append(&trace->link_blocks, (const LinkBlock *)bytes.items, bytes.count / sizeof(LinkBlock), err);
-    array_free(&bytes);
+    array_free(&index->groups.runs);
+    *trace = trace_new(&index->heap.store);
+    index->groups.are_replaced = index->groups_blob != 0;
+    bool ok = trace->blobs->get(trace->blobs, index->nodes_blob, &nodes, err) &&
+              trace->blobs->get(trace->blobs, index->links_blob, &links, err) &&
+              (!index->groups_blob || trace->blobs->get(trace->blobs, index->groups_blob, &groups, err));
+    array_adopt(&trace->nodes, &nodes);
+    array_adopt(&trace->link_blocks, &links);
+    array_adopt(&index->groups.runs, &groups);
     pthread_mutex_lock(&index->db.lock);
     ok = ok && index_db_select(&index->db, "SELECT * FROM processes", read_process, index, err) &&
          index_db_select(&index->db, "SELECT * FROM tracks", read_track, index, err) &&
-         index_db_select(&index->db, "SELECT * FROM types", read_type, index, err) &&
-         index_db_select(&index->db, "SELECT * FROM source_groups", read_group, &index->groups, err);
+         index_db_select(&index->db, "SELECT * FROM types", read_type, index, err);
     pthread_mutex_unlock(&index->db.lock);
     return ok;
 }
@@ -177,6 +180,17 @@ const Trace *index_trace(Index *index, Error *err) {
     bool loaded = index->loaded = index->loaded || load_trace(index, err);
     pthread_mutex_unlock(&index->load_lock);
     return loaded ? &index->trace : NULL;
+}
+
+bool index_core_steps(Index *index, CoreSteps *steps, Error *err) {
+    ByteArray bytes = {0};
+    bool ok = index->heap.store.get(&index->heap.store, index->core_steps_blob, &bytes, err);
+    if (steps->items)
+        ok = ok && array_append(steps, (const CoreStep *)bytes.items, bytes.count / sizeof(CoreStep), err);
+    else if (ok)
+        array_adopt(steps, &bytes);
+    array_free(&bytes);
+    return ok;
 }
 
 const SourceGroups *index_source_groups(const Index *index) { return &index->groups; }

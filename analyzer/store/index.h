@@ -1,5 +1,5 @@
 /* index.h: one trace file's index, an immutable SQLite file. store/cache.h decides where it lives.
- * An open Index holds one file descriptor and is safe from any thread. Damage is reported as ERROR_BAD_INDEX. */
+ * An open Index holds two file descriptors and is safe from any thread. Damage is reported as ERROR_BAD_INDEX. */
 #pragma once
 
 #include <sqlite3.h>
@@ -7,10 +7,11 @@
 #include "analyzer/base/buffer.h"
 #include "analyzer/base/file.h"
 #include "analyzer/base/progress.h"
+#include "analyzer/model/core_step.h"
 #include "analyzer/model/event.h"
 
 /* Part of the cache key: raise it whenever an index would come out differently. */
-enum { INDEX_VERSION = 12 };
+enum { INDEX_VERSION = 13 };
 
 typedef struct Index Index;
 
@@ -25,6 +26,9 @@ void index_close(Index *index);
 const TraceInfo *index_info(const Index *index);
 /* Loads processes, tracks and types on first use. The trace lives as long as the index. */
 const Trace *index_trace(Index *index, Error *err);
+
+/* Appends each core's view of each step, ascending by step. */
+bool index_core_steps(Index *index, CoreSteps *steps, Error *err);
 
 /* Appends the name that a timeline shows for an event: its step's name, its short label or its name. */
 bool index_event_label(Index *index, const Event *event, Buffer *out, Error *err);

@@ -6,21 +6,22 @@
 #include "analyzer/model/op_name.h"
 #include "analyzer/stats/analysis.h"
 #include "analyzer/stats/kernels.h"
+#include "analyzer/store/blob_heap.h"
 #include "analyzer/store/index.h"
 #include "analyzer/store/index_calls.h"
 #include "analyzer/store/index_db.h"
 #include "analyzer/store/index_details.h"
+#include "analyzer/store/index_file.h"
 #include "analyzer/store/index_graph.h"
 #include "analyzer/store/index_overview.h"
 #include "analyzer/store/index_seal.h"
 
 // clang-format off
 static const char schema[] =
-    "CREATE TABLE blobs(id INTEGER PRIMARY KEY, data BLOB);"
     "CREATE TABLE info(lacks_plane INTEGER, format TEXT, device_type INTEGER, device_name TEXT, device_count INTEGER,"
     "  event_count INTEGER, start_ps INTEGER, end_ps INTEGER, clock_origin_ns INTEGER, nodes_blob INTEGER,"
     "  links_blob INTEGER, input_ps INTEGER, device_memory_bytes INTEGER, is_recorded INTEGER, rank INTEGER,"
-"  world_size INTEGER);"
+    "  world_size INTEGER, groups_blob INTEGER, core_steps_blob INTEGER, last_blob_offset INTEGER, heap_end INTEGER);"
     "CREATE TABLE processes(process_id INTEGER PRIMARY KEY, name TEXT, kind INTEGER, source_id INTEGER,"
     "  view_id INTEGER, tables_offset INTEGER, tables_size INTEGER);"
     "CREATE TABLE tracks(track_id INTEGER PRIMARY KEY, name TEXT, process_id INTEGER, role INTEGER,"
@@ -28,7 +29,7 @@ static const char schema[] =
     "  end_ps INTEGER, shown_count INTEGER, row_count INTEGER);"
     "CREATE TABLE types(type_id INTEGER PRIMARY KEY, name TEXT, display_name TEXT, step_name TEXT, value_name TEXT,"
     "  process_id INTEGER, side TEXT, kind TEXT, flags INTEGER, metadata_offset INTEGER, category TEXT,"
-"  step_class INTEGER);"
+    "  step_class INTEGER);"
     "CREATE TABLE " TOTALS_TABLE ";"
     "CREATE TABLE type_ops(type_id INTEGER, side TEXT, program_id, type TEXT, name TEXT, framework_op TEXT,"
     "  source TEXT, weight INTEGER, has_self INTEGER, origin TEXT, framework_type TEXT, is_xla INTEGER,"
@@ -42,7 +43,6 @@ static const char schema[] =
     "  root_id INTEGER, start_ps INTEGER, dur_ps INTEGER, device_dur_ps INTEGER, input_ps INTEGER,"
     "  compute_ps INTEGER, collective_ps INTEGER, copy_ps INTEGER, output_ps INTEGER, host_ps INTEGER,"
     "  wait_ps INTEGER, other_ps INTEGER, inferred INTEGER);"
-    "CREATE TABLE source_groups(first_id INTEGER, group_id INTEGER);"
     OVERVIEW_SCHEMA
     GRAPH_SCHEMA
     "CREATE TABLE process_activity(side TEXT, process TEXT, span_ps INTEGER, op_ps INTEGER, busy_ps INTEGER);"
@@ -50,19 +50,17 @@ static const char schema[] =
 // clang-format on
 
 typedef struct {
+    BlobHeap heap;
+    HeapPlace place;
+    int64_t nodes_blob, links_blob, groups_blob, core_steps_blob;
     IndexDb db;
     TraceBuilder builder;
     Analysis analysis;
 } Build;
 
-/* Large pages take events in with fewer system calls; small ones keep the index of a small file small. A failed build
- * is deleted, so nothing is journaled. */
-static bool create_tables(IndexDb *db, uint64_t source_size, Error *err) {
+static bool create_tables(IndexDb *db, Error *err) {
     Buffer sql = {0};
-    buffer_printf(&sql,
-                  "PRAGMA page_size = %d; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-                  "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s",
-                  source_size < (4 << 20) ? 4096 : 16384, INDEX_APPLICATION_ID, INDEX_VERSION, schema);
+    buffer_puts(&sql, schema);
     for (const IndexTable *table = index_tables; table->name; table++)
         buffer_printf(&sql, "CREATE VIEW %s AS %s;", table->name, table->select);
     const char *text = buffer_text(&sql);
@@ -220,16 +218,6 @@ static bool write_steps(Build *build, Error *err) {
     return inserter_finish(&rows, ok, err);
 }
 
-static bool write_source_groups(Build *build, Error *err) {
-    const SourceGroups *groups = &build->analysis.inference.source_groups;
-    Inserter rows = {.db = &build->db, .table = "source_groups"};
-    /* The first row says that the groups were replaced, even if there were none. */
-    bool ok = !groups->are_replaced || inserter_add(&rows, err, DB_INT(0), DB_INT(NO_STEP));
-    for (size_t i = 0; ok && i < groups->runs.count; i++)
-        ok = inserter_add(&rows, err, DB_INT(groups->runs.items[i].first_id), DB_INT(groups->runs.items[i].group_id));
-    return inserter_finish(&rows, ok, err);
-}
-
 static bool write_issues(Build *build, Error *err) {
     Inserter rows = {.db = &build->db, .table = "issues"};
     bool ok = true;
@@ -241,48 +229,58 @@ static bool write_issues(Build *build, Error *err) {
     return inserter_finish(&rows, ok, err);
 }
 
-static bool put_structs(Build *build, const void *items, size_t size, int64_t *blob, Error *err) {
-    ByteArray bytes = {0};
-    bool ok = array_reserve(&bytes, size + BLOB_SLACK, err) &&
-              array_append(&bytes, (const uint8_t *)items, size, err) &&
-              build->db.blobs.put(&build->db.blobs, bytes.items, size, blob, err);
-    array_free(&bytes);
-    return ok;
-}
-
 static bool write_info(Build *build, Error *err) {
-    const Trace *trace = &build->builder.trace;
     const TraceInfo *info = &build->builder.info;
     Inserter rows = {.db = &build->db, .table = "info"};
-    int64_t nodes, links;
-    bool ok = put_structs(build, trace->nodes.items, trace->nodes.count * sizeof(Node), &nodes, err) &&
-              put_structs(build, trace->link_blocks.items, trace->link_blocks.count * sizeof(LinkBlock), &links, err) &&
-              inserter_add(&rows, err, DB_INT(info->lacks_plane), DB_TEXT(info->format), DB_INT(info->device_type),
+    bool ok = inserter_add(&rows, err, DB_INT(info->lacks_plane), DB_TEXT(info->format), DB_INT(info->device_type),
                            DB_TEXT(info->device_name), DB_INT(info->device_count), DB_INT(info->event_count),
                            DB_INT(info->span.start_ps), DB_INT(info->span.end_ps), DB_INT(info->clock_origin_ns),
-                           DB_INT(nodes), DB_INT(links), DB_INT(info->input_ps), DB_INT(info->device_memory_bytes),
-                           DB_INT(info->is_recorded), DB_INT(info->rank), DB_INT(info->world_size));
+                           DB_INT(build->nodes_blob), DB_INT(build->links_blob), DB_INT(info->input_ps),
+                           DB_INT(info->device_memory_bytes), DB_INT(info->is_recorded), DB_INT(info->rank),
+                           DB_INT(info->world_size), DB_INT(build->groups_blob), DB_INT(build->core_steps_blob),
+                           DB_INT(build->place.last_blob), DB_INT(build->place.end));
     return inserter_finish(&rows, ok, err);
+}
+
+/* Lists that only Contrail reads, and always whole, would cost far more as rows. */
+static bool finish_heap(Build *build, Error *err) {
+    CONTRAIL_SCOPE("finish heap");
+    const Trace *trace = &build->builder.trace;
+    const SourceGroups *groups = &build->analysis.inference.source_groups;
+    return blobs_put_array(trace->blobs, &trace->nodes, &build->nodes_blob, err) &&
+           blobs_put_array(trace->blobs, &trace->link_blocks, &build->links_blob, err) &&
+           blobs_put_array(trace->blobs, &build->analysis.steps.by_core, &build->core_steps_blob, err) &&
+           (!groups->are_replaced || blobs_put_array(trace->blobs, &groups->runs, &build->groups_blob, err)) &&
+           blob_heap_finish(&build->heap, &build->place, err);
+}
+
+static bool write_tables(Build *build, const char *path, Error *err) {
+    CONTRAIL_SCOPE("write tables");
+    IndexDb *db = &build->db;
+    TraceBuilder *builder = &build->builder;
+    bool ok = index_file_begin(db, path, err) && create_tables(db, err) && write_processes(build, err) &&
+              write_tracks(build, err) && write_types(build, err) && write_ops(build, err) &&
+              write_kernels(build, err) && index_write_calls(db, &builder->trace, err) &&
+              index_write_details(db, &builder->trace, err) && write_steps(build, err) &&
+              index_write_overview(db, builder, &build->analysis, err) && write_issues(build, err) &&
+              index_write_graph(db, &builder->graph, err) && write_info(build, err) && index_db_run(db, "COMMIT", err);
+    index_db_close(db);
+    return ok;
 }
 
 bool index_build(const File *source, const char *path, Progress progress, Error *err) {
     CONTRAIL_SCOPED timed = contrail_begin("build index");
     contrail_arg_int(timed, "source_bytes", (int64_t)source->size);
-    Build build = {0};
-    uint64_t blobs_begin = 0, blobs_end = 0;
-    bool ok = index_db_open(&build.db, path, true, err);
-    builder_init(&build.builder, &build.db.blobs);
-    ok = ok && create_tables(&build.db, source->size, err) && index_db_size(&build.db, &blobs_begin, err) &&
-         read_trace(source, &build.builder, progress, err) && analysis_run(&build.builder, &build.analysis, err) &&
-         index_db_size(&build.db, &blobs_end, err) && write_processes(&build, err) && write_tracks(&build, err) &&
-         write_types(&build, err) && write_ops(&build, err) && write_kernels(&build, err) &&
-         index_write_calls(&build.db, &build.builder.trace, err) &&
-         index_write_details(&build.db, &build.builder.trace, err) && write_steps(&build, err) &&
-         write_source_groups(&build, err) && index_write_overview(&build.db, &build.builder, &build.analysis, err) &&
-         write_issues(&build, err) && index_write_graph(&build.db, &build.builder.graph, err) &&
-         write_info(&build, err) && index_db_run(&build.db, "COMMIT", err);
+    /* Large pages take tables in with fewer system calls; small ones keep the index of a small file small. */
+    size_t page_bytes = source->size < (4 << 20) ? 4096 : 16384;
+    Build build = {.heap = BLOB_HEAP_CLOSED};
+    builder_init(&build.builder, &build.heap.store);
+    bool ok = index_file_create(path, page_bytes, err) && blob_heap_create(&build.heap, path, page_bytes, err) &&
+              read_trace(source, &build.builder, progress, err) && analysis_run(&build.builder, &build.analysis, err) &&
+              finish_heap(&build, err) && index_file_skip_to(build.heap.file.fd, page_bytes, build.place.end, err);
+    blob_heap_close(&build.heap);
+    ok = ok && write_tables(&build, path, err);
     analysis_free(&build.analysis);
     builder_free(&build.builder);
-    index_db_close(&build.db);
-    return ok && index_seal(path, blobs_begin, blobs_end, err);
+    return ok && index_seal(path, page_bytes, build.place.end, err);
 }

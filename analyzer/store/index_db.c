@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "analyzer/base/file.h"
-#include "analyzer/base/hash.h"
 #include "analyzer/stats/ops.h"
 
 enum { BATCH_ROWS = 32 };
@@ -50,77 +49,16 @@ bool index_db_select_with(IndexDb *db, const char *sql, const char *const *texts
     return ok;
 }
 
-static bool take_size(void *context, sqlite3_stmt *row, Error *err) {
-    (void)err;
-    *(uint64_t *)context = (uint64_t)sqlite3_column_int64(row, 0);
-    return true;
-}
-
-bool index_db_size(IndexDb *db, uint64_t *size_bytes, Error *err) {
-    return index_db_select(db, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", take_size,
-                           size_bytes, err);
-}
-
 static bool run_once(IndexDb *db, sqlite3_stmt *statement, Error *err) {
     bool ok = sqlite3_step(statement) == SQLITE_DONE || index_db_error(db, err);
     sqlite3_reset(statement);
     return ok;
 }
 
-/* ---- Blobs ---- */
-
-static bool put_blob(BlobStore *store, uint8_t *data, size_t size, int64_t *id, Error *err) {
-    IndexDb *db = (IndexDb *)store;
-    uint64_t checksum = hash_bytes(data, size);
-    memcpy(data + size, &checksum, sizeof checksum);
-    pthread_mutex_lock(&db->lock);
-    bool ok = db->insert_blob || prepare(db, "INSERT INTO blobs(data) VALUES (?)", &db->insert_blob, err);
-    ok = ok && (sqlite3_bind_blob64(db->insert_blob, 1, data, size + sizeof checksum, SQLITE_STATIC) == SQLITE_OK ||
-                index_db_error(db, err));
-    ok = ok && run_once(db, db->insert_blob, err);
-    *id = sqlite3_last_insert_rowid(db->sqlite);
-    pthread_mutex_unlock(&db->lock);
-    return ok;
-}
-
-static bool read_blob(IndexDb *db, int64_t id, ByteArray *out, Error *err) {
-    sqlite3_blob *blob = NULL;
-    bool ok =
-        sqlite3_blob_open(db->sqlite, "main", "blobs", "data", id, 0, &blob) == SQLITE_OK || index_db_error(db, err);
-    out->count = ok ? (size_t)sqlite3_blob_bytes(blob) : 0;
-    ok = ok && array_reserve(out, out->count + BLOB_SLACK, err) &&
-         (sqlite3_blob_read(blob, out->items, (int)out->count, 0) == SQLITE_OK || index_db_error(db, err));
-    sqlite3_blob_close(blob);
-    return ok;
-}
-
-static bool get_blob(BlobStore *store, int64_t id, ByteArray *out, Error *err) {
-    IndexDb *db = (IndexDb *)store;
-    uint64_t checksum;
-    pthread_mutex_lock(&db->lock);
-    bool ok = read_blob(db, id, out, err);
-    pthread_mutex_unlock(&db->lock);
-    if (!ok)
-        return false;
-    memset(out->items + out->count, 0, BLOB_SLACK);
-    out->count -= min_size(out->count, sizeof checksum);
-    memcpy(&checksum, out->items + out->count, sizeof checksum);
-    return checksum == hash_bytes(out->items, out->count) ||
-           error_set(err, ERROR_BAD_INDEX, "the index is damaged: a checksum does not match");
-}
-
-static bool clear_blobs(BlobStore *store, Error *err) {
-    IndexDb *db = (IndexDb *)store;
-    pthread_mutex_lock(&db->lock);
-    bool ok = index_db_run(db, "DELETE FROM blobs", err);
-    pthread_mutex_unlock(&db->lock);
-    return ok;
-}
-
 /* ---- The file ---- */
 
 bool index_db_open(IndexDb *db, const char *path, bool writing, Error *err) {
-    *db = (IndexDb){.blobs = {put_blob, get_blob, clear_blobs}, .writing = writing};
+    *db = (IndexDb){.writing = writing};
     pthread_mutex_init(&db->lock, NULL);
     /* Nobody else writes the file, or reads it before it is whole, so it needs no locks. Some mounts have none. */
     Buffer uri = {0};
@@ -136,7 +74,6 @@ bool index_db_open(IndexDb *db, const char *path, bool writing, Error *err) {
 }
 
 void index_db_close(IndexDb *db) {
-    sqlite3_finalize(db->insert_blob);
     sqlite3_close(db->sqlite);
     pthread_mutex_destroy(&db->lock);
 }

@@ -15,10 +15,8 @@ enum { INDEX_APPLICATION_ID = 0x4374726c };
     " max_ps INTEGER, op_total_ps INTEGER, op_self_ps INTEGER)"
 
 typedef struct {
-    BlobStore blobs; /* The `blobs` table. Each blob ends with a checksum. */
     sqlite3 *sqlite;
     pthread_mutex_t lock; /* Held around every use of `sqlite` once there are threads. */
-    sqlite3_stmt *insert_blob;
     bool writing;
 } IndexDb;
 
@@ -38,9 +36,6 @@ bool index_db_select(IndexDb *db, const char *sql, RowVisitor *visit, void *cont
 /* The same, with `texts`, which end with NULL, bound to its parameters. */
 bool index_db_select_with(IndexDb *db, const char *sql, const char *const *texts, RowVisitor *visit, void *context,
                           Error *err);
-
-/* The size that the file has reached. */
-bool index_db_size(IndexDb *db, uint64_t *size_bytes, Error *err);
 
 /* One value of a row. Text is borrowed until inserter_finish. */
 typedef struct {

@@ -1,20 +1,5 @@
 #include "analyzer/store/index_overview.h"
 
-static bool write_core_steps(IndexDb *db, const CoreSteps *steps, Error *err) {
-    enum { FIRST_CLASS = 4 };
-    Inserter rows = {.db = db, .table = "core_steps"};
-    bool ok = true;
-    for (size_t i = 0; ok && i < steps->count; i++) {
-        const CoreStep *step = &steps->items[i];
-        DbValue values[FIRST_CLASS + CLASS_COUNT] = {DB_INT(step->step), DB_INT(step->process),
-                                                     DB_INT(step->span.start_ps), DB_INT(span_length(step->span))};
-        for (int step_class = 0; step_class < CLASS_COUNT; step_class++)
-            values[FIRST_CLASS + step_class] = DB_INT(step->class_ps[step_class]);
-        ok = inserter_add_row(&rows, values, COUNT_OF(values), err);
-    }
-    return inserter_finish(&rows, ok, err);
-}
-
 static bool write_cores(IndexDb *db, const Trace *trace, Error *err) {
     Inserter rows = {.db = db, .table = "cores"};
     bool ok = true;
@@ -37,6 +22,5 @@ static bool write_facts(IndexDb *db, const HostFacts *facts, const Analysis *ana
 }
 
 bool index_write_overview(IndexDb *db, const TraceBuilder *builder, const Analysis *analysis, Error *err) {
-    return write_core_steps(db, &analysis->steps.by_core, err) && write_cores(db, &builder->trace, err) &&
-           write_facts(db, &builder->facts, analysis, err);
+    return write_cores(db, &builder->trace, err) && write_facts(db, &builder->facts, analysis, err);
 }

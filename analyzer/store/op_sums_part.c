@@ -50,15 +50,20 @@ typedef struct {
 
 static uint64_t step_key(uint32_t process, int32_t step_id) { return (uint64_t)process << 32 | (uint32_t)step_id; }
 
-static bool take_step(void *context, sqlite3_stmt *row, Error *err) {
-    Summing *summing = context;
-    Step step = {.id = sqlite3_column_int(row, 1), .marker_ps = sqlite3_column_double(row, 2)};
-    uint32_t process = (uint32_t)sqlite3_column_int(row, 0);
+static bool list_steps(Summing *summing, Error *err) {
     const Trace *trace = summing->source->trace;
-    if (process >= trace->processes.count || trace->processes.items[process].kind != PROCESS_TPU)
-        return true;
-    return map_put(&summing->step_by_key, step_key(process, step.id), (uint32_t)summing->steps.count, err) &&
-           array_push(&summing->steps, step, err);
+    CoreSteps cores = {0};
+    bool ok = index_core_steps(summing->source->base, &cores, err);
+    for (size_t i = 0; ok && i < cores.count; i++) {
+        const CoreStep *core = &cores.items[i];
+        Step step = {.id = core->step, .marker_ps = (double)span_length(core->span)};
+        if (core->process < trace->processes.count && trace->processes.items[core->process].kind == PROCESS_TPU)
+            ok =
+                map_put(&summing->step_by_key, step_key(core->process, step.id), (uint32_t)summing->steps.count, err) &&
+                array_push(&summing->steps, step, err);
+    }
+    array_free(&cores);
+    return ok;
 }
 
 static void add_to_step(Step *step, const Op *op, const OpType *type, const OpEvent *event) {
@@ -137,9 +142,7 @@ static bool add_device(Summing *summing, uint32_t process, Error *err) {
 }
 
 static bool add_devices(Summing *summing, Error *err) {
-    static const char steps[] = "SELECT process_id, step_id, dur_ps FROM core_steps";
-    Index *base = summing->source->base;
-    if (!index_list_ops(base, &summing->list, err) || !index_select(base, steps, NULL, take_step, summing, err))
+    if (!index_list_ops(summing->source->base, &summing->list, err) || !list_steps(summing, err))
         return false;
     summing->ops = calloc(summing->list.ops.count + 1, sizeof(Op));
     if (!summing->ops)

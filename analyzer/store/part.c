@@ -1,23 +1,17 @@
 #include "analyzer/store/part.h"
 
 #include <contrail/record.h>
-#include <stdio.h>
 #include <stdlib.h>
 
+#include "analyzer/store/index_file.h"
 #include "analyzer/store/index_seal.h"
 
 bool part_build(const PartKind *kind, const PartSource *source, const char *path, Error *err) {
     CONTRAIL_SCOPED timed = contrail_begin("build part");
     contrail_arg_string(timed, "name", kind->name);
     IndexDb db;
-    char begin[160];
-    /* A failed build is deleted, so nothing is journaled. */
-    snprintf(begin, sizeof begin,
-             "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
-             " PRAGMA application_id = %d; PRAGMA user_version = %d",
-             INDEX_APPLICATION_ID, INDEX_VERSION);
-    bool ok = index_db_open(&db, path, true, err) && index_db_run(&db, begin, err) &&
-              index_db_run(&db, kind->schema, err) && kind->fill(&db, source, err) && index_db_run(&db, "COMMIT", err);
+    bool ok = index_file_begin(&db, path, err) && index_db_run(&db, kind->schema, err) &&
+              kind->fill(&db, source, err) && index_db_run(&db, "COMMIT", err);
     index_db_close(&db);
     return ok && index_seal(path, 0, 0, err);
 }

@@ -28,13 +28,25 @@ void zoom_count_hidden(Chunk *chunk) {
     chunk->present |= COLUMN_BIT(COLUMN_HIDDEN);
 }
 
+/* Neighbours often have one level, and would wait for each other's count if they shared a table. */
+static void count_levels(const Chunk *chunk, size_t at_level[LEVELS]) {
+    uint32_t counts[4][LEVELS] = {0};
+    size_t at = 0;
+    for (; at + 4 <= chunk->count; at += 4)
+        for (size_t i = 0; i < 4; i++)
+            counts[i][chunk->level[at + i]]++;
+    for (; at < chunk->count; at++)
+        counts[0][chunk->level[at]]++;
+    for (int level = 0; level < LEVELS; level++)
+        at_level[level] = counts[0][level] + counts[1][level] + counts[2][level] + counts[3][level];
+}
+
 /* Cuts the chunk down to its highest levels, none below node->least_level, and stores it. */
 static bool store_summary(ChunkBuffer *buffer, bool number_rows, int64_t first_row, Node *node, BlobStore *blobs,
                           Error *err) {
     Chunk *chunk = &buffer->chunk;
-    size_t at_level[LEVELS] = {0}, kept = 0;
-    for (size_t at = 0; at < chunk->count; at++)
-        at_level[chunk->level[at]]++;
+    size_t at_level[LEVELS], kept = 0;
+    count_levels(chunk, at_level);
     int32_t least = LEVELS;
     while (least > node->least_level && kept + at_level[least - 1] <= ZOOM_ROWS)
         kept += at_level[--least];
@@ -43,19 +55,20 @@ static bool store_summary(ChunkBuffer *buffer, bool number_rows, int64_t first_r
     int32_t rows[COLUMN_ROOM];
     size_t count = kernels()->select_at_least(chunk->level, chunk->count, least, rows);
     chunk->count = 0;
-    chunk_gather(chunk, chunk, rows, count, number_rows ? SUMMARY_COLUMNS & ~COLUMN_BIT(COLUMN_ROW) : SUMMARY_COLUMNS);
+    chunk_gather(chunk, chunk, rows, count, SUMMARY_COLUMNS & chunk->present);
     for (size_t i = 0; number_rows && i < count; i++)
         chunk->row[i] = first_row + rows[i];
     chunk->present |= COLUMN_BIT(COLUMN_ROW);
     return chunk_store(chunk, SUMMARY_COLUMNS, &buffer->bytes, blobs, &node->blob, err);
 }
 
-bool zoom_summarize_chunk(Node *nodes, const ZoomShape *shape, size_t number, ChunkBuffer *buffer, BlobStore *blobs,
-                          Error *err) {
+bool zoom_summarize_chunk(Node *nodes, const ZoomShape *shape, size_t number, ChunkBuffer *buffer, bool has_hidden,
+                          BlobStore *blobs, Error *err) {
     if (shape->tier_count < 2)
         return true;
     Node *summary = &nodes[shape->tiers[1].first + number];
-    zoom_count_hidden(&buffer->chunk);
+    if (has_hidden)
+        zoom_count_hidden(&buffer->chunk);
     *summary = (Node){.span = nodes[number].span, .least_level = 1};
     return store_summary(buffer, true, (int64_t)(number * CHUNK_ROWS), summary, blobs, err);
 }

@@ -41,7 +41,7 @@ void zoom_count_hidden(Chunk *chunk);
 
 /* `nodes` are those of one track. Makes the tier 1 summary of its chunk `number`, which `buffer` holds with
  * ZOOM_COLUMNS, and which this overwrites. */
-bool zoom_summarize_chunk(Node *nodes, const ZoomShape *shape, size_t number, ChunkBuffer *buffer, BlobStore *blobs,
-                          Error *err);
+bool zoom_summarize_chunk(Node *nodes, const ZoomShape *shape, size_t number, ChunkBuffer *buffer, bool has_hidden,
+                          BlobStore *blobs, Error *err);
 /* Makes the tiers above that. */
 bool zoom_summarize_track(Node *nodes, const ZoomShape *shape, BlobStore *blobs, Error *err);

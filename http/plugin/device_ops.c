@@ -53,8 +53,9 @@ static const struct {
     [FOR_OP_PROFILE] = {TABLES(OP_TABLES), {{&op_sums_part, ON_TPU, TABLES(&op_sums, &host_sums)},
                                             {&inner_ops_part, ON_TPU, TABLES(&inner_ops)},
                                             COSTS(HAS_GPU_OPS_TO_COST)}},
-    [FOR_ROOFLINE] = {TABLES(OP_TABLES, &xprof_hosts, &xprof_core_steps),
+    [FOR_ROOFLINE] = {TABLES(OP_TABLES, &xprof_hosts),
                       {{&op_sums_part, ON_TPU, TABLES(&op_sums, &host_sums, &step_work)},
+                       {.visit_base = xprof_steps_gather},
                        COSTS(HAS_GPU_OPS_TO_COST)}},
 };
 

@@ -90,7 +90,7 @@ static bool warn_of_absent_steps(Gathered *gathered, Diagnostics *diagnostics, E
     enum { SHOWN, OFFERED, MARKED_PS, NUMBERS };
     double steps[NUMBERS];
     if (!gather_numbers(gathered,
-                        "SELECT (SELECT count(*) FROM places WHERE host_no = (SELECT min(host_no) FROM places)),"
+                        "SELECT (SELECT max(aligned_count) FROM step_hosts),"
                         " (SELECT max(step_count) FROM step_hosts), total(step_ps) FROM hosts",
                         steps, NUMBERS, err))
         return false;

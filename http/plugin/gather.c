@@ -63,6 +63,8 @@ static bool note_row(void *context, sqlite3_stmt *row, Error *err) {
 static bool copy_part(Gathered *gathered, Cache *cache, Lease *lease, const HostFile *file, const GatheredPart *wanted,
                       Progress progress, Error *err) {
     bool is_needed = false;
+    if (wanted->visit_base)
+        return wanted->visit_base(gathered, lease->index, err);
     if (!index_select(lease->index, wanted->is_needed, NULL, note_row, &is_needed, err))
         return false;
     if (!is_needed)
@@ -84,7 +86,7 @@ static bool create_tables(IndexDb *db, const IndexTable *const *tables, const Ga
     buffer_printf(&sql, "PRAGMA journal_mode = OFF; PRAGMA cache_size = -%zu; BEGIN;", array_memory_limit() / 32 >> 10);
     for (; *tables; tables++)
         buffer_printf(&sql, "CREATE TABLE %s (%s);", (*tables)->name, (*tables)->columns);
-    for (; parts->kind; parts++)
+    for (; parts->kind || parts->visit_base; parts++)
         for (tables = parts->tables; tables && *tables; tables++)
             buffer_printf(&sql, "CREATE TABLE %s (%s);", (*tables)->name, (*tables)->columns);
     const char *text = buffer_text(&sql);
@@ -116,7 +118,7 @@ bool gather_open_with_parts(Gathered *gathered, const Request *request, const Se
         }
         text_list_add(&gathered->names, "%s", selection->hosts[i]->name);
         bool ok = true;
-        for (const GatheredPart *part = parts; ok && part->kind; part++)
+        for (const GatheredPart *part = parts; ok && (part->kind || part->visit_base); part++)
             ok = copy_part(gathered, request->cache, lease, selection->hosts[i], part, progress, err);
         ok = ok && copy_host(gathered, lease->index, tables, err);
         if (!ok && err->kind == ERROR_BAD_INDEX)
@@ -135,6 +137,7 @@ bool gather_open_with_parts(Gathered *gathered, const Request *request, const Se
 void gather_close(Gathered *gathered) {
     index_db_close(&gathered->db);
     buffer_free(&gathered->warnings);
+    gathered_steps_free(&gathered->steps);
     cost_reader_free(&gathered->costs);
     text_list_free(&gathered->names);
     text_list_free(&gathered->absences);

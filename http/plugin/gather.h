@@ -4,6 +4,7 @@
 
 #include "analyzer/base/text_list.h"
 #include "analyzer/store/op_costs_part.h"
+#include "http/plugin/gathered_steps.h"
 #include "http/plugin/selection.h"
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     TextList absences;      /* A sentence about each of the others. */
     Buffer warnings;        /* The same, for data_table_end, and those of `costs`. */
     CostReader costs;       /* For xprof_costs.h. */
+    GatheredSteps steps;    /* For xprof_steps.h. */
 } Gathered;
 
 /* A table whose columns begin with this gets each row's host there, counted from 0. Its `select` leaves it out. */
@@ -36,9 +38,10 @@ typedef struct {
     const char *is_needed;
     const IndexTable *const *tables; /* May be NULL, like the next. */
     GatherVisitor *visit;
+    bool (*visit_base)(Gathered *gathered, Index *base, Error *err); /* In place of all the rest, for every host. */
 } GatheredPart;
 
-/* As gather_open. `parts` ends with one whose kind is NULL. */
+/* As gather_open. `parts` ends with one that is zeroed. */
 bool gather_open_with_parts(Gathered *gathered, const Request *request, const Selection *selection, Progress progress,
                             const IndexTable *const *tables, const GatheredPart *parts, Error *err);
 

@@ -58,10 +58,11 @@ static bool write_later_tables(Gathered *gathered, const JobFigures *job, Arena 
 }
 
 bool input_pipeline_tables(const Request *request, const Selection *selection, DataTable *table, Error *err) {
-    static const IndexTable *const wanted[] = {&xprof_hosts, &xprof_core_steps, &xprof_input_ops, &xprof_issues, NULL};
+    static const IndexTable *const wanted[] = {&xprof_hosts, &xprof_input_ops, &xprof_issues, NULL};
     Gathered gathered;
     JobFigures job = {0};
-    bool ok = gather_open(&gathered, request, selection, reply_progress(table->reply), wanted, err) &&
+    bool ok = gather_open_with_parts(&gathered, request, selection, reply_progress(table->reply), wanted,
+                                     xprof_steps_alone, err) &&
               step_figures_read(&gathered, request->arena, &job, err);
     data_table_punctuate(table, '[');
     ok = ok && write_hungriest_cores(table, &job, request->arena, err) &&

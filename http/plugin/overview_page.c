@@ -126,10 +126,10 @@ static bool write_later_tables(Overview *overview, DataTable *table, Error *err)
 }
 
 bool overview_page_tables(const Request *request, const Selection *selection, DataTable *table, Error *err) {
-    static const IndexTable *const wanted[] = {&xprof_ops,       &xprof_kernels, &xprof_activity,
-                                               &xprof_models,    &xprof_hosts,   &xprof_core_steps,
-                                               &xprof_input_ops, &xprof_issues,  NULL};
-    static const GatheredPart parts[] = {{&op_costs_part, HAS_GPU_OPS_TO_COST, .visit = xprof_costs_add}, {0}};
+    static const IndexTable *const wanted[] = {&xprof_ops,   &xprof_kernels,   &xprof_activity, &xprof_models,
+                                               &xprof_hosts, &xprof_input_ops, &xprof_issues,   NULL};
+    static const GatheredPart parts[] = {
+        {&op_costs_part, HAS_GPU_OPS_TO_COST, .visit = xprof_costs_add}, {.visit_base = xprof_steps_gather}, {0}};
     Overview overview = {.arena = request->arena};
     Gathered *gathered = &overview.gathered;
     bool ok = gather_open_with_parts(gathered, request, selection, reply_progress(table->reply), wanted, parts, err) &&

@@ -94,12 +94,13 @@ static void write_ending(Buffer *out, const Diagnostics *diagnostics, const Devi
 }
 
 bool pod_viewer_answer(const Request *request, const Selection *selection, Reply *reply, Error *err) {
-    static const IndexTable *const wanted[] = {&xprof_hosts, &xprof_core_steps, &xprof_models, &xprof_issues, NULL};
+    static const IndexTable *const wanted[] = {&xprof_hosts, &xprof_models, &xprof_issues, NULL};
     Gathered gathered;
     DeviceModel model;
     Diagnostics diagnostics = {0};
-    bool ok = gather_open(&gathered, request, selection, reply_progress(reply), wanted, err) &&
-              xprof_steps_align(&gathered, false, err) && xprof_read_model(&gathered, request->arena, &model, err);
+    bool ok =
+        gather_open_with_parts(&gathered, request, selection, reply_progress(reply), wanted, xprof_steps_alone, err) &&
+        xprof_steps_align(&gathered, false, err) && xprof_read_model(&gathered, request->arena, &model, err);
     Writing writing = {.reply = reply, .on_tpu = gathered.device_type == DEVICE_TPU};
     buffer_puts(reply_body(reply), "{\"podStatsSequence\":{\"podStatsMap\":[");
     ok = ok && xprof_steps_visit(&gathered, write_step, &writing, err) &&

@@ -261,7 +261,8 @@ static bool take_step(void *context, sqlite3_stmt *row, Error *err) {
 static bool read_steps(Writing *writing, Gathered *gathered, Error *err) {
     static const char statement[] = "SELECT number, with_feeds, span_ps, has_breakdown, " WORK_COLUMNS
                                     " FROM places LEFT JOIN step_work USING (host_no, step_id) ORDER BY number";
-    return xprof_steps_align(gathered, true, err) && index_db_select(&gathered->db, statement, take_step, writing, err);
+    return xprof_steps_align(gathered, true, err) && xprof_steps_write_places(gathered, err) &&
+           index_db_select(&gathered->db, statement, take_step, writing, err);
 }
 
 /* ---- The device ---- */

@@ -47,7 +47,7 @@ typedef struct {
     ARRAY(StepFigures) steps;
 } JobFigures;
 
-/* Needs xprof_hosts and xprof_core_steps. Text lives in `arena`. Free `steps` even after a failure. */
+/* Needs xprof_hosts and xprof_steps_gather. Text lives in `arena`. Free `steps` even after a failure. */
 bool step_figures_read(Gathered *gathered, Arena *arena, JobFigures *job, Error *err);
 
 /* Over the steps; all 0 without any. The deviation is that of a sample. */

@@ -2,13 +2,11 @@
 
 #include <assert.h>
 #include <inttypes.h>
-
-#include "analyzer/stats/step_merge.h"
-#include "analyzer/store/index_overview.h"
+#include <stdio.h>
 
 enum { MOST_UNTRIMMED = 5 };
 
-static_assert(PROCESS_TPU == 2 && PROCESS_SPARSE_CORE == 3 && DEVICE_CPU == 0, "the statements below");
+static_assert(PROCESS_SPARSE_CORE == 3, "the statement below");
 
 // clang-format off
 const IndexTable xprof_hosts = {
@@ -21,41 +19,28 @@ const IndexTable xprof_hosts = {
     " (SELECT total(dur_ps) FROM step_groups WHERE NOT inferred),"
     " (SELECT total(input_ps) FROM step_groups WHERE NOT inferred), lacks_plane"
     " FROM info, host_facts"};
-
-const IndexTable xprof_core_steps = {
-    "core_steps", HOST_NO "step_id, name, is_sparse, core_id, ordinal, start_ps, dur_ps, " CLASS_COLUMNS,
-    "SELECT step_id, (SELECT name FROM step_groups g, info WHERE g.step_id = c.step_id AND root_id IS NOT NULL"
-    "  AND device_type = 0), kind = 3, iif(kind IN (2, 3), source_id, 1), ordinal, start_ps, dur_ps, " CLASS_COLUMNS
-    " FROM core_steps c LEFT JOIN processes USING (process_id) LEFT JOIN cores USING (process_id)"};
-
-static const char spans[] =
-    "SELECT host_no, step_id, min(start_ps), max(start_ps + dur_ps) FROM core_steps WHERE host_no IN"
-    " (SELECT host_no FROM hosts WHERE (device_type, lacks_plane) ="
-    "  (SELECT device_type, lacks_plane FROM hosts ORDER BY 1 DESC, 2 LIMIT 1)) GROUP BY 1, 2 ORDER BY 1, 2";
-
-static const char cores_in_order[] =
-    "SELECT number, name, hostname, 1000 * host_no + core_id, is_sparse, ordinal IS NOT NULL, ordinal, start_ps,"
-    " dur_ps, " CLASS_COLUMNS " FROM core_steps JOIN places USING (host_no, step_id)"
-    " JOIN (SELECT host_no, hostname FROM hosts) USING (host_no) ORDER BY number, host_no, core_steps.rowid";
 // clang-format on
 
-typedef struct {
-    ARRAY(HostSteps) hosts;
-    ARRAY(int64_t) host_numbers;
-} Alignment;
+const GatheredPart xprof_steps_alone[] = {{.visit_base = xprof_steps_gather}, {0}};
 
-static bool take_span(void *context, sqlite3_stmt *row, Error *err) {
-    Alignment *all = context;
-    Cells cells = {row, 0};
-    int64_t host_no = cells_integer(&cells);
-    HostStep step = {.id = cells_integer(&cells)};
-    step.start_ps = cells_integer(&cells);
-    step.dur_ps = cells_integer(&cells) - step.start_ps;
-    bool is_new = !all->hosts.count || *array_last(&all->host_numbers) != host_no;
-    if (is_new && !(array_push(&all->host_numbers, host_no, err) && array_push(&all->hosts, (HostSteps){0}, err)))
-        return false;
-    HostSteps *host = array_last(&all->hosts);
-    return array_push(&host->steps, step, err);
+bool xprof_steps_gather(Gathered *gathered, Index *base, Error *err) {
+    return gathered_steps_add(&gathered->steps, base, err);
+}
+
+static int rank_of(const StepHost *host) { return 2 * (int)host->device_type + !host->lacks_plane; }
+
+/* A step's id is the place of its first core in `all`. */
+static bool list_steps(const GatheredSteps *all, const StepHost *host, HostSteps *out, Error *err) {
+    const CoreStep *cores = all->core_steps.items;
+    for (size_t first = host->first_step, end = first; first < host->end_step; first = end) {
+        Span span = SPAN_NONE;
+        for (; end < host->end_step && cores[end].step == cores[first].step; end++)
+            span = span_join(span, cores[end].span);
+        HostStep step = {.id = (int64_t)first, .start_ps = span.start_ps, .dur_ps = span_length(span)};
+        if (!array_push(&out->steps, step, err))
+            return false;
+    }
+    return true;
 }
 
 static void trim_ends(HostSteps *host) {
@@ -65,90 +50,96 @@ static void trim_ends(HostSteps *host) {
     memmove(host->steps.items, host->steps.items + 1, host->steps.count * sizeof *host->steps.items);
 }
 
-static bool write_step_hosts(Gathered *gathered, const Alignment *all, Error *err) {
+static bool list_hosts(GatheredSteps *all, bool trim, Error *err) {
+    int best_rank = 0;
+    for (size_t i = 0; i < all->hosts.count; i++)
+        best_rank = (int)max_i64(best_rank, rank_of(&all->hosts.items[i]));
+    for (size_t i = 0; i < all->hosts.count; i++) {
+        StepHost *host = &all->hosts.items[i];
+        if (rank_of(host) != best_rank || host->first_step == host->end_step)
+            continue;
+        if (!array_push(&all->aligned_hosts, i, err) || !array_push(&all->aligned, (HostSteps){0}, err) ||
+            !list_steps(all, host, array_last(&all->aligned), err))
+            return false;
+        if (trim)
+            trim_ends(array_last(&all->aligned));
+        host->offered_count = array_last(&all->aligned)->steps.count;
+    }
+    return true;
+}
+
+bool xprof_steps_align(Gathered *gathered, bool trim, Error *err) {
+    GatheredSteps *all = &gathered->steps;
     Inserter rows = {.db = &gathered->db, .table = "step_hosts"};
-    bool ok = index_db_run(&gathered->db, "CREATE TABLE step_hosts(host_no, step_count)", err);
-    for (size_t i = 0; ok && i < all->hosts.count; i++)
-        ok = inserter_add(&rows, err, DB_INT(all->host_numbers.items[i]), DB_INT(all->hosts.items[i].steps.count));
+    StepSummary unused;
+    bool ok = list_hosts(all, trim && gathered->device_type != DEVICE_TPU, err) &&
+              (gathered->host_count == 1 || step_merge(all->aligned.items, all->aligned.count, &unused, err)) &&
+              index_db_run(&gathered->db, "CREATE TABLE step_hosts(host_no, step_count, aligned_count)", err);
+    for (size_t i = 0; ok && i < all->aligned.count; i++) {
+        size_t host_no = all->aligned_hosts.items[i];
+        ok = inserter_add(&rows, err, DB_INT(host_no), DB_INT(all->hosts.items[host_no].offered_count),
+                          DB_INT(all->aligned.items[i].steps.count));
+    }
     return inserter_finish(&rows, ok, err);
 }
 
-static bool write_places(Gathered *gathered, const Alignment *all, Error *err) {
+static const CoreStep *first_core(const GatheredSteps *all, size_t aligned_host, size_t place) {
+    return &all->core_steps.items[all->aligned.items[aligned_host].steps.items[place].id];
+}
+
+static int64_t number_at(const Gathered *gathered, size_t place) {
+    return gathered->host_count > 1 ? (int64_t)place : first_core(&gathered->steps, 0, place)->step;
+}
+
+bool xprof_steps_write_places(Gathered *gathered, Error *err) {
+    const GatheredSteps *all = &gathered->steps;
     Inserter rows = {.db = &gathered->db, .table = "places"};
     bool ok = index_db_run(
         &gathered->db, "CREATE TABLE places(host_no, step_id, number, PRIMARY KEY (host_no, step_id)) WITHOUT ROWID",
         err);
-    for (size_t h = 0; h < all->hosts.count; h++) {
-        const HostSteps *host = &all->hosts.items[h];
-        for (size_t i = 0; ok && i < host->steps.count; i++) {
-            int64_t id = host->steps.items[i].id;
-            ok = inserter_add(&rows, err, DB_INT(all->host_numbers.items[h]), DB_INT(id),
-                              DB_INT(gathered->host_count > 1 ? (int64_t)i : id));
-        }
-    }
+    for (size_t i = 0; i < all->aligned.count; i++)
+        for (size_t place = 0; ok && place < all->aligned.items[i].steps.count; place++)
+            ok = inserter_add(&rows, err, DB_INT(all->aligned_hosts.items[i]), DB_INT(first_core(all, i, place)->step),
+                              DB_INT(number_at(gathered, place)));
     return inserter_finish(&rows, ok, err);
 }
 
-bool xprof_steps_align(Gathered *gathered, bool trim, Error *err) {
-    Alignment all = {0};
-    StepSummary unused;
-    bool ok = index_db_select(&gathered->db, spans, take_span, &all, err);
-    for (size_t i = 0; trim && gathered->device_type != DEVICE_TPU && i < all.hosts.count; i++)
-        trim_ends(&all.hosts.items[i]);
-    ok = ok && write_step_hosts(gathered, &all, err) &&
-         (gathered->host_count == 1 || step_merge(all.hosts.items, all.hosts.count, &unused, err)) &&
-         write_places(gathered, &all, err);
-    for (size_t i = 0; i < all.hosts.count; i++)
-        array_free(&all.hosts.items[i].steps);
-    array_free(&all.hosts);
-    array_free(&all.host_numbers);
-    return ok;
-}
+typedef ARRAY(XprofCore) XprofCores;
 
-typedef struct {
-    StepVisitor *visit;
-    void *context;
-    XprofStep step;
-    ARRAY(XprofCore) cores;
-    Arena text;
-} Visit;
-
-static bool finish_step(Visit *visit, Error *err) {
-    visit->step.cores = visit->cores.items;
-    visit->step.core_count = visit->cores.count;
-    bool ok = !visit->cores.count || visit->visit(visit->context, &visit->step, err);
-    visit->cores.count = 0;
-    arena_free(&visit->text);
-    return ok;
-}
-
-static bool take_core(void *context, sqlite3_stmt *row, Error *err) {
-    Visit *visit = context;
-    Cells cells = {row, 0};
-    int64_t number = cells_integer(&cells);
-    const char *name = cells_text(&cells);
-    if (number != visit->step.number && !finish_step(visit, err))
-        return false;
-    if (!visit->cores.count) {
-        name = *name ? arena_copy(&visit->text, name) : arena_printf(&visit->text, "%" PRId64, number);
-        visit->step = (XprofStep){.number = number, .name = name};
+static bool add_cores(const GatheredSteps *all, size_t host_no, const CoreStep *first, XprofCores *cores, Error *err) {
+    const StepHost *host = &all->hosts.items[host_no];
+    for (const CoreStep *step = first; step < all->core_steps.items + host->end_step && step->step == first->step;
+         step++) {
+        const StepCore *about = &all->cores.items[host->first_core + step->process];
+        XprofCore core = {
+            *step,         1000 * (int64_t)host_no + about->id, about->is_sparse, about->is_placed, about->ordinal,
+            host->hostname};
+        if (!array_push(cores, core, err))
+            return false;
     }
-    XprofCore core = {.hostname = arena_copy(&visit->text, cells_text(&cells))};
-    core.id = cells_integer(&cells);
-    core.is_sparse = cells_integer(&cells);
-    core.is_placed = cells_integer(&cells);
-    core.ordinal = cells_integer(&cells);
-    core.step.span.start_ps = cells_integer(&cells);
-    core.step.span.end_ps = core.step.span.start_ps + cells_integer(&cells);
-    for (int step_class = 0; step_class < CLASS_COUNT; step_class++)
-        core.step.class_ps[step_class] = cells_integer(&cells);
-    return ((visit->step.name && core.hostname) || error_memory(err)) && array_push(&visit->cores, core, err);
+    return true;
 }
 
-bool xprof_steps_visit(Gathered *gathered, StepVisitor *visitor, void *context, Error *err) {
-    Visit visit = {.visit = visitor, .context = context};
-    bool ok = index_db_select(&gathered->db, cores_in_order, take_core, &visit, err) && finish_step(&visit, err);
-    array_free(&visit.cores);
-    arena_free(&visit.text);
+bool xprof_steps_visit(Gathered *gathered, StepVisitor *visit, void *context, Error *err) {
+    const GatheredSteps *all = &gathered->steps;
+    XprofCores cores = {0};
+    bool ok = true;
+    for (size_t place = 0; ok && all->aligned.count && place < all->aligned.items[0].steps.count; place++) {
+        char digits[24];
+        XprofStep step = {.number = number_at(gathered, place),
+                          .name =
+                              gathered_steps_name(all, all->aligned_hosts.items[0], first_core(all, 0, place)->step)};
+        if (!*step.name) {
+            snprintf(digits, sizeof digits, "%" PRId64, step.number);
+            step.name = digits;
+        }
+        cores.count = 0;
+        for (size_t i = 0; ok && i < all->aligned.count; i++)
+            ok = add_cores(all, all->aligned_hosts.items[i], first_core(all, i, place), &cores, err);
+        step.cores = cores.items;
+        step.core_count = cores.count;
+        ok = ok && visit(context, &step, err);
+    }
+    array_free(&cores);
     return ok;
 }

@@ -10,12 +10,17 @@
 
 /* For gather_open. `hosts` has host_no, device_type, the columns of `host_facts`, has_sparse_cores, lacks_plane, and
  * the step_ps and input_ps of all its steps as Contrail measures them. */
-extern const IndexTable xprof_hosts, xprof_core_steps;
+extern const IndexTable xprof_hosts;
+/* For gather_open_with_parts: a visitor, and a list of parts that has only that. */
+bool xprof_steps_gather(Gathered *gathered, Index *base, Error *err);
+extern const GatheredPart xprof_steps_alone[];
 
-/* Makes the table places(host_no, step_id, number) of the steps that count, and step_hosts(host_no, step_count) of what
- * each host offered. With `trim`, a CPU or GPU host that has more than five loses its first and its last, which a
+/* Chooses the steps that count, and makes the table step_hosts(host_no, step_count, aligned_count) of how many each
+ * host offered and kept. With `trim`, a CPU or GPU host that has more than five loses its first and its last, which a
  * capture is likely to have cut. */
 bool xprof_steps_align(Gathered *gathered, bool trim, Error *err);
+/* Makes the table places(host_no, step_id, number) of the aligned steps. */
+bool xprof_steps_write_places(Gathered *gathered, Error *err);
 
 typedef struct {
     CoreStep step;

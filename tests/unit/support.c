@@ -20,11 +20,11 @@ int64_t random_size(int most_bits) {
     return (int64_t)random_below((uint64_t)1 << random_below((uint64_t)most_bits + 1));
 }
 
-static bool put_blob(BlobStore *store, uint8_t *data, size_t size, int64_t *id, Error *err) {
+static bool put_blob(BlobStore *store, const void *data, size_t size, int64_t *id, Error *err) {
     MemoryTrace *trace = (MemoryTrace *)store;
     ByteArray copy = {0};
     pthread_mutex_lock(&trace->lock);
-    bool ok = array_append(&copy, data, size, err) && array_push(&trace->blobs, copy, err);
+    bool ok = array_append(&copy, (const uint8_t *)data, size, err) && array_push(&trace->blobs, copy, err);
     *id = (int64_t)trace->blobs.count;
     pthread_mutex_unlock(&trace->lock);
     return ok;
