@@ -215,19 +215,21 @@ static void *grow_mapped(void *old, size_t old_bytes, size_t bytes, Error *err) 
             release_memory(old, old_bytes);
         return items;
     }
-    void *items = was_mapped ? mremap(old, old_bytes, bytes, MREMAP_MAYMOVE)
-                             : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    /* Small pages would stay small if they were only moved. */
+    bool is_moved = was_mapped && (old_bytes >= HUGE_PAGE_BYTES || bytes < HUGE_PAGE_BYTES);
+    void *items = is_moved ? mremap(old, old_bytes, bytes, MREMAP_MAYMOVE)
+                           : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (items == MAP_FAILED) {
         error_memory(err);
         return NULL;
     }
     if (bytes >= HUGE_PAGE_BYTES)
         madvise(items, bytes, MADV_HUGEPAGE); /* Faulting in small pages costs more than filling them. */
-    if (!was_mapped) {
+    state.anonymous_bytes += is_moved ? added : bytes;
+    if (!is_moved) {
         array_copy(items, 0, old, old ? old_bytes : 0, 1);
-        free(old);
+        release_memory(old, old_bytes);
     }
-    state.anonymous_bytes += added;
     return items;
 }
 

@@ -3,6 +3,7 @@
 #include <contrail/record.h>
 
 #include "analyzer/base/buffer.h"
+#include "analyzer/base/parallel.h"
 #include "analyzer/model/stored_groups.h"
 #include "analyzer/stats/eager.h"
 #include "analyzer/stats/roots.h"
@@ -63,7 +64,11 @@ static bool add_nesting_edges(Grouping *grouping, Error *err) {
 }
 
 /* A counting sort. Filling from the back leaves each anchor's last edge first, which is the one from its parent. */
-static bool index_edges(const AnchorGraph *graph, bool upward, Adjacency *adjacency, Error *err) {
+static bool index_edges(void *context, size_t upward, int worker, Error *err) {
+    Grouping *grouping = context;
+    const AnchorGraph *graph = grouping->graph;
+    Adjacency *adjacency = upward ? &grouping->parents : &grouping->children;
+    (void)worker;
     size_t count = graph_anchor_count(graph);
     if (graph->edges.count > UINT32_MAX)
         return error_set(err, ERROR_LIMIT, "past a limit: a file may have 4 billion links");
@@ -236,25 +241,31 @@ static bool number_tpu_steps(Grouping *grouping, Error *err) {
 /* ---- From anchors to rows ---- */
 
 /* Turns the labels in `steps` into runs of a track's rows. */
-static bool write_runs(Grouping *grouping, size_t track, StepRuns *runs, Error *err) {
+static bool write_runs(const Grouping *grouping, size_t track, StepRuns *runs, Error *err) {
     const TrackData *data = &grouping->builder->data.items[track];
     const Anchor *anchors = data->anchors.items;
     uint32_t first = grouping->graph->first_anchor.items[track];
     const int32_t *steps = grouping->steps.items;
+    ARRAY(uint32_t) open = {0};
+    bool ok = true;
     runs->count = 0;
-    for (uint32_t i = 0; i <= data->anchors.count; i++) {
+    for (uint32_t i = 0; ok && i <= data->anchors.count; i++) {
         uint32_t row = i < data->anchors.count ? anchors[i].row : UINT32_MAX;
-        while (grouping->stack.count && anchors[*array_last(&grouping->stack)].end_row <= row) {
-            uint32_t end_row = anchors[grouping->stack.items[--grouping->stack.count]].end_row;
-            int32_t outer = grouping->stack.count ? steps[first + *array_last(&grouping->stack)] : NO_STEP;
-            if (!step_runs_set(runs, end_row, outer, err))
-                return false;
+        while (ok && open.count && anchors[*array_last(&open)].end_row <= row) {
+            uint32_t end_row = anchors[open.items[--open.count]].end_row;
+            ok = step_runs_set(runs, end_row, open.count ? steps[first + *array_last(&open)] : NO_STEP, err);
         }
-        if (i < data->anchors.count &&
-            (!step_runs_set(runs, row, steps[first + i], err) || !array_push(&grouping->stack, i, err)))
-            return false;
+        ok = ok && (i == data->anchors.count ||
+                    (step_runs_set(runs, row, steps[first + i], err) && array_push(&open, i, err)));
     }
-    return true;
+    array_free(&open);
+    return ok;
+}
+
+static bool write_step_runs(void *context, size_t track, int worker, Error *err) {
+    const Grouping *grouping = context;
+    (void)worker;
+    return write_runs(grouping, track, &grouping->builder->data.items[track].steps, err);
 }
 
 /* ---- Eager execution ---- */
@@ -313,8 +324,7 @@ static bool group_anchors(Grouping *grouping, Error *err) {
     bool ok = true;
     for (uint32_t track = 0; ok && track < builder->data.count; track++)
         ok = add_takeover_edges(grouping, track, err);
-    if (!ok || !add_nesting_edges(grouping, err) || !index_edges(grouping->graph, false, &grouping->children, err) ||
-        !index_edges(grouping->graph, true, &grouping->parents, err))
+    if (!ok || !add_nesting_edges(grouping, err) || !parallel_for(2, index_edges, grouping, err))
         return false;
     array_free(&grouping->graph->edges);
     if (!array_resize(&grouping->steps, count, err))
@@ -324,8 +334,7 @@ static bool group_anchors(Grouping *grouping, Error *err) {
     for (size_t i = 0; ok && i < grouping->roots.list.count; i++)
         ok = try_root(grouping, &grouping->roots.list.items[i], err);
     ok = ok && (host_reached_tpu(grouping) || number_tpu_steps(grouping, err));
-    for (size_t track = 0; ok && builder->groups.count && track < builder->data.count; track++)
-        ok = write_runs(grouping, track, &builder->data.items[track].steps, err);
+    ok = ok && (!builder->groups.count || parallel_for(builder->data.count, write_step_runs, grouping, err));
     return ok && (!calls_ops(&builder->trace) || find_eager_ops(grouping, err));
 }
 

@@ -10,11 +10,26 @@
 /* With this many on both sides, an id is a constant and no link. It also bounds the links to 64 for each end. */
 enum { TOO_MANY_ENDS = 64 };
 
+enum { TARGETS_PER_TASK = 16384 };
+
+/* One thread's links, until it is its turn to hand them over. */
+typedef struct {
+    TraceBuilder *builder;
+    const AnchorGraph *graph;
+    ARRAY(Edge) edges;
+    Trace stored; /* Has only blocks of links. */
+    ChunkBuffer *block;
+} Join;
+
 typedef struct {
     TraceBuilder *builder;
     AnchorGraph *graph;
-    ChunkBuffer *block;
-} Join;
+    size_t parts_each;  /* Of each side, while they are sorted. */
+    ARRAY(size_t) cuts; /* A task has the targets from one of these to the next. */
+    atomic_size_t turn;
+    size_t orphan_count; /* Of targets that found no source, which move to the front. */
+    Join joins[PARALLEL_MAX_THREADS];
+} Joining;
 
 static bool key_before(const LinkEnd *a, const LinkEnd *b) {
     return a->domain != b->domain ? a->domain < b->domain : a->key < b->key;
@@ -28,11 +43,24 @@ static bool end_before(const LinkEnd *a, const LinkEnd *b) {
 }
 DEFINE_SORT(sort_ends, LinkEnd, end_before)
 
-static bool sort_side(void *context, size_t side, int worker, Error *err) {
-    TraceBuilder *builder = context;
-    LinkEnds *ends = side ? &builder->targets : &builder->sources;
+static bool sort_part(void *context, size_t task, int worker, Error *err) {
+    const Joining *joining = context;
+    LinkEnds *ends = task % 2 ? &joining->builder->targets : &joining->builder->sources;
+    size_t part = task / 2, first = ends->count * part / joining->parts_each;
     (void)worker;
-    return sort_ends(ends->items, ends->count, err);
+    return !ends->count || sort_ends(ends->items + first, ends->count * (part + 1) / joining->parts_each - first, err);
+}
+
+/* Each round merges the parts of the one before, whose order it finds at little cost. */
+static bool sort_sides(Joining *joining, Error *err) {
+    size_t most_ends = max_size(joining->builder->sources.count, joining->builder->targets.count);
+    joining->parts_each = 1;
+    while (joining->parts_each < (size_t)parallel_threads() && most_ends / joining->parts_each > TARGETS_PER_TASK)
+        joining->parts_each *= 2;
+    for (; joining->parts_each; joining->parts_each /= 2)
+        if (!parallel_for(2 * joining->parts_each, sort_part, joining, err))
+            return false;
+    return true;
 }
 
 static uint64_t id_of(const Join *join, const LinkEnd *end) {
@@ -45,10 +73,10 @@ static bool add_link(Join *join, const LinkEnd *source, const LinkEnd *target, E
         return true;
     if (source->anchor != NO_ANCHOR && !join->builder->grouped) {
         Edge edge = {first[source->track] + source->anchor, first[target->track] + target->anchor};
-        if (!array_push(&join->graph->edges, edge, err))
+        if (!array_push(&join->edges, edge, err))
             return false;
     }
-    return link_block_add(&join->builder->trace, join->block, id_of(join, source), id_of(join, target), err);
+    return link_block_add(&join->stored, join->block, id_of(join, source), id_of(join, target), err);
 }
 
 static bool link_all(Join *join, const LinkEnd *sources, size_t source_count, const LinkEnd *targets,
@@ -72,11 +100,18 @@ static size_t end_of_key(const LinkEnds *ends, size_t from, const LinkEnd *key) 
     return from;
 }
 
+static size_t first_from(const LinkEnds *ends, uint32_t domain, uint64_t key) {
+    LinkEnd wanted = {.key = key, .domain = domain};
+    size_t at;
+    FIND_FIRST(at, ends->count, !key_before(&ends->items[at], &wanted));
+    return at;
+}
+
 /* Leaves in `targets` those that found no source. */
-static bool merge(Join *join, Error *err) {
-    LinkEnds *sources = &join->builder->sources, *targets = &join->builder->targets;
-    size_t orphans = 0;
-    for (size_t target = 0, source = 0, target_end; target < targets->count; target = target_end) {
+static bool merge(Join *join, LinkEnds *targets, Error *err) {
+    const LinkEnds *sources = &join->builder->sources;
+    size_t orphans = 0, source = first_from(sources, targets->items->domain, targets->items->key);
+    for (size_t target = 0, target_end; target < targets->count; target = target_end) {
         LinkEnd key = targets->items[target];
         while (source < sources->count && key_before(&sources->items[source], &key))
             source++;
@@ -95,11 +130,48 @@ static bool merge(Join *join, Error *err) {
     return true;
 }
 
-static size_t first_from(const LinkEnds *ends, uint32_t domain, uint64_t key) {
-    LinkEnd wanted = {.key = key, .domain = domain};
-    size_t at;
-    FIND_FIRST(at, ends->count, !key_before(&ends->items[at], &wanted));
-    return at;
+static Join *start_join(Joining *joining, int worker, Error *err) {
+    Join *join = &joining->joins[worker];
+    if (!join->block)
+        *join = (Join){joining->builder, joining->graph, .stored.blobs = joining->builder->trace.blobs,
+                       .block = chunk_buffer_new(err)};
+    return join->block ? join : NULL;
+}
+
+static bool hand_over(Joining *joining, Join *join, Error *err) {
+    Trace *trace = &joining->builder->trace;
+    bool ok = array_append(&joining->graph->edges, join->edges.items, join->edges.count, err) &&
+              array_append(&trace->link_blocks, join->stored.link_blocks.items, join->stored.link_blocks.count, err);
+    join->edges.count = join->stored.link_blocks.count = 0;
+    return ok;
+}
+
+static bool merge_part(void *context, size_t task, int worker, Error *err) {
+    Joining *joining = context;
+    LinkEnd *all = joining->builder->targets.items;
+    const size_t *cuts = &joining->cuts.items[task];
+    LinkEnds targets = {.items = all + cuts[0], .count = cuts[1] - cuts[0]};
+    Join *join = start_join(joining, worker, err);
+    bool ok = join && merge(join, &targets, err) && link_block_flush(&join->stored, join->block, err);
+    parallel_wait_turn(&joining->turn, task);
+    ok = ok && hand_over(joining, join, err);
+    memmove(all + joining->orphan_count, targets.items, targets.count * sizeof *all);
+    joining->orphan_count += targets.count;
+    parallel_pass_turn(&joining->turn);
+    return ok;
+}
+
+static bool merge_sides(Joining *joining, Error *err) {
+    LinkEnds *targets = &joining->builder->targets;
+    bool ok = array_push(&joining->cuts, 0, err);
+    for (size_t end = 0; ok && end < targets->count;) {
+        end = min_size(end + TARGETS_PER_TASK, targets->count);
+        end = end_of_key(targets, end, &targets->items[end - 1]);
+        ok = array_push(&joining->cuts, end, err);
+    }
+    ok = ok && parallel_for(joining->cuts.count - 1, merge_part, joining, err);
+    targets->count = joining->orphan_count;
+    return ok;
 }
 
 static uint32_t anchor_over(const TrackData *data, uint32_t row) {
@@ -152,17 +224,22 @@ static bool number_anchors(const TraceBuilder *builder, AnchorGraph *graph, Erro
 
 bool links_join(TraceBuilder *builder, AnchorGraph *graph, Error *err) {
     CONTRAIL_SCOPE("join links");
-    Join join = {.builder = builder, .graph = graph, .block = chunk_buffer_new(err)};
-    ChunkBuffer *buffer = join.block ? chunk_buffer_new(err) : NULL;
-    bool ok =
-        buffer && number_anchors(builder, graph, err) && parallel_for(2, sort_side, builder, err) && merge(&join, err);
+    Joining joining = {.builder = builder, .graph = graph};
+    Join *join = start_join(&joining, 0, err);
+    ChunkBuffer *buffer = join ? chunk_buffer_new(err) : NULL;
+    bool ok = buffer && number_anchors(builder, graph, err) && sort_sides(&joining, err) && merge_sides(&joining, err);
     array_free(&builder->sources);
     for (uint32_t track = 0; track < builder->data.count; track++)
         for (size_t i = 0; ok && i < builder->data.items[track].paired.count; i++)
-            ok = adopt_orphans(&join, track, &builder->data.items[track].paired.items[i], buffer, err);
-    ok = ok && link_block_flush(&builder->trace, join.block, err);
+            ok = adopt_orphans(join, track, &builder->data.items[track].paired.items[i], buffer, err);
+    ok = ok && link_block_flush(&join->stored, join->block, err) && hand_over(&joining, join, err);
     array_free(&builder->targets);
-    chunk_buffer_free(join.block);
+    for (join = joining.joins; join < joining.joins + PARALLEL_MAX_THREADS; join++) {
+        array_free(&join->edges);
+        trace_free(&join->stored);
+        chunk_buffer_free(join->block);
+    }
+    array_free(&joining.cuts);
     chunk_buffer_free(buffer);
     return ok;
 }
