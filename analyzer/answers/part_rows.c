@@ -1,9 +1,7 @@
 #include "analyzer/answers/part_rows.h"
 
 #include <inttypes.h>
-#include <stdatomic.h>
 
-#include "analyzer/base/parallel.h"
 #include "analyzer/base/text.h"
 #include "analyzer/sql/virtual.h"
 
@@ -42,23 +40,17 @@ bool part_rows_finish(PartRows *rows, bool ok, Error *err) {
 typedef struct {
     const Run *run;
     const PartKind *kind;
-    atomic_size_t next_host;
 } Builds;
 
-static bool build_parts(void *context, size_t task, int worker, Error *err) {
-    Builds *builds = context;
-    (void)task, (void)worker;
-    for (size_t host; (host = builds->next_host++) < builds->run->hosts.count;)
-        if (!run_read_part(builds->run, &builds->run->hosts.items[host], builds->kind, "SELECT 1 WHERE 0", NULL, NULL,
-                           err))
-            return false;
-    return true;
+static bool build_part(void *context, size_t host, Error *err) {
+    const Builds *builds = context;
+    return run_read_part(builds->run, &builds->run->hosts.items[host], builds->kind, "SELECT 1 WHERE 0", NULL, NULL,
+                         err);
 }
 
 bool part_rows_build(const Run *run, const PartKind *kind, Error *err) {
-    Builds builds = {run, kind, 0};
     return run->hosts.count == 1 ||
-           parallel_for(min_size(run->hosts.count, cache_concurrency(run->cache)), build_parts, &builds, err);
+           cache_for_each_host(run->cache, NULL, run->hosts.count, build_part, &(Builds){run, kind}, err);
 }
 
 static void put_select(Buffer *out, const char *select, const StepRange *steps) {

@@ -35,7 +35,8 @@ typedef struct Entry {
 
 struct Cache {
     CacheDisk *disk;
-    size_t most_idle, concurrency;
+    size_t most_idle;
+    size_t concurrency; /* How many threads can each hold a lease and a part within the limit on open files. */
     pthread_mutex_t lock;
     pthread_cond_t loaded;
     Entry *entries; /* Most recently acquired first. */
@@ -91,7 +92,6 @@ void cache_close(Cache *cache) {
     free(cache);
 }
 
-size_t cache_concurrency(const Cache *cache) { return cache->concurrency; }
 const CacheSettings *cache_settings(const Cache *cache) { return cache_disk_settings(cache->disk); }
 void cache_abandon(Cache *cache) { cache_disk_abandon(cache->disk); }
 uint64_t cache_mishaps(const Cache *cache) { return cache->mishaps + file_faults(); }
@@ -292,14 +292,34 @@ bool cache_hold_shelf(Cache *cache, uint64_t key, bool create, Shelf *shelf) {
     return cache_disk_hold_shelf(cache->disk, key, create, shelf);
 }
 
-bool cache_run_lanes(const Cache *cache, const RunInfo *run, size_t host_count, ParallelTask *lane, void *context,
-                     Error *err) {
-    size_t lanes = min_size(host_count, cache->concurrency);
-    bool waits_mostly = remote_is_url(run->folder) && parallel_threads() < REMOTE_LANES;
-    for (size_t i = 0; i < run->host_count; i++)
-        waits_mostly &= run->hosts[i].size < SMALL_OBJECT_BYTES;
-    return waits_mostly ? remote_for_each(lanes, lanes, lane, context, err)
-                        : parallel_for_named("load hosts", lanes, lane, context, err);
+typedef struct {
+    HostTask *task;
+    void *context;
+    size_t host_count;
+    atomic_size_t next_host;
+} Lanes;
+
+static bool take_hosts(void *context, size_t lane, int worker, Error *err) {
+    Lanes *lanes = context;
+    (void)lane, (void)worker;
+    for (size_t host; (host = lanes->next_host++) < lanes->host_count;) {
+        if (!lanes->task(lanes->context, host, err)) {
+            lanes->next_host = lanes->host_count;
+            return false;
+        }
+    }
+    return true;
+}
+
+bool cache_for_each_host(const Cache *cache, const RunInfo *to_load, size_t host_count, HostTask *task, void *context,
+                         Error *err) {
+    Lanes lanes = {task, context, host_count, 0};
+    size_t lane_count = min_size(host_count, cache->concurrency);
+    bool waits_mostly = to_load && remote_is_url(to_load->folder) && parallel_threads() < REMOTE_LANES;
+    for (size_t i = 0; waits_mostly && i < to_load->host_count; i++)
+        waits_mostly = to_load->hosts[i].size < SMALL_OBJECT_BYTES;
+    return waits_mostly ? remote_for_each(lane_count, lane_count, take_hosts, &lanes, err)
+                        : parallel_for_named("load hosts", lane_count, take_hosts, &lanes, err);
 }
 
 Lease *cache_acquire_again(Cache *cache, const HostFile *file, uint64_t fingerprint, Error *err) {

@@ -46,10 +46,11 @@ bool cache_use_shelf(Cache *cache, const char *path, uint64_t fingerprint, Shelf
 /* A shelf in the cache folder itself, for what is not worth a temporary one. False if there is none to be had. */
 bool cache_hold_shelf(Cache *cache, uint64_t key, bool create, Shelf *shelf);
 
-/* Runs a task for each of as many lanes as suit the run: each is to take host after host of `host_count`. The limit on
- * open files bounds them, and small files in a bucket get more lanes than there are cores. */
-bool cache_run_lanes(const Cache *cache, const RunInfo *run, size_t host_count, ParallelTask *lane, void *context,
-                     Error *err);
+/* Runs `task` for hosts 0 to `host_count`, as many at once as the cores and the limit on open files allow. After a
+ * failure no more start. Give `to_load` if the tasks may download that run: its small objects then get more threads. */
+typedef bool HostTask(void *context, size_t host, Error *err);
+bool cache_for_each_host(const Cache *cache, const RunInfo *to_load, size_t host_count, HostTask *task, void *context,
+                         Error *err);
 
 typedef struct {
     bool is_running;
@@ -64,9 +65,6 @@ bool cache_blames_trace(const Error *err);
 uint64_t cache_mishaps(const Cache *cache);
 /* Counts a failure to read a leased index in the same way. For a caller that then goes on without that host. */
 void cache_note_failure(Cache *cache, const Error *err);
-
-/* How many threads can acquire and hold a lease, and one part of it, at once within the limit on open files. */
-size_t cache_concurrency(const Cache *cache);
 
 typedef struct {
     const char *folder;

@@ -25,7 +25,6 @@ struct Loader {
     Run *run;
     Job *jobs;
     RunProgress *progress;
-    atomic_size_t next_job;
     atomic_uint_fast64_t done_bytes;
     uint64_t total_bytes;
 };
@@ -143,16 +142,12 @@ static bool load_host(Job *job, Error *err) {
     return run_read_table(run, host, "import_issues", NULL, keep_issue, job, err);
 }
 
-/* A task is a lane that takes host after host, so that the limit on open files bounds how many load at once. */
-static bool load_hosts(void *context, size_t lane, int worker, Error *err) {
-    (void)lane, (void)worker, (void)err;
-    Loader *loader = context;
-    for (size_t i; (i = loader->next_job++) < loader->run->info->host_count;) {
-        Job *job = &loader->jobs[i];
-        if (job->chosen) {
-            job->loaded = load_host(job, &job->failure);
-            count_bytes(job, job->host.file->size);
-        }
+static bool load_if_chosen(void *context, size_t host, Error *err) {
+    Job *job = &((Loader *)context)->jobs[host];
+    (void)err;
+    if (job->chosen) {
+        job->loaded = load_host(job, &job->failure);
+        count_bytes(job, job->host.file->size);
     }
     return true;
 }
@@ -230,7 +225,6 @@ static bool align_clocks(Run *run, Error *err) {
 
 static bool load_run(Loader *loader, const char *host_names, Error *err) {
     Run *run = loader->run;
-    size_t chosen_count = 0;
     if (!run->info->host_count)
         return error_set(err, ERROR_NOT_FOUND, "%s", run->info->why_empty);
     if (!choose_hosts(run, host_names, loader->jobs, err))
@@ -239,10 +233,9 @@ static bool load_run(Loader *loader, const char *host_names, Error *err) {
         Job *job = &loader->jobs[i];
         job->loader = loader;
         job->host = (RunHost){.file = &run->info->hosts[i], .position = i};
-        chosen_count += job->chosen;
         loader->total_bytes += job->chosen ? job->host.file->size : 0;
     }
-    return cache_run_lanes(run->cache, run->info, chosen_count, load_hosts, loader, err) &&
+    return cache_for_each_host(run->cache, run->info, run->info->host_count, load_if_chosen, loader, err) &&
            adopt_hosts(run, loader->jobs, err) && align_clocks(run, err) && run_fold_warnings(run, err);
 }
 

@@ -1,7 +1,6 @@
 #include "http/plugin/selection.h"
 
 #include "analyzer/base/hash.h"
-#include "analyzer/base/parallel.h"
 #include "analyzer/base/text.h"
 #include "analyzer/store/kept.h"
 #include "http/server/fingerprints.h"
@@ -76,28 +75,22 @@ typedef struct {
     const Selection *selection;
     Cache *cache;
     Progress progress;
-    atomic_size_t next_host;
 } Indexing;
 
-/* A task takes host after host, so that the number of tasks bounds the files that are open. */
-static bool index_hosts(void *context, size_t task, int worker, Error *err) {
-    (void)task, (void)worker;
-    Indexing *indexing = context;
-    Progress progress = indexing->progress;
-    for (size_t i; (i = indexing->next_host++) < indexing->selection->count;) {
-        if (progress.advance && !progress.advance(progress.context, 0))
-            return error_set(err, ERROR_IO, "indexing was cancelled");
-        Error ignored;
-        cache_release(indexing->cache,
-                      cache_acquire(indexing->cache, indexing->selection->hosts[i], progress, &ignored));
-    }
+static bool index_host(void *context, size_t host, Error *err) {
+    const Indexing *indexing = context;
+    Error ignored;
+    if (!progress_check(indexing->progress, err))
+        return false;
+    cache_release(indexing->cache,
+                  cache_acquire(indexing->cache, indexing->selection->hosts[host], indexing->progress, &ignored));
     return true;
 }
 
 bool selection_index(const Selection *selection, Cache *cache, Progress progress, Error *err) {
     Indexing indexing = {.selection = selection, .cache = cache, .progress = progress};
     return selection->count < 2 ||
-           cache_run_lanes(cache, selection->run, selection->count, index_hosts, &indexing, err);
+           cache_for_each_host(cache, selection->run, selection->count, index_host, &indexing, err);
 }
 
 /* False if a file cannot be read. */

@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "analyzer/base/parallel.h"
 #include "analyzer/base/text.h"
 #include "http/plugin/tools.h"
 
@@ -15,7 +14,6 @@ typedef struct Job {
     const char *folder;
     HostFile *hosts;
     size_t host_count;
-    atomic_size_t next_host;
 } Job;
 
 struct Prebuilder {
@@ -67,13 +65,11 @@ static bool index_host(Cache *cache, const HostFile *host, Progress progress, Er
     return ok;
 }
 
-/* A task takes host after host, so that the number of tasks bounds the files that are open. */
-static bool index_hosts(void *context, size_t task, int worker, Error *err) {
-    (void)task, (void)worker;
+static bool index_or_warn(void *context, size_t host, Error *err) {
     Job *job = context;
-    for (size_t i; is_wanted(job, 0) && (i = job->next_host++) < job->host_count;)
-        if (!index_host(job->site->cache, &job->hosts[i], (Progress){is_wanted, job}, err) && is_wanted(job, 0))
-            job->site->warn(err->message);
+    if (is_wanted(job, 0) && !index_host(job->site->cache, &job->hosts[host], (Progress){is_wanted, job}, err) &&
+        is_wanted(job, 0))
+        job->site->warn(err->message);
     return true;
 }
 
@@ -93,7 +89,7 @@ static void *work(void *prebuilder) {
     contrail_set_thread_name("prebuilder");
     for (Job *job; (job = take_job(prebuilder)); job_free(job)) {
         Error err;
-        if (!parallel_for(min_size(job->host_count, cache_concurrency(job->site->cache)), index_hosts, job, &err))
+        if (!cache_for_each_host(job->site->cache, NULL, job->host_count, index_or_warn, job, &err))
             job->site->warn(err.message);
     }
     return NULL;
