@@ -41,17 +41,33 @@ static inline bool span_contains(Span outer, Span inner) {
 
 /* Sets `at` to the first index below `count` at which `reached` holds, else to `count`. `reached` is an expression in
  * `at` that holds for every index after one for which it does. */
-#define FIND_FIRST(at, count, reached)    \
-    do {                                  \
-        size_t low_ = 0, high_ = (count); \
-        while (low_ < high_) {            \
-            (at) = (low_ + high_) / 2;    \
-            if (reached)                  \
-                high_ = (at);             \
-            else                          \
-                low_ = (at) + 1;          \
-        }                                 \
-        (at) = low_;                      \
+#define FIND_FIRST(at, count, reached) FIND_BETWEEN(at, 0, count, reached)
+#define FIND_BETWEEN(at, from, to, reached) \
+    do {                                    \
+        size_t low_ = (from), high_ = (to); \
+        while (low_ < high_) {              \
+            (at) = (low_ + high_) / 2;      \
+            if (reached)                    \
+                high_ = (at);               \
+            else                            \
+                low_ = (at) + 1;            \
+        }                                   \
+        (at) = low_;                        \
+    } while (0)
+
+/* The same, where `at` starts as a guess up to `count`. It costs the logarithm of the distance from there. */
+#define FIND_NEAR(at, count, reached)                                                               \
+    do {                                                                                            \
+        size_t from_ = (at), to_ = (at), guess_ = (at);                                             \
+        for (size_t leap_ = 1; to_ < (count) && ((at) = to_, !(reached)); leap_ *= 2) {             \
+            from_ = to_ + 1;                                                                        \
+            to_ = min_size(to_ + leap_, count);                                                     \
+        }                                                                                           \
+        for (size_t leap_ = 1; to_ <= guess_ && from_ && ((at) = from_ - 1, reached); leap_ *= 2) { \
+            to_ = from_ - 1;                                                                        \
+            from_ -= min_size(leap_, from_);                                                        \
+        }                                                                                           \
+        FIND_BETWEEN(at, from_, to_, reached);                                                      \
     } while (0)
 
 /* How many bits `value` needs; 0 for 0. */

@@ -10,13 +10,7 @@ DEFINE_SORT(sort_origins, Origin, origin_before)
 
 /* Ids mostly rise with time, so the search starts from the last one that was found. */
 static const Origin *find_origin(const Origins *origins, uint64_t id, size_t *hint) {
-    size_t low = *hint, high = *hint, further;
-    for (size_t stride = 1; low > 0 && origins->items[low - 1].id >= id; stride *= 2)
-        low -= min_size(stride, low);
-    for (size_t stride = 1; high < origins->count && origins->items[high].id < id; stride *= 2)
-        high = min_size(high + stride, origins->count);
-    FIND_FIRST(further, high - low, origins->items[low + further].id >= id);
-    *hint = low + further;
+    FIND_NEAR(*hint, origins->count, origins->items[*hint].id >= id);
     return *hint < origins->count && origins->items[*hint].id == id ? &origins->items[*hint] : NULL;
 }
 

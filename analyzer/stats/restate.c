@@ -106,17 +106,10 @@ DEFINE_SORT(sort_scopes, ScopeParent, scope_before)
 /* Scopes are 1 + their id here, as in VALUE_SCOPE. Ids come from a counter, so the search starts near the last one. */
 static int64_t parent_scope(const TraceBuilder *builder, int64_t scope, size_t *hint) {
     int64_t id = (int64_t)((uint64_t)scope - 1);
-    size_t low = *hint, high = *hint;
-    for (size_t stride = 1; low > 0 && builder->scopes.items[low - 1].id >= id; stride *= 2)
-        low -= min_size(stride, low);
-    for (size_t stride = 1; high < builder->scopes.count && builder->scopes.items[high].id < id; stride *= 2)
-        high = min_size(high + stride, builder->scopes.count);
-    size_t further;
-    FIND_FIRST(further, high - low, builder->scopes.items[low + further].id >= id);
-    low += further;
-    *hint = low;
-    bool found = low < builder->scopes.count && builder->scopes.items[low].id == id;
-    return found ? (int64_t)((uint64_t)builder->scopes.items[low].parent_id + 1) : NO_SCOPE;
+    const ScopeParent *scopes = builder->scopes.items;
+    FIND_NEAR(*hint, builder->scopes.count, scopes[*hint].id >= id);
+    bool found = *hint < builder->scopes.count && scopes[*hint].id == id;
+    return found ? (int64_t)((uint64_t)scopes[*hint].parent_id + 1) : NO_SCOPE;
 }
 
 static void find_scopes(Restater *restater, int64_t scope) {

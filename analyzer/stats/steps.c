@@ -13,6 +13,7 @@ enum { PIECES_PER_TASK = 16384 };
 typedef struct {
     PieceList others; /* Of the step in hand, by time. */
     TpuSteps tpu;
+    size_t busy_hint;
     Steps steps; /* Of the task in hand. */
 } Worker;
 
@@ -135,7 +136,7 @@ static bool measure_gpus(const Outline *outline, PieceRange streams, int32_t id,
 }
 
 /* A step spans its longest host marker and, on a GPU, the work that it launched. One that is not kept is left at 0. */
-static bool measure_step(const Breakdown *breakdown, PieceRange others, PieceRange streams, Step *step, Steps *steps,
+static bool measure_step(const Breakdown *breakdown, PieceRange others, PieceRange streams, Step *step, Worker *worker,
                          Error *err) {
     static const StepPart parts[CLASS_LAST_SWEPT + 1] = {
         [CLASS_NONE] = PART_OTHER,         [CLASS_HOST] = PART_HOST,
@@ -144,6 +145,7 @@ static bool measure_step(const Breakdown *breakdown, PieceRange others, PieceRan
         [CLASS_FROM_DEVICE] = PART_OUTPUT, [CLASS_COMPUTE] = PART_COMPUTE,
         [CLASS_COMPUTE_16] = PART_COMPUTE,
     };
+    Steps *steps = &worker->steps;
     Outline outline = outline_step(others, streams);
     const Group *group = builder_find_group(breakdown->builder, step->id);
     Span launched = group && group->has_launched ? group->launched : outline.device_work;
@@ -153,7 +155,9 @@ static bool measure_step(const Breakdown *breakdown, PieceRange others, PieceRan
     if (!(has_work || breakdown->builder->keeps_all_steps) || !span_length(whole.span))
         return true;
     Sweep sweep = sweep_begin(others, streams, breakdown->on_gpu ? &breakdown->busy : NULL, whole.span.start_ps);
+    sweep.hint = worker->busy_hint;
     sweep_until(&sweep, whole.span.end_ps, whole.class_ps);
+    worker->busy_hint = sweep.hint;
     step->start_ps = whole.span.start_ps;
     step->dur_ps = span_length(whole.span);
     step->device_dur_ps = span_length(span_length(outline.device_marker) ? outline.device_marker : outline.device_work);
@@ -197,7 +201,7 @@ static bool add_step(const Breakdown *breakdown, Worker *worker, int32_t id, Pie
     bool ok = true;
     if (!worker->tpu.cores)
         ok = measure_step(breakdown, count ? (PieceRange){others, others + count} : (PieceRange){0}, streams, &step,
-                          &worker->steps, err);
+                          worker, err);
     else if (count && breakdown->is_inferred)
         tpu_steps_measure_span(&worker->tpu, others, count, inferred_span(breakdown->builder, id), &step);
     else if (count)

@@ -10,14 +10,10 @@ bool busy_add(BusyList *busy, Span span, Error *err) {
 }
 
 int64_t busy_before(const BusyList *busy, int64_t time_ps, size_t *hint) {
-    size_t low = *hint, stride = 1;
-    for (; low + stride <= busy->count && busy->items[low + stride - 1].span.start_ps < time_ps; stride *= 2)
-        low += stride;
-    while (stride /= 2)
-        if (low + stride <= busy->count && busy->items[low + stride - 1].span.start_ps < time_ps)
-            low += stride;
-    *hint = low;
-    const Busy *last = low ? &busy->items[low - 1] : NULL;
+    size_t after = *hint;
+    FIND_NEAR(after, busy->count, busy->items[after].span.start_ps >= time_ps);
+    *hint = after;
+    const Busy *last = after ? &busy->items[after - 1] : NULL;
     return last ? last->before_ps + min_i64(time_ps, last->span.end_ps) - last->span.start_ps : 0;
 }
 

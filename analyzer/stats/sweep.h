@@ -13,7 +13,7 @@ typedef ARRAY(Busy) BusyList;
 
 /* Spans come in order of start. */
 bool busy_add(BusyList *busy, Span span, Error *err);
-/* The busy time before `time_ps`. `*hint` is 0, or where the last search, for an earlier time, ended. */
+/* The busy time before `time_ps`. `*hint` is 0, or where the last search ended. */
 int64_t busy_before(const BusyList *busy, int64_t time_ps, size_t *hint);
 
 /* Pieces in order of start. */

@@ -23,6 +23,7 @@ typedef struct {
     Buffer labels;
     Buffer plain_label, step_label; /* Scratch. */
     ArgReader *arg_reader;
+    size_t group_hint;
 } View;
 
 /* Builds the index if need be, and again if it proves damaged. There is nothing to close after a failure. */
@@ -32,8 +33,8 @@ bool view_open(View *view, Cache *cache, const HostFile *file, Progress progress
 void view_close(View *view, const Error *failure);
 
 /* Its step as XProf has it, which is never an inferred one. */
-static inline int32_t view_group(const View *view, const Event *event) {
-    return source_group(view->groups, event->id, event->step_id);
+static inline int32_t view_group(View *view, const Event *event) {
+    return source_group_near(view->groups, event->id, event->step_id, &view->group_hint);
 }
 
 static inline const EventType *view_type(const View *view, const Event *event) {

@@ -225,8 +225,8 @@ def test_damage_that_a_parts_build_finds_in_the_base_is_repaired(contrail, logdi
     find(contrail, "memory.sqlite").unlink()
     base = find(contrail, "base.sqlite")
     with closing(sqlite3.connect(f"file:{base}?mode=ro", uri=True)) as db:
-        (chunk,) = db.execute("SELECT data FROM blobs WHERE id = 2").fetchone()
-    offset = base.read_bytes().index(chunk[len(chunk) // 2 :][:32])
+        (page_bytes,) = db.execute("PRAGMA page_size").fetchone()
+    offset = page_bytes + 1000  # In the first chunk, which follows the first page.
     rot(base, offset)
     assert contrail.rows(logdir, PEAKS) == expected
     assert not base.read_bytes().startswith(b"\x55" * 16, offset)

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from tests.bench.repeat import repeat
 from tests.http.traces import names, ticks
 from tests.support.assignments import training
 from tests.support.layouts import jax_gpu
@@ -86,9 +87,29 @@ def test_the_64_answers_used_last_are_kept(contrail, logdir):
     assert [is_kept(timeline(server, n=n)) for n in (64, 0, 62, 63)] == [False, True, True, False]
 
 
-@pytest.mark.parametrize(("count", "kept"), [(3600, [False, True, True, True, True]), (4000, [False] * 5)])
-def test_4_mib_of_one_answer_are_kept_and_16_of_all(contrail, logdir, count, kept):
+@pytest.mark.parametrize(
+    ("count", "mib", "kept"),
+    [(3600, 4, [False, True, True, True, True]), (15_000, 16, [False] * 4 + [True]), (15_600, 17, [False] * 5)],
+)
+def test_16_mib_of_answers_are_kept(contrail, logdir, count, mib, kept):
     server = contrail.serve(write_run(logdir, ticks(count=count, name="n" * 1000)))
     (size,) = {len(timeline(server, PLAIN, n=n).raw) for n in range(5)}
-    assert 3.5 * MIB < size < 4.5 * MIB
+    assert (mib - 1) * MIB < size < mib * MIB
     assert [is_kept(timeline(server, PLAIN, n=n)) for n in reversed(range(5))] == kept[::-1]
+
+
+def test_whole_answers_about_a_large_trace_outlast_the_server(contrail, logdir):
+    repeat(jax_gpu().to_bytes(), 34 * MIB, host_file(logdir))
+    write_run(logdir, jax_gpu(), run="small")
+    queries = [{"resolution": 50}, {"resolution": 50, "start_time_ms": 1, "end_time_ms": 9}, {"run": "small"}]
+    server = contrail.serve(logdir)
+    first = [timeline(server, **query) for query in queries]
+    server.stop()
+    server = contrail.serve(logdir)
+    second = [timeline(server, **query) for query in queries]
+    assert [is_kept(answer) for answer in second] == [True, False, False]
+    assert [answer.body for answer in second] == [answer.body for answer in first]
+    assert contrail("cache", "info", "--format=json").json()["rows"][0]["index_count"] == 2
+    server.stop()
+    host_file(logdir).write_bytes(jax_gpu().to_bytes())
+    assert timeline(contrail.serve(logdir), resolution=50).body != first[0].body

@@ -1,4 +1,5 @@
 /* Arrays that spill, sorting, text and the parallel loop. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -69,6 +70,39 @@ static void an_array_past_the_memory_limit_moves_to_disk_intact(void **state) {
     array_free(&numbers);
     assert_int_equal(count_spill_files(), 0);
     array_set_memory_limit(1 << 30);
+}
+
+static void numbers_are_written_as_printf_writes_them(void **state) {
+    (void)state;
+    for (int i = 0; i < 200000; i++) {
+        uint64_t whole = i < 20 ? UINT64_MAX - (uint64_t)i : random_below(UINT64_MAX) >> random_below(64);
+        /* Thousandths put many values next to a half. */
+        double real = i % 3 ? (double)random_below(100000) / 1000 : (double)(int64_t)whole / 1e9;
+        int decimals = i % 4;
+        char expected[96];
+        Buffer out = {0};
+        snprintf(expected, sizeof expected, "%" PRIu64 "%" PRId64 "%.*f", whole, (int64_t)whole, decimals, real);
+        buffer_uint(&out, whole);
+        buffer_int(&out, (int64_t)whole);
+        buffer_fixed(&out, real, decimals);
+        assert_string_equal(buffer_text(&out), expected);
+        buffer_free(&out);
+    }
+}
+
+static void a_search_from_any_guess_finds_the_first(void **state) {
+    (void)state;
+    for (size_t count = 0; count < 40; count++) {
+        for (size_t first = 0; first <= count; first++) {
+            for (size_t guess = 0; guess <= count; guess++) {
+                size_t at = guess;
+                bool strayed = false;
+                FIND_NEAR(at, count, (strayed |= at >= count, at >= first));
+                assert_int_equal(at, first);
+                assert_false(strayed);
+            }
+        }
+    }
 }
 
 static void decimals_are_exact_and_short(void **state) {
@@ -148,6 +182,8 @@ static void a_map_keeps_its_other_keys_through_removals(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(numbers_are_written_as_printf_writes_them),
+        cmocka_unit_test(a_search_from_any_guess_finds_the_first),
         cmocka_unit_test(sorting_is_stable_at_every_length),
         cmocka_unit_test(an_array_past_the_memory_limit_moves_to_disk_intact),
         cmocka_unit_test(a_map_keeps_its_other_keys_through_removals),
