@@ -12,12 +12,15 @@
 #include "analyzer/base/util.h"
 
 static atomic_uint_fast64_t faults;
+static _Thread_local uint64_t own_faults;
 
 uint64_t file_faults(void) { return faults; }
+uint64_t file_own_faults(void) { return own_faults; }
 
 /* Returns false. */
 static bool count_fault(const Error *err) {
     faults += err->kind != ERROR_NOT_FOUND;
+    own_faults += err->kind != ERROR_NOT_FOUND;
     return false;
 }
 

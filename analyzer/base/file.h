@@ -36,6 +36,8 @@ bool file_fingerprint(const File *file, uint64_t *fingerprint, Error *err);
 /* How often reading has failed in this process for a reason that may pass, such as a network's. What was worked out
  * while this rose is not to be kept, even if it only warned. */
 uint64_t file_faults(void);
+/* The same, in this thread. */
+uint64_t file_own_faults(void);
 
 /* Before reading all of it: brings an object at full speed. Returns a local path with the contents, or NULL. */
 const char *file_fetch(const File *file, Progress progress, Error *err);

@@ -67,15 +67,17 @@ static bool try_file(FolderFiles *files, const char *name, bool is_likely, bool 
     Peek peek = peek_path(path, &status, (PeekHints){.is_likely = is_likely});
     *is_miss = !peek.format && status.st_size;
     const FileFormat *format = file_format_of(name);
-    if (!peek.format && format)
+    /* Opening it says what is wrong, whereas passing it over could leave a host out unnoticed. */
+    bool may_be_trace = peek.format || (peek.is_unreadable && (format || is_likely));
+    if (!may_be_trace && format)
         note_other(files, format, name);
-    if (!peek.format && (peek.is_json || (!format && !is_likely)))
+    if (!may_be_trace && (peek.is_json || (!format && !is_likely)))
         return true;
     FoundFile file;
     if (!name_file(files->arena, name, &file, err))
         return false;
     file.peek = peek;
-    return !(peek.format || is_spoilt_trace(&file, &status)) || keep(files, &files->traces, file, path, &status, err);
+    return !(may_be_trace || is_spoilt_trace(&file, &status)) || keep(files, &files->traces, file, path, &status, err);
 }
 
 static bool is_given_up(const Map *misses, uint64_t shape, uint32_t most) { return map_get(misses, shape) == most; }

@@ -5,6 +5,7 @@
 #include "analyzer/base/array.h"
 #include "analyzer/base/file_stamp.h"
 #include "analyzer/base/map.h"
+#include "analyzer/base/remote.h"
 #include "analyzer/ingest/read.h"
 #include "analyzer/ingest/sniff.h"
 
@@ -55,6 +56,18 @@ static bool peek_file(const File *file, PeekHints hints, Peek *peek, Error *err)
     return true;
 }
 
+/* False unless the answer holds for as long as the file stays the same. */
+static bool peek_once(const char *path, PeekHints hints, Peek *peek) {
+    File file;
+    Error ignored;
+    uint64_t faults = file_own_faults();
+    *peek = PEEK_NOTHING;
+    bool ok = file_open(path, &file, &ignored) && peek_file(&file, hints, peek, &ignored);
+    file_close(&file);
+    peek->is_unreadable = file_own_faults() != faults;
+    return ok && !peek->is_unreadable;
+}
+
 Peek peek_path(const char *path, const struct stat *status, PeekHints hints) {
     Peek peek = PEEK_NOTHING;
     if (!S_ISREG(status->st_mode) || !status->st_size)
@@ -64,12 +77,10 @@ Peek peek_path(const char *path, const struct stat *status, PeekHints hints) {
     stamp = hash_mix(hash_mix(stamp, hints.is_likely), hints.is_dated);
     if (has_settled && recall(stamp, &peek))
         return peek;
-    File file;
-    Error ignored;
-    uint64_t faults = file_faults();
-    if (file_open(path, &file, &ignored) && peek_file(&file, hints, &peek, &ignored) && has_settled &&
-        file_faults() == faults)
+    /* What a file is decides its run, so a failed read gets a second try. A bucket's has had several. */
+    bool is_known =
+        peek_once(path, hints, &peek) || (peek.is_unreadable && !remote_is_url(path) && peek_once(path, hints, &peek));
+    if (is_known && has_settled)
         remember(stamp, peek);
-    file_close(&file);
     return peek;
 }

@@ -14,6 +14,8 @@ typedef struct {
     bool is_blank;    /* A trace with nothing but metadata. */
     int64_t rank;     /* Or NO_RANK. */
     int64_t start_ns; /* The Unix time of one of its first events, or 0. */
+
+    bool is_unreadable; /* Reading failed, so a file without a format may be a trace all the same. */
 } Peek;
 
 #define PEEK_NOTHING ((Peek){.rank = NO_RANK})
@@ -25,7 +27,7 @@ typedef struct {
 } PeekHints;
 
 /* `status` is that of `path`. Only a regular file is opened, and only once while it stays the same: the process
- * remembers the answer. Any failure makes it no trace. Safe from any thread. */
+ * remembers the answer. After a failure it has no format. Safe from any thread. */
 Peek peek_path(const char *path, const struct stat *status, PeekHints hints);
 
 /* For peek.c. Reads 16 KiB of most files, and at most 16 MiB. */

@@ -217,7 +217,7 @@ static Peek describe(const File *file, Source *source, PeekHints hints) {
         read_tail(file, source, header.is_kineto && !hints.is_dated ? SMALL_KINETO_GZIP_BYTES : SMALL_GZIP_BYTES))
         read_header(buffer_text(&source->text), &header);
     return (Peek){header.is_kineto ? "kineto" : "chrome", true, is_blank, header.rank,
-                  to_unix_ns(first_us, header.base_ns)};
+                  .start_ns = to_unix_ns(first_us, header.base_ns)};
 }
 
 Peek peek_json(const File *file, PeekHints hints) {

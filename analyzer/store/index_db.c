@@ -9,10 +9,13 @@ enum { BATCH_ROWS = 32 };
 
 void index_db_describe(const IndexDb *db, Error *err) {
     int code = db->sqlite ? sqlite3_errcode(db->sqlite) : SQLITE_NOMEM;
-    errno = db->sqlite ? sqlite3_system_errno(db->sqlite) : 0;
+    int reason = db->sqlite ? sqlite3_system_errno(db->sqlite) : 0;
+    if (code == SQLITE_CORRUPT) /* SQLite says so of a read that fails with EIO, too. */
+        sqlite3_file_control(db->sqlite, "main", SQLITE_FCNTL_LAST_ERRNO, &reason);
+    errno = reason;
     if (code == SQLITE_NOMEM)
         error_memory(err);
-    else if (errno && (code == SQLITE_CANTOPEN || code == SQLITE_IOERR))
+    else if (errno && (code == SQLITE_CANTOPEN || code == SQLITE_IOERR || code == SQLITE_CORRUPT))
         error_errno(err,
                     db->writing       ? ERROR_WRITE
                     : errno == EMFILE ? ERROR_IO

@@ -54,9 +54,12 @@ bool index_check_seal(const char *path, Error *err) {
     uint64_t checksum;
     if (!file_open(path, &file, err))
         return error_context(err, "the index");
-    bool whole = file.size > sizeof seal && file_read(&file, file.size - sizeof seal, &seal, sizeof seal, err) &&
-                 file.mtime_ns / 1000000000 == seal.sealed_at &&
-                 hash_tables(&file, &seal, file.size - sizeof seal, &checksum, err) && checksum == seal.checksum;
+    bool is_read = file.size <= sizeof seal || file_read(&file, file.size - sizeof seal, &seal, sizeof seal, err);
+    bool is_whole = is_read && file.size > sizeof seal && file.mtime_ns / 1000000000 == seal.sealed_at &&
+                    (is_read = hash_tables(&file, &seal, file.size - sizeof seal, &checksum, err)) &&
+                    checksum == seal.checksum;
     file_close(&file);
-    return whole || error_set(err, ERROR_BAD_INDEX, "the index is damaged: it has changed since it was built");
+    if (!is_read && err->kind == ERROR_IO)
+        return error_context(err, "the index");
+    return is_whole || error_set(err, ERROR_BAD_INDEX, "the index is damaged: it has changed since it was built");
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -40,6 +41,15 @@ static bool fails(char kind, int reason) {
     return true;
 }
 
+/* With the kind `file`, N is the inode of a file that can never be read. */
+static bool is_bad_file(int fd) {
+    struct stat status;
+    if (wanted_kind != 'f' || fstat(fd, &status) != 0 || status.st_ino != (ino_t)wanted_call)
+        return false;
+    errno = EIO;
+    return true;
+}
+
 static void *counted(void *block) {
     blocks += block != NULL;
     return block;
@@ -67,7 +77,7 @@ void *mmap(void *at, size_t size, int access, int flags, int fd, off_t offset) {
 ssize_t read(int fd, void *out, size_t size) { return fails('r', EIO) ? -1 : syscall(SYS_read, fd, out, size); }
 
 ssize_t pread(int fd, void *out, size_t size, off_t offset) {
-    return fails('r', EIO) ? -1 : syscall(SYS_pread64, fd, out, size, offset);
+    return fails('r', EIO) || is_bad_file(fd) ? -1 : syscall(SYS_pread64, fd, out, size, offset);
 }
 
 ssize_t write(int fd, const void *data, size_t size) {

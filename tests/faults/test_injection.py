@@ -1,4 +1,5 @@
-"""Whichever allocation, read or write fails, the answer is right or an error, with no leak, and the next is right.
+"""Whichever allocation, read or write fails, the answer is right or an error that says so, with no leak, and the next
+answer is right.
 
 $CONTRAIL_FAULT_SAMPLES limits each test to so many calls, evenly spread.
 """
@@ -19,6 +20,7 @@ from tests.support.paths import FIXTURES
 from tests.support.xspace import write_run
 
 SAMPLES = int(os.environ.get("CONTRAIL_FAULT_SAMPLES", "0"))
+CAUSES = {"alloc": "memory", "read": "Input/output error", "write": "No space left|disk is full"}
 TRACES = {
     "xspace": lambda logdir: write_run(logdir, layouts.jax_gpu(steps=2)),
     "pytorch": lambda logdir: host_layouts.write(logdir, host_layouts.simulate(1, 2)),
@@ -66,6 +68,8 @@ def test_the_nth_call_fails(contrail, logdir, tmp_path, shim, trace, kind):
             done.returncode and not re.search(r"^contrail: (?!warning)", done.stderr, re.M)
         ):
             return f"{nth}: status {done.returncode}: {done.stderr}"
+        if done.returncode and not re.search(CAUSES[kind], done.stderr):
+            return f"{nth}: another cause is blamed: {done.stderr}"
         if done.returncode == 0 and without_warnings(done.stdout) != without_warnings(right.stdout):
             return f"{nth}: a wrong answer: {done.stderr}"
         if after.stdout != right.stdout or leftovers:
@@ -80,3 +84,11 @@ def test_the_nth_call_fails(contrail, logdir, tmp_path, shim, trace, kind):
     faults = [result for result in results if isinstance(result, str)]
     assert not faults, f"{len(faults)} of {len(results)}:\n" + "\n".join(faults[:20])
     assert 1 in results, "no fault took effect"
+
+
+def test_a_host_that_cannot_be_read_is_missed(contrail, logdir, shim):
+    host_layouts.write(logdir, host_layouts.simulate(3, 2))
+    fault = {"LD_PRELOAD": str(shim), "CONTRAIL_FAULT": f"file:{(logdir / 'host1.json').stat().st_ino}"}
+    report = contrail("report", logdir, "--format=json", env=fault).json()
+    assert len(report["hosts"]) == 2
+    assert any("host1" in warning and "Input/output error" in warning for warning in report["warnings"])

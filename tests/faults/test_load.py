@@ -10,6 +10,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
+
 from tests.bench import scale_traces
 from tests.bench.repeat import repeat
 from tests.support import layouts
@@ -25,13 +27,15 @@ def resident_mib(pid):
     return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
-def test_a_minute_of_load(contrail, logdir, tmp_path):
+@pytest.mark.parametrize("is_recorded", [False, True])
+def test_a_minute_of_load(contrail, logdir, tmp_path, is_recorded):
+    """The server's own profile counts the builds, but grows with every request."""
     seed = scale_traces.one_line_seed().to_bytes()
     for run, size_bytes in (("medium", 5 * 10**6), ("large", LARGE_BYTES)):
         repeat(seed, size_bytes, host_file(logdir, run=run))
     for number in range(COLD_RUNS):
         write_run(logdir, layouts.jax_gpu(steps=3 + number), run=f"cold{number}")
-    server = contrail.serve(logdir, "--self_profile", tmp_path / "own")
+    server = contrail.serve(logdir, *(["--self_profile", tmp_path / "own"] if is_recorded else []))
     server.data("medium", resolution=100)
     started, answers = time.monotonic(), {}
 
@@ -93,5 +97,6 @@ def test_a_minute_of_load(contrail, logdir, tmp_path):
     print(f"while indexing: median {1000 * statistics.median(small_s):.0f} ms, most {1000 * max(small_s):.0f} ms")
     print(f"SIGTERM: {time.monotonic() - before:.2f} s")
     assert len(small_s) > 3, "small requests are answered while the large run is indexed"
-    builds = contrail.value(tmp_path / "own", "SELECT count(*) FROM events WHERE name = 'build index'")
-    assert builds == len({run for run, _ in answers}) + 2
+    if is_recorded:
+        builds = contrail.value(tmp_path / "own", "SELECT count(*) FROM events WHERE name = 'build index'")
+        assert builds == len({run for run, _ in answers}) + 2
