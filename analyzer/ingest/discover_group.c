@@ -63,7 +63,7 @@ static Family family_of(const FoundFile *file, bool is_session, bool has_pytorch
     if (text_equal(file->host.format, "xspace") || (format && format->role == FILE_CAPTURE) ||
         (format && format->role == FILE_HOST_TRACE && is_session))
         return FAMILY_CAPTURE;
-    if (rank_of(file) == NO_RANK && !file->named.worker)
+    if (rank_of(file) == NO_RANK && !file->named.worker && !(has_pytorch && file->peek.is_unreadable))
         return FAMILY_LONE;
     if (is_of_pytorch(file) || (has_pytorch && !file->peek.format))
         return FAMILY_RANKS;
