@@ -13,7 +13,7 @@ ARM64_CC ?= aarch64-linux-gnu-gcc
 ARM64_RUN ?= qemu-aarch64
 
 .PHONY: test test-full test-peers test-ray test-faults bench bench-scale bench-kernels bench-record fixtures programs
-.PHONY: run-unit run-record run-web run-pytest run-sanitized run-neon run-old-cpu
+.PHONY: run-unit run-record run-web run-pytest run-sanitized run-load run-neon run-old-cpu
 
 test: ## Install what is missing and run the tests, also under ASan and UBSan, and the recorder under TSan
 	@scripts/packages.sh install build python test
@@ -31,6 +31,7 @@ test-full: test test-ray ## The same, then Ray, the kernels on other CPUs under 
 	@$(MAKE) $(JOBS) VARIANT=tsan programs
 	@$(MAKE) VARIANT=tsan run-unit
 	@$(MAKE) VARIANT=tsan run-sanitized
+	@$(MAKE) VARIANT=tsan run-load
 
 test-ray: ## Index a run on a local Ray cluster of two nodes; it needs user namespaces
 	@scripts/packages.sh install build python
@@ -89,6 +90,10 @@ run-pytest: $(OUT)/contrail $(RECORD_FILES) $(EXAMPLES) $(TEST_VENVS)
 
 run-sanitized: $(OUT)/contrail $(EXAMPLES) $(TEST_VENVS)
 	CONTRAIL_BINARY=$(abspath $(OUT)/contrail) scripts/sanitized.sh $(PYTEST_PARALLEL) tests/cli tests/http tests/fuzz
+
+run-load: $(OUT)/contrail $(DEV_VENV)
+	CONTRAIL_BINARY=$(abspath $<) CONTRAIL_LOAD_PAUSE_SECONDS=8 CONTRAIL_LOAD_LARGE_MB=60 \
+		scripts/sanitized.sh $(PYTEST) -s tests/faults/test_load.py
 
 run-neon: $(NEON_TEST)
 	$(ARM64_RUN) $< neon

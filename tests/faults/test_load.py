@@ -20,6 +20,9 @@ from tests.support.xspace import host_file, write_run
 CLIENTS, COLD_RUNS = 64, 40
 SECONDS = float(os.environ.get("CONTRAIL_LOAD_SECONDS", "60"))
 LARGE_BYTES = int(os.environ.get("CONTRAIL_LOAD_LARGE_MB", "300")) * 10**6
+# Under ThreadSanitizer, starting a thread waits until that thread runs. A busy server then accepts connections more
+# slowly than the clients that never wait for an answer make them, so they must pause for longer.
+PAUSE_S = float(os.environ.get("CONTRAIL_LOAD_PAUSE_SECONDS", "0.4"))
 TAGS = ("overview_page", "kernel_stats", "hlo_stats", "op_profile", "memory_profile")
 
 
@@ -62,11 +65,12 @@ def test_a_minute_of_load(contrail, logdir, tmp_path, is_recorded):
 
     def client(number):
         draw, count = random.Random(number), 0
+        time.sleep(draw.uniform(0, PAUSE_S))
         ways = [look_at_a_run, zoom] * 3 + [lambda draw: leave(draw, 0), lambda draw: leave(draw, 5)]
         while share() < 1:
             ways[number % len(ways)](draw)
             count += 1
-            time.sleep(draw.uniform(0, 0.4))
+            time.sleep(draw.uniform(0, PAUSE_S))
         return count
 
     def open_the_large_run():
