@@ -1,4 +1,4 @@
-/* advice.h: what to try, by the time that it could save. docs/advice.md states each rule.
+/* advice.h: what to try, by the time that it could save. docs/slow-steps.md states each rule.
  *
  * A rule reads a costly table only if the base of the index shows that it could find enough to report. */
 #pragma once

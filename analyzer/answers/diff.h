@@ -1,5 +1,5 @@
 /* diff.h: the tables diff_summary, diff_parts, diff_steps and diff_changes, which compare a run with a base.
- * A connection has them only after sql_compare. docs/diff.md describes them. */
+ * A connection has them only after sql_compare. docs/sql.md describes them. */
 #pragma once
 
 #include "analyzer/sql/run_tables.h"

@@ -1,4 +1,4 @@
-/* gap_causes.h: why a device was idle at a moment. docs/idle.md has the rules. */
+/* gap_causes.h: why a device was idle at a moment. docs/slow-steps.md has the rules. */
 #pragma once
 
 #include "analyzer/answers/stretches.h"

@@ -1,4 +1,4 @@
-/* host_match.h: a run's hosts, compared at their collectives. docs/hosts.md states the method.
+/* host_match.h: a run's hosts, compared at their collectives. docs/slow-steps.md states the method.
  *
  * The stages below run in order. Each host is matched with what the hosts before it have left, never with each of them,
  * so the cost follows the number of collectives. Times are doubles: sums of two clocks cannot overflow, and an hour

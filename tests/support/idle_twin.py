@@ -1,4 +1,4 @@
-"""The rules of docs/idle.md, applied slowly to the rows of `events`, `links` and `steps` of one host."""
+"""The rules of docs/slow-steps.md, applied slowly to the rows of `events`, `links` and `steps` of one host."""
 
 import re
 from bisect import bisect_left, bisect_right
