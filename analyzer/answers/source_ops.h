@@ -15,7 +15,7 @@ typedef struct {
     const RunHost *first_host;
 
     uint32_t frame;    /* NO_SOURCE if it has none. */
-    const char *basis; /* Where the frame is from, or why there is none: see docs/source.md. */
+    const char *basis; /* Where the frame is from, or why there is none: see docs/xla.md. */
     bool is_in_program, is_mixed;
     const char *program_fault; /* Why its program could not be read, or NULL. */
 } SourceOp;

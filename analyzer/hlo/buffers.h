@@ -1,7 +1,7 @@
 /* buffers.h: how much of one memory space a module uses from its start to its end, and what fills it at the peak.
  *
  * Parameters, outputs and constants are held throughout. Temporaries follow the heap trace, whose events are the
- * positions in the program. docs/buffers.md has the rules for a space with no trace or with several. */
+ * positions in the program. docs/xla.md has the rules for a space with no trace or with several. */
 #pragma once
 
 #include "analyzer/hlo/assignment.h"

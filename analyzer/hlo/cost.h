@@ -1,4 +1,4 @@
-/* cost.h: how much work one run of each instruction of a module is, judging by its shapes. docs/cost-model.md has the
+/* cost.h: how much work one run of each instruction of a module is, judging by its shapes. docs/xla.md has the
  * formulas. The cost of a fusion, a call, a loop or a conditional includes that of the instructions inside it. */
 #pragma once
 

@@ -9,7 +9,7 @@ extern const char *const peak_options[];
  *   peaks   one row of the first device's bandwidths, which stand for all, or of those asked for; and `on_tpu`
  *   costed  `hlo_ops` added up over hosts. `flops_ps` and `bytes_ps` are the run time in which those are known, and
  *           `uncosted_ps` the self time in which either is not. A rate or a share that is not known is NULL.
- * It adds the facts of docs/roofline.md, and notes for people. */
+ * It adds the facts of docs/commands.md, and notes for people. */
 bool cost_view_table(const ViewRequest *request, const char *statement, const char *const *shown, const char *why_empty,
                      Report *report, Error *err);
 

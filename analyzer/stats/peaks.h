@@ -1,4 +1,4 @@
-/* peaks.h: the most FLOPs a second that a GPU can reach on one kind of work. docs/roofline.md has the table. */
+/* peaks.h: the most FLOPs a second that a GPU can reach on one kind of work. docs/xla.md has the rules. */
 #pragma once
 
 #include "analyzer/hlo/cost.h"
