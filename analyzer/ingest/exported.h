@@ -1,4 +1,4 @@
-/* exported.h: reads a run that `export --format sqlite` wrote; docs/sqlite-export.md defines the file.
+/* exported.h: reads a run that `export --format sqlite` wrote; docs/export.md defines the file.
  *
  * One file holds all of a run's hosts, each a `member`: 1 + its position. reader_exported fills a builder with one, and
  * the rest here stands in for what other formats read from the trace file later. Nothing in the file is trusted.

@@ -1,4 +1,4 @@
-/* infer.h: steps for a trace that marks none, from the work that repeats. docs/inferred-steps.md has the method.
+/* infer.h: steps for a trace that marks none, from the work that repeats. docs/analysis.md has the method.
  *
  * It runs after the derived tracks are made, so those are what they would be without it. An event is in the step
  * during which it starts, by the spans of its own process. */

@@ -1,4 +1,4 @@
-/* infer_period.h: what repeats in a sequence. docs/inferred-steps.md has the thresholds.
+/* infer_period.h: what repeats in a sequence. docs/analysis.md has the method.
  *
  * A symbol that occurs once in each step, an anchor, cuts the sequence into cycles. It is accepted if most of them
  * hold the same work, in any order. Trying one costs a pass, and only a few are tried. */

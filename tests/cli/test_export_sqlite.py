@@ -72,7 +72,7 @@ def test_stock_sqlite_answers_the_examples_of_the_manual(module_contrail, tmp_pa
 
 
 def test_the_manual_names_every_column_of_the_trace(job):
-    manual = (ROOT / "docs/sqlite-export.md").read_text()
+    manual = (ROOT / "docs/export.md").read_text()
     sql = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.name GLOB 'trace_*'"
     assert {name for row in stock(job[1], sql) for name in row if f"`{name}`" not in manual} == set()
 
