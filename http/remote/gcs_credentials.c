@@ -1,4 +1,4 @@
-/* Google's application default credentials. docs/buckets.md lists the sources in their order. */
+/* Google's application default credentials. docs/scale.md lists the sources in their order. */
 #include <errno.h>
 #include <gnutls/abstract.h>
 

@@ -1,4 +1,4 @@
-/* AWS's credentials. docs/buckets.md lists the sources in their order. Each finder leaves `origin` NULL if its source
+/* AWS's credentials. docs/scale.md lists the sources in their order. Each finder leaves `origin` NULL if its source
  * is not set up. */
 #include <stdio.h>
 
