@@ -1,6 +1,6 @@
 """Idle time and overlap against Holistic Trace Analysis (HTA), and busy time against TraceLens's saved answers.
 
-docs/idle.md lists the differences in definition. Each is worked out here from the events, and the rest must be equal.
+docs/compatibility.md lists the differences. Each is worked out here from the events, and the rest must be equal.
 """
 
 import csv
