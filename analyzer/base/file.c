@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyzer/base/env.h"
 #include "analyzer/base/hash.h"
 #include "analyzer/base/remote.h"
 #include "analyzer/base/util.h"
@@ -162,6 +163,6 @@ void file_put_uri(Buffer *uri, const char *path) {
 }
 
 const char *file_temp_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
+    const char *folder = env_setting("TMPDIR");
+    return folder ? folder : "/tmp";
 }

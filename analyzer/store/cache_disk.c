@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "analyzer/base/env.h"
 #include "analyzer/base/remote.h"
 
 enum {
@@ -38,13 +39,8 @@ struct CacheDisk {
     Draft *drafts;
 };
 
-static const char *setting(const char *name) {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static const char *default_folder(Arena *arena) {
-    const char *base = setting("XDG_CACHE_HOME"), *home = setting("HOME");
+    const char *base = env_setting("XDG_CACHE_HOME"), *home = env_setting("HOME");
     if (base && base[0] == '/')
         return arena_printf(arena, "%s/contrail", base);
     const struct passwd *user = home ? NULL : getpwuid(geteuid());
@@ -52,9 +48,9 @@ static const char *default_folder(Arena *arena) {
 }
 
 static bool choose_settings(CacheDisk *disk, const char *folder, Error *err) {
-    const char *limit = setting("CONTRAIL_CACHE_LIMIT_MB");
+    const char *limit = env_setting("CONTRAIL_CACHE_LIMIT_MB");
     if (!folder || !*folder)
-        folder = setting("CONTRAIL_CACHE_DIR");
+        folder = env_setting("CONTRAIL_CACHE_DIR");
     if (folder && remote_is_url(folder))
         return error_set(err, ERROR_USAGE, "the cache must be a folder on a disk or a shared file system, not a URL");
     disk->is_private = !folder;
@@ -72,7 +68,7 @@ static bool choose_settings(CacheDisk *disk, const char *folder, Error *err) {
 /* Both fall back on the temporary folder while this one is missing or cannot be written. */
 static void spill_into(const char *folder) {
     array_set_spill_folder(folder);
-    if (!sqlite3_temp_directory && !setting("SQLITE_TMPDIR"))
+    if (!sqlite3_temp_directory && !env_setting("SQLITE_TMPDIR"))
         sqlite3_temp_directory = sqlite3_mprintf("%s", folder);
 }
 

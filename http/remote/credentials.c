@@ -48,11 +48,6 @@ void credentials_forget(CredentialSource *source, const Credentials *refused) {
     pthread_mutex_unlock(&source->lock);
 }
 
-const char *credentials_setting(const char *name) {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static void read_stream(FILE *stream, Buffer *text) {
     char piece[4096];
     for (size_t size; text->size < MOST_FILE_BYTES && (size = fread(piece, 1, sizeof piece, stream));)

@@ -35,8 +35,6 @@ void credentials_forget(CredentialSource *source, const Credentials *refused);
 bool gcs_find_credentials(Credentials *credentials, Error *err);
 bool s3_find_credentials(Credentials *credentials, Error *err);
 
-/* An environment variable; NULL if it is missing or empty. */
-const char *credentials_setting(const char *name);
 /* The first megabyte of a file, less any blanks at its end. Leaves the reason in errno. */
 bool credentials_read_file(const char *path, Buffer *text);
 /* Copies a value, which may be NULL, into one of the fields. */

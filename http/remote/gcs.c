@@ -2,12 +2,13 @@
 #include <stdio.h>
 
 #include "analyzer/base/decimal.h"
+#include "analyzer/base/env.h"
 #include "analyzer/base/text.h"
 #include "http/remote/store.h"
 
 static void put_endpoint(Buffer *url) {
-    const char *emulator = credentials_setting("STORAGE_EMULATOR_HOST");
-    const char *other = credentials_setting("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE");
+    const char *emulator = env_setting("STORAGE_EMULATOR_HOST");
+    const char *other = env_setting("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE");
     transfer_put_base(url, emulator ? emulator : other ? other : "storage.googleapis.com", emulator ? "http" : "https");
     if (text_ends(buffer_text(url), "/storage/v1"))
         url->size -= strlen("/storage/v1");

@@ -3,6 +3,7 @@
 #include <gnutls/abstract.h>
 
 #include "analyzer/base/base64.h"
+#include "analyzer/base/env.h"
 #include "analyzer/base/text.h"
 #include "http/remote/credentials.h"
 
@@ -115,8 +116,8 @@ static bool exchange_file(Buffer *text, Credentials *credentials, Error *err) {
 
 /* Leaves `origin` NULL if there is none. */
 static bool find_file(Buffer *text, Credentials *credentials, Error *err) {
-    const char *named = credentials_setting("GOOGLE_APPLICATION_CREDENTIALS");
-    const char *folder = credentials_setting("CLOUDSDK_CONFIG"), *home = credentials_setting("HOME");
+    const char *named = env_setting("GOOGLE_APPLICATION_CREDENTIALS");
+    const char *folder = env_setting("CLOUDSDK_CONFIG"), *home = env_setting("HOME");
     if (named) {
         credentials->origin = "GOOGLE_APPLICATION_CREDENTIALS";
         /* Its value is not shown, since people paste the key itself there. */
@@ -138,7 +139,7 @@ static bool find_file(Buffer *text, Credentials *credentials, Error *err) {
 /* ---- From the machine ---- */
 
 static bool ask_machine(Credentials *credentials, Error *err) {
-    const char *host = credentials_setting("GCE_METADATA_HOST"), *is_off = credentials_setting("NO_GCE_CHECK");
+    const char *host = env_setting("GCE_METADATA_HOST"), *is_off = env_setting("NO_GCE_CHECK");
     if (is_off && text_starts_any_case(is_off, "true"))
         return true;
     Transfer transfer = {.is_local = true};
@@ -157,13 +158,13 @@ static bool ask_machine(Credentials *credentials, Error *err) {
 
 bool gcs_find_credentials(Credentials *credentials, Error *err) {
     static const char *const tokens[] = {"GOOGLE_AUTH_TOKEN_FOR_TESTING", "CLOUDSDK_AUTH_ACCESS_TOKEN"};
-    if (credentials_setting("STORAGE_EMULATOR_HOST"))
+    if (env_setting("STORAGE_EMULATOR_HOST"))
         return true;
     for (size_t i = 0; i < COUNT_OF(tokens); i++) {
-        if (!credentials_setting(tokens[i]))
+        if (!env_setting(tokens[i]))
             continue;
         credentials->origin = tokens[i];
-        return credentials_set(credentials->token, credentials_setting(tokens[i]), err);
+        return credentials_set(credentials->token, env_setting(tokens[i]), err);
     }
     Buffer text = {0};
     bool ok = find_file(&text, credentials, err) &&

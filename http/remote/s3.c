@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analyzer/base/decimal.h"
+#include "analyzer/base/env.h"
 #include "analyzer/base/hash.h"
 #include "analyzer/base/text.h"
 #include "http/remote/s3_parts.h"
@@ -42,7 +43,7 @@ static bool put_bucket(Buffer *url, const char *bucket, const char *region, Erro
     const char *other = NULL;
     for (const char *const *name = LIST("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "S3_ENDPOINT"); !other && *name;
          name++)
-        other = credentials_setting(*name);
+        other = env_setting(*name);
     if (!other && s3_profile_setting("services", &setting)) { /* Its keys may be another store's, and not for AWS. */
         buffer_free(&setting);
         return error_set(

@@ -2,6 +2,7 @@
  * is not set up. */
 #include <stdio.h>
 
+#include "analyzer/base/env.h"
 #include "analyzer/base/text.h"
 #include "http/remote/s3_parts.h"
 #include "http/remote/xml.h"
@@ -27,10 +28,10 @@ static bool take_json(Bytes text, const char *token_name, Credentials *credentia
 }
 
 static bool find_in_environment(Credentials *credentials, Error *err) {
-    const char *id = credentials_setting("AWS_ACCESS_KEY_ID");
+    const char *id = env_setting("AWS_ACCESS_KEY_ID");
     credentials->origin = id ? "AWS_ACCESS_KEY_ID" : NULL;
-    return !id || set_keys(credentials, id, credentials_setting("AWS_SECRET_ACCESS_KEY"),
-                           credentials_setting("AWS_SESSION_TOKEN"), err);
+    return !id ||
+           set_keys(credentials, id, env_setting("AWS_SECRET_ACCESS_KEY"), env_setting("AWS_SESSION_TOKEN"), err);
 }
 
 /* ---- A profile ---- */
@@ -47,7 +48,7 @@ static bool run_process(const char *command, Credentials *credentials, Error *er
 static bool find_in_profile(Credentials *credentials, Error *err) {
     Buffer id = {0}, secret = {0}, other = {0};
     bool ok = true;
-    if (credentials_setting("AWS_PROFILE") && !s3_profile_setting(NULL, &other)) {
+    if (env_setting("AWS_PROFILE") && !s3_profile_setting(NULL, &other)) {
         ok = error_set(err, ERROR_FORBIDDEN, "the profile that AWS_PROFILE names is in neither of AWS's files");
     } else if (s3_profile_setting("role_arn", &other) || s3_profile_setting("sso_role_name", &other)) {
         ok = error_set(err, ERROR_FORBIDDEN,
@@ -86,8 +87,8 @@ static bool take_role(const TransferReply *reply, Credentials *credentials, Erro
 }
 
 static void put_sts(Buffer *url) {
-    const char *other = credentials_setting("AWS_ENDPOINT_URL_STS");
-    other = other ? other : credentials_setting("AWS_ENDPOINT_URL");
+    const char *other = env_setting("AWS_ENDPOINT_URL_STS");
+    other = other ? other : env_setting("AWS_ENDPOINT_URL");
     char region[64];
     s3_default_region(region);
     if (other)
@@ -98,7 +99,7 @@ static void put_sts(Buffer *url) {
 }
 
 static bool find_by_web_identity(Credentials *credentials, Error *err) {
-    const char *path = credentials_setting("AWS_WEB_IDENTITY_TOKEN_FILE"), *role = credentials_setting("AWS_ROLE_ARN");
+    const char *path = env_setting("AWS_WEB_IDENTITY_TOKEN_FILE"), *role = env_setting("AWS_ROLE_ARN");
     if (!path || !role)
         return true;
     credentials->origin = "AWS_WEB_IDENTITY_TOKEN_FILE";
@@ -124,10 +125,10 @@ static bool find_by_web_identity(Credentials *credentials, Error *err) {
 /* ---- The container, or the machine ---- */
 
 static bool find_in_container(Credentials *credentials, Error *err) {
-    const char *relative = credentials_setting("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
-    const char *full = credentials_setting("AWS_CONTAINER_CREDENTIALS_FULL_URI");
-    const char *path = credentials_setting("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
-    const char *given = credentials_setting("AWS_CONTAINER_AUTHORIZATION_TOKEN");
+    const char *relative = env_setting("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
+    const char *full = env_setting("AWS_CONTAINER_CREDENTIALS_FULL_URI");
+    const char *path = env_setting("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
+    const char *given = env_setting("AWS_CONTAINER_AUTHORIZATION_TOKEN");
     if (!relative && !full)
         return true;
     credentials->origin = "the container's role";
@@ -148,7 +149,7 @@ static bool find_in_container(Credentials *credentials, Error *err) {
 
 /* Without a token, this asks for one. The reply's body replaces `answer`. */
 static bool ask_machine(const char *path, const char *name, const char *token, Buffer *answer) {
-    const char *other = credentials_setting("AWS_EC2_METADATA_SERVICE_ENDPOINT");
+    const char *other = env_setting("AWS_EC2_METADATA_SERVICE_ENDPOINT");
     Transfer transfer = {token ? NULL : "PUT", .is_local = true};
     TransferReply reply = {0};
     Error ignored;
@@ -168,7 +169,7 @@ static bool ask_machine(const char *path, const char *name, const char *token, B
 
 static bool find_in_machine(Credentials *credentials, Error *err) {
     static const char roles[] = "/latest/meta-data/iam/security-credentials/";
-    const char *is_off = credentials_setting("AWS_EC2_METADATA_DISABLED");
+    const char *is_off = env_setting("AWS_EC2_METADATA_DISABLED");
     Buffer token = {0}, answer = {0};
     bool is_found = !(is_off && text_starts_any_case(is_off, "true")) &&
                     ask_machine("/latest/api/token", "", NULL, &token) &&

@@ -1,6 +1,7 @@
 /* AWS's shared files ~/.aws/credentials and ~/.aws/config. */
 #include <stdio.h>
 
+#include "analyzer/base/env.h"
 #include "analyzer/base/text.h"
 #include "http/remote/s3_parts.h"
 
@@ -34,8 +35,8 @@ static const char *find_setting(char *text, const char *profile, const char *nam
 }
 
 static bool read_setting(const char *variable, const char *usual_name, const char *name, Buffer *value) {
-    const char *named = credentials_setting(variable), *home = credentials_setting("HOME");
-    const char *profile = credentials_setting("AWS_PROFILE"), *found = NULL;
+    const char *named = env_setting(variable), *home = env_setting("HOME");
+    const char *profile = env_setting("AWS_PROFILE"), *found = NULL;
     Buffer path = {0}, text = {0};
     buffer_printf(&path, "%s/.aws/%s", home ? home : "", usual_name);
     if (credentials_read_file(named ? named : buffer_text(&path), &text) && *buffer_text(&text))
@@ -59,8 +60,8 @@ bool s3_is_region(const char *text) {
 
 void s3_default_region(char region[64]) {
     Buffer value = {0};
-    const char *name = credentials_setting("AWS_REGION");
-    name = name ? name : credentials_setting("AWS_DEFAULT_REGION");
+    const char *name = env_setting("AWS_REGION");
+    name = name ? name : env_setting("AWS_DEFAULT_REGION");
     name = name || !s3_profile_setting("region", &value) ? name : buffer_text(&value);
     snprintf(region, 64, "%s", name && s3_is_region(name) ? name : "us-east-1");
     buffer_free(&value);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "analyzer/base/env.h"
 #include "analyzer/base/hash.h"
 #include "analyzer/base/text.h"
 #include "http/remote/curl_pool.h"
@@ -132,8 +133,8 @@ static void set_up(const Curl *curl, CURL *handle, Attempt *attempt, const char 
     curl->set(handle, CURLOPT_NOPROGRESS, 0L);
     if (transfer->is_local)
         curl->set(handle, CURLOPT_PROXY, "");
-    const char *authorities = getenv("SSL_CERT_FILE");
-    if (authorities && *authorities)
+    const char *authorities = env_setting("SSL_CERT_FILE");
+    if (authorities)
         curl->set(handle, CURLOPT_CAINFO, authorities);
     if (transfer->body.data) {
         curl->set(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)transfer->body.size);
