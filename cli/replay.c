@@ -76,7 +76,7 @@ bool replay_or_work(Session *session, const RunInfo *info, bool (*work)(void *co
         buffer_append(&transcript, recorder.copy.data, recorder.copy.size);
         if (ok && session->heard && !transcript.failed && !recorder.copy.failed &&
             cache_mishaps(session->cache) == mishaps && transcript_key(session, info, &key_after) && key_after == key)
-            kept_store(session->cache, info->folder, key, (Bytes){(const uint8_t *)transcript.data, transcript.size});
+            kept_store(session->cache, info->folder, key, buffer_bytes(&transcript));
         session->heard = NULL;
         session->writer.context = NULL;
     }

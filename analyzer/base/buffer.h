@@ -36,6 +36,8 @@ void buffer_double(Buffer *buffer, double value);
 /* A quoted JSON string that is also safe inside HTML. Bytes that are not UTF-8 become U+FFFD. */
 void buffer_json_string(Buffer *buffer, const char *text);
 
+/* Valid until the next append. `data` may be NULL if there are none. */
+static inline Bytes buffer_bytes(const Buffer *buffer) { return (Bytes){(const uint8_t *)buffer->data, buffer->size}; }
 /* The contents as a C string, or "" if the buffer failed. */
 const char *buffer_text(Buffer *buffer);
 void buffer_free(Buffer *buffer);

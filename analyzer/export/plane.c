@@ -88,8 +88,6 @@ static Bytes begin_line(Plane *plane, size_t index) {
     return (Bytes){plane->events.items + begin, line->end - begin};
 }
 
-static Bytes bytes_of(const Buffer *buffer) { return (Bytes){(const uint8_t *)buffer->data, buffer->size}; }
-
 bool plane_write(Plane *plane, uint64_t id, const char *name, Stream *stream, Error *err) {
     take_draft(plane, &plane->tables);
     Buffer *head = &plane->draft;
@@ -103,12 +101,12 @@ bool plane_write(Plane *plane, uint64_t id, const char *name, Stream *stream, Er
     if (head->failed || plane->tables.failed || plane->scratch.failed || plane->entry.failed)
         return error_memory(err);
     wire_put_header(&stream->pending, 1, size);
-    bool ok = stream_write(stream, bytes_of(head), err);
+    bool ok = stream_write(stream, buffer_bytes(head), err);
     for (size_t i = 0; ok && i < plane->lines.count; i++) {
         Bytes events = begin_line(plane, i);
-        ok = stream_write(stream, bytes_of(&plane->entry), err) && stream_write(stream, events, err);
+        ok = stream_write(stream, buffer_bytes(&plane->entry), err) && stream_write(stream, events, err);
     }
-    return ok && stream_write(stream, bytes_of(&plane->tables), err);
+    return ok && stream_write(stream, buffer_bytes(&plane->tables), err);
 }
 
 void plane_free(Plane *plane) {

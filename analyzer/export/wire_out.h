@@ -33,7 +33,7 @@ static inline void wire_put_bytes(Buffer *out, unsigned field, Bytes bytes) {
 
 /* Moves a message that was built apart into `out`, and leaves it empty. */
 static inline void wire_put_message(Buffer *out, unsigned field, Buffer *message) {
-    wire_put_bytes(out, field, (Bytes){(const uint8_t *)message->data, message->size});
+    wire_put_bytes(out, field, buffer_bytes(message));
     out->failed |= message->failed;
     message->size = 0;
 }

@@ -143,7 +143,7 @@ bool pile_add_slice(Pile *pile, const PileSlice *slice, Error *err) {
               pile_label(pile, text_bytes(slice->name), category,
                          arg_key_traits(present, category) & ~slice->plain_keys, values, &event.label, err);
     if (ok && slice->arg_count) {
-        event.source = copies_add(&pile->copies, (Bytes){(const uint8_t *)object.data, object.size});
+        event.source = copies_add(&pile->copies, buffer_bytes(&object));
         event.flags = (decimal_integer(values[KEY_CORRELATION], &event.key) ? EVENT_HAS_KEY : 0) |
                       (decimal_integer(values[KEY_GROUP_ID], &event.other_key) ? EVENT_HAS_OTHER_KEY : 0);
     }

@@ -232,8 +232,7 @@ bool tf_shape_text(NodeGraph *out, TensorShape shape, const char **text, Error *
         else
             buffer_int(&sizes, shape.sizes[i]);
     }
-    bool ok = (!sizes.failed || error_memory(err)) &&
-              node_graph_keep(out, (Bytes){(const uint8_t *)sizes.data, sizes.size}, text, err);
+    bool ok = (!sizes.failed || error_memory(err)) && node_graph_keep(out, buffer_bytes(&sizes), text, err);
     buffer_free(&sizes);
     return ok;
 }

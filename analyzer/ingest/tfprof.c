@@ -96,8 +96,7 @@ static bool keep_tags(NodeGraph *graph, const Contrail__TfprofNode *source, Grap
         buffer_puts(&tags, tags.size ? "," : "");
         buffer_append(&tags, type.data, type.size);
     }
-    bool ok = (!tags.failed || error_memory(err)) &&
-              node_graph_keep(graph, (Bytes){(const uint8_t *)tags.data, tags.size}, &node->tags, err);
+    bool ok = (!tags.failed || error_memory(err)) && node_graph_keep(graph, buffer_bytes(&tags), &node->tags, err);
     buffer_free(&tags);
     return ok;
 }

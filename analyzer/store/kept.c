@@ -69,7 +69,7 @@ bool kept_recall(Cache *cache, const char *run_folder, uint64_t key, Buffer *ans
               read(fd, answer->data, size) == (ssize_t)size;
     answer->size = is_ours ? size : 0;
     close(fd);
-    return is_ours && answer->size && head.seal == seal_of(key, (Bytes){(const uint8_t *)answer->data, answer->size});
+    return is_ours && answer->size && head.seal == seal_of(key, buffer_bytes(answer));
 }
 
 void kept_store(Cache *cache, const char *run_folder, uint64_t key, Bytes answer) {

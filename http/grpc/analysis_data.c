@@ -86,7 +86,7 @@ static bool answer(const Request *request, GrpcCall *call, Error *err) {
         return false;
     const Buffer *rest = reply_body(reply);
     bool ok = request_answer(request, plugin_data, reply, err) && (!rest->failed || error_memory(err)) &&
-              take(&output, (Bytes){(const uint8_t *)rest->data, rest->size}, err);
+              take(&output, buffer_bytes(rest), err);
     if (ok) {
         Bytes whole = {output.bytes.items, output.bytes.count};
         memo_record(request->memo, reply, whole, true);

@@ -132,8 +132,7 @@ static bool add_page(Call *call, Listing *listing, Error *err) {
         listing->all.count = count;
         if (!perform(call, err))
             return false;
-        if (call->store->read_page((Bytes){(const uint8_t *)call->reply.body.data, call->reply.body.size}, listing,
-                                   err))
+        if (call->store->read_page(buffer_bytes(&call->reply.body), listing, err))
             break;
         if (err->kind == ERROR_MALFORMED && tries < MOST_PARSES)
             continue;

@@ -91,7 +91,7 @@ static bool read_page(Bytes body, Listing *listing, Error *err) {
 }
 
 static Refusal judge(const StoreRequest *request, const TransferReply *reply, char code[64]) {
-    cJSON *body = json_parse((Bytes){(const uint8_t *)reply->body.data, reply->body.size});
+    cJSON *body = json_parse(buffer_bytes(&reply->body));
     const char *reason =
         json_member_text(first_in(cJSON_GetObjectItemCaseSensitive(body, "error"), "errors"), "reason");
     snprintf(code, 64, "%s", reason ? reason : "");

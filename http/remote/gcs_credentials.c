@@ -10,7 +10,7 @@
 enum { ASSERTION_SECONDS = 3600 };
 
 static bool take_token(const TransferReply *reply, Credentials *credentials, Error *err) {
-    cJSON *answer = json_parse((Bytes){(const uint8_t *)reply->body.data, reply->body.size});
+    cJSON *answer = json_parse(buffer_bytes(&reply->body));
     const char *token = json_member_text(answer, "access_token");
     const cJSON *seconds = cJSON_GetObjectItemCaseSensitive(answer, "expires_in");
     bool ok = false;

@@ -148,7 +148,7 @@ static bool read_page(Bytes body, Listing *listing, Error *err) {
 /* ---- Refusals ---- */
 
 static Refusal judge(const StoreRequest *request, const TransferReply *reply, char code[64]) {
-    Bytes body = {(const uint8_t *)reply->body.data, reply->body.size};
+    Bytes body = buffer_bytes(&reply->body);
     char named[64], region[64];
     xml_find(body, "Code", code, 64);
     const char *moved_to = *reply->region || !xml_find(body, "Region", named, sizeof named) ? reply->region : named;

@@ -7,10 +7,6 @@
 #include "http/remote/s3_parts.h"
 #include "http/remote/xml.h"
 
-static Bytes body_of(const TransferReply *reply) {
-    return (Bytes){(const uint8_t *)reply->body.data, reply->body.size};
-}
-
 static bool set_keys(Credentials *credentials, const char *id, const char *secret, const char *token, Error *err) {
     if (!id || !*id || !secret || !*secret)
         return error_set(err, ERROR_FORBIDDEN, "%s gave no access key and secret", credentials->origin);
@@ -72,7 +68,7 @@ static bool find_in_profile(Credentials *credentials, Error *err) {
 /* ---- A Kubernetes service account ---- */
 
 static bool take_role(const TransferReply *reply, Credentials *credentials, Error *err) {
-    Bytes body = body_of(reply);
+    Bytes body = buffer_bytes(&reply->body);
     char expires[64];
     if (reply->status / 100 == 4)
         return error_set(err, ERROR_FORBIDDEN, "the token of %s has expired, or may not assume AWS_ROLE_ARN",
@@ -141,7 +137,7 @@ static bool find_in_container(Credentials *credentials, Error *err) {
         text_list_add(&transfer.headers, "Authorization: %s", buffer_text(&token));
     buffer_printf(&transfer.url, "%s%s", relative ? "http://169.254.170.2/" : "",
                   relative ? relative + (*relative == '/') : full);
-    bool ok = transfer_run(&transfer, &reply, err) && take_json(body_of(&reply), "Token", credentials, err);
+    bool ok = transfer_run(&transfer, &reply, err) && take_json(buffer_bytes(&reply.body), "Token", credentials, err);
     buffer_free(&reply.body);
     buffer_free(&token);
     return ok;

@@ -101,7 +101,7 @@ static Contrail__XSpace *read_and_free(contrail_trace *trace) {
     Error err;
     assert_ok(record_encode(trace, "host", &bytes, &err));
     contrail_trace_free(trace);
-    Contrail__XSpace *space = parse((Bytes){(const uint8_t *)bytes.data, bytes.size});
+    Contrail__XSpace *space = parse(buffer_bytes(&bytes));
     buffer_free(&bytes);
     return space;
 }

@@ -17,8 +17,6 @@ typedef struct {
     ArgReader *args;
 } Comparison;
 
-static Bytes bytes_of(const Buffer *buffer) { return (Bytes){(const uint8_t *)buffer->data, buffer->size}; }
-
 static bool same_text(const char *text, ProtobufCBinaryData data) {
     return strlen(text) == data.len && (!data.len || memcmp(text, data.data, data.len) == 0);
 }
@@ -118,13 +116,13 @@ static void compare_line(const Comparison *with, uint32_t track, const Contrail_
 
 static void compare_with_protobuf_c(XSpaceStyle style) {
     Buffer bytes = random_xspace(style);
-    Contrail__XSpace *space = contrail__xspace__unpack(NULL, bytes.size, bytes_of(&bytes).data);
-    File file = memory_file(bytes_of(&bytes)), reopened;
+    Contrail__XSpace *space = contrail__xspace__unpack(NULL, bytes.size, buffer_bytes(&bytes).data);
+    File file = memory_file(buffer_bytes(&bytes)), reopened;
     char path[64];
     uint64_t fingerprint = 0;
     Error err;
     assert_non_null(space);
-    MemoryTrace *trace = memory_trace_of_xspace(bytes_of(&bytes), &err);
+    MemoryTrace *trace = memory_trace_of_xspace(buffer_bytes(&bytes), &err);
     assert_ok(trace);
     snprintf(path, sizeof path, "/proc/self/fd/%d", file.fd);
     assert_ok(file_open(path, &reopened, &err) && file_fingerprint(&reopened, &fingerprint, &err));
@@ -169,9 +167,9 @@ static void a_cut_at_any_byte_keeps_the_whole_planes(void **state) {
     Buffer bytes = random_xspace((XSpaceStyle){.most_events = 8});
     int64_t whole_events = 0;
     for (size_t size = 0; size <= bytes.size; size++) {
-        Contrail__XSpace *space = contrail__xspace__unpack(NULL, size, bytes_of(&bytes).data);
+        Contrail__XSpace *space = contrail__xspace__unpack(NULL, size, buffer_bytes(&bytes).data);
         Error err;
-        MemoryTrace *trace = memory_trace_of_xspace((Bytes){bytes_of(&bytes).data, size}, &err);
+        MemoryTrace *trace = memory_trace_of_xspace((Bytes){buffer_bytes(&bytes).data, size}, &err);
         whole_events = space ? 0 : whole_events;
         for (size_t plane = 0; space && plane < space->n_planes; plane++)
             for (size_t line = 0; line < space->planes[plane]->n_lines; line++)
@@ -200,7 +198,7 @@ static void damage_gives_a_trace_or_an_error_with_its_byte(void **state) {
         Error err;
         for (int64_t left = 1 + random_size(3); left; left--)
             bytes.data[random_below(bytes.size)] = (char)(random_below(2) ? random_bits() : 0xff);
-        MemoryTrace *trace = memory_trace_of_xspace(bytes_of(&bytes), &err);
+        MemoryTrace *trace = memory_trace_of_xspace(buffer_bytes(&bytes), &err);
         if (!trace) {
             assert_true(err.kind == ERROR_MALFORMED || err.kind == ERROR_TRUNCATED);
             assert_in_range(err.offset, 0, bytes.size);
