@@ -2,9 +2,9 @@
 
 #include <pthread.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "analyzer/base/clock.h"
 #include "analyzer/report/escape.h"
 #include "analyzer/report/report.h"
 
@@ -16,12 +16,6 @@ static struct {
     int shown_width;
     int64_t next_draw_ms;
 } progress = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-static int64_t now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 static void erase_progress(void) {
     if (progress.shown_width > 0)
@@ -43,14 +37,14 @@ void console_say(const char *label, const char *message) {
 void console_progress_begin(void) {
     pthread_mutex_lock(&progress.lock);
     progress.enabled = isatty(STDERR_FILENO);
-    progress.next_draw_ms = now_ms() + QUIET_MS;
+    progress.next_draw_ms = clock_steady_ms() + QUIET_MS;
     pthread_mutex_unlock(&progress.lock);
 }
 
 void console_progress_line(const char *line) {
     pthread_mutex_lock(&progress.lock);
-    if (progress.enabled && now_ms() >= progress.next_draw_ms) {
-        progress.next_draw_ms = now_ms() + REDRAW_MS;
+    if (progress.enabled && clock_steady_ms() >= progress.next_draw_ms) {
+        progress.next_draw_ms = clock_steady_ms() + REDRAW_MS;
         progress.shown_width = fprintf(stderr, "\r%-*s", progress.shown_width, line) - 1;
     }
     pthread_mutex_unlock(&progress.lock);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyzer/base/clock.h"
 #include "analyzer/base/text.h"
 #include "analyzer/record/session.h"
 
@@ -28,7 +29,7 @@ static ALWAYS_INLINE Writer *enter_or_join(void) {
 
 /* Readers nest events by their times, so on a coarse clock no two of a thread's may be equal. */
 static ALWAYS_INLINE int64_t tick(Log *log) {
-    return log->last_ns = max_i64(session_clock_ns(CLOCK_MONOTONIC), log->last_ns + 1);
+    return log->last_ns = max_i64(clock_ns(CLOCK_MONOTONIC), log->last_ns + 1);
 }
 
 static ALWAYS_INLINE Bytes measure(const char *text) { return log_measure(text, LOG_MOST_TEXT_BYTES); }

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyzer/base/clock.h"
 #include "analyzer/base/file.h"
 #include "analyzer/base/text.h"
 #include "analyzer/record/encode.h"
@@ -91,8 +92,7 @@ static bool write_whole(const char *draft, const char *path, const Buffer *conte
 
 static bool write_into(Arena *arena, contrail_trace *trace, const char *folder, const HostName *host,
                        const Buffer *contents, Error *err) {
-    const char *draft =
-        arena_printf(arena, "%s/.%d-%" PRId64 ".tmp", folder, getpid(), session_clock_ns(CLOCK_REALTIME));
+    const char *draft = arena_printf(arena, "%s/.%d-%" PRId64 ".tmp", folder, getpid(), clock_ns(CLOCK_REALTIME));
     const char *name = arena_printf(arena, "%s/%s.xplane.pb", folder, host->text);
     char *path = draft && name ? strdup(name) : NULL;
     bool ok = path ? write_whole(draft, path, contents, err) : error_memory(err);

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "analyzer/base/clock.h"
 #include "analyzer/record/status.h"
 
 enum { DEFAULT_THREAD_BYTES = 64 << 20, DEFAULT_TOTAL_BYTES = 512 << 20, MOST_CAP_BYTES = 1 << 30 };
@@ -97,7 +98,7 @@ static void end_log(Log *log) {
     writer->log = NULL;
     atomic_store_explicit(&writer->is_taken, false, memory_order_release);
     log->writer = NULL;
-    log->end_ns = max_i64(session_clock_ns(CLOCK_MONOTONIC), log->last_ns + 1);
+    log->end_ns = max_i64(clock_ns(CLOCK_MONOTONIC), log->last_ns + 1);
     log_shrink(log);
 }
 
@@ -158,8 +159,8 @@ contrail_status session_read_options(const contrail_options *given, contrail_opt
 }
 
 static void set_start(contrail_trace *trace) {
-    trace->start_unix_ns = session_clock_ns(CLOCK_REALTIME);
-    trace->start_ns = session_clock_ns(CLOCK_MONOTONIC);
+    trace->start_unix_ns = clock_ns(CLOCK_REALTIME);
+    trace->start_ns = clock_ns(CLOCK_MONOTONIC);
 }
 
 /* The program's own session records from within the same lock, or another thread's stop could come between. */
@@ -196,7 +197,7 @@ static contrail_trace *take_trace(void) {
     for (Log *log = trace->logs; log; log = log->next)
         if (log->writer)
             end_log(log);
-    trace->stop_ns = session_clock_ns(CLOCK_MONOTONIC);
+    trace->stop_ns = clock_ns(CLOCK_MONOTONIC);
     state.trace = NULL;
     return trace;
 }

@@ -6,7 +6,6 @@
 #pragma once
 
 #include <contrail/record.h>
-#include <time.h>
 
 #include "analyzer/record/log.h"
 
@@ -27,12 +26,6 @@ struct Writer {
 };
 
 extern _Thread_local Writer *session_writer;
-
-static inline int64_t session_clock_ns(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 /* Checks a caller's options, which may be NULL, and fills in the defaults. */
 contrail_status session_read_options(const contrail_options *given, contrail_options *options);

@@ -1,6 +1,7 @@
 /* NewSession: a capture of the hosts that the caller names, into the logdir. */
 #include <time.h>
 
+#include "analyzer/base/clock.h"
 #include "analyzer/base/text.h"
 #include "http/grpc/analysis_methods.h"
 #include "http/server/captures.h"
@@ -33,9 +34,7 @@ static bool read_hosts(Arena *arena, const Contrail__NewSessionRequest *asked, C
 static int64_t bounded_ms(uint64_t ms) { return ms > CAPTURE_MOST_MS ? CAPTURE_MOST_MS + 1 : (int64_t)ms; }
 
 static int64_t ms_until(uint64_t unix_ns) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    uint64_t now_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    uint64_t now_ns = (uint64_t)clock_ns(CLOCK_REALTIME);
     return unix_ns > now_ns ? bounded_ms((unix_ns - now_ns) / 1000000) : 0;
 }
 

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
+#include "analyzer/base/clock.h"
 #include "http/grpc/capture_reply.h"
 #include "http/grpc/framing.h"
 #include "proto/profiler.pb-c.h"
@@ -41,7 +42,7 @@ struct Capture {
     Worker *workers;
     Outcome *outcomes;
     CaptureState state;
-    int64_t start_ms;       /* Of this attempt's recording, by grpc_now_ms. */
+    int64_t start_ms;       /* Of this attempt's recording, by clock_steady_ms. */
     uint64_t start_unix_ns; /* The same for the workers, or 0 for at once. */
     atomic_bool is_cancelled;
     atomic_uint_fast64_t received_bytes;
@@ -112,7 +113,7 @@ static bool call_profile(Worker *worker, ByteArray *reply, GrpcStatus *status) {
     request.host_name = (char *)worker->outcome->address->text;
     request.emit_xspace = true;
     int64_t timeout_ms = options->timeout_ms ? options->timeout_ms : max_i64(DEFAULT_TIMEOUT_MS, options->duration_ms);
-    timeout_ms += max_i64(capture->start_ms - grpc_now_ms(), 0) + options->duration_ms;
+    timeout_ms += max_i64(capture->start_ms - clock_steady_ms(), 0) + options->duration_ms;
     return grpc_call(&(GrpcRequest){.address = worker->outcome->address,
                                     .method = "/tensorflow.ProfilerService/Profile",
                                     .request = &request.base,
@@ -148,7 +149,7 @@ static void *run_worker(void *context) {
 static void report(Capture *capture) {
     const CaptureOptions *options = capture->options;
     CaptureState *state = &capture->state;
-    int64_t to_start_ms = capture->start_ms - grpc_now_ms(), to_end_ms = to_start_ms + options->duration_ms;
+    int64_t to_start_ms = capture->start_ms - clock_steady_ms(), to_end_ms = to_start_ms + options->duration_ms;
     Error ignored;
     if (to_end_ms <= 0 || is_ended_early(capture))
         state->phase = CAPTURE_COLLECTING;
@@ -165,16 +166,12 @@ static void report(Capture *capture) {
 static bool may_go_on(Capture *capture) { return is_wanted(capture, 0) && !is_ended_early(capture); }
 
 static bool wait_until(Capture *capture, int64_t until_ms) {
-    for (int64_t left_ms; report(capture), may_go_on(capture) && (left_ms = until_ms - grpc_now_ms()) > 0;)
+    for (int64_t left_ms; report(capture), may_go_on(capture) && (left_ms = until_ms - clock_steady_ms()) > 0;)
         nanosleep(&(struct timespec){.tv_nsec = min_i64(left_ms, TICK_MS) * 1000000}, NULL);
     return may_go_on(capture);
 }
 
-static int64_t unix_ns_in(int64_t ms) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec + ms * 1000000;
-}
+static int64_t unix_ns_in(int64_t ms) { return clock_ns(CLOCK_REALTIME) + ms * 1000000; }
 
 /* The threads take no signals, which stay the caller's. */
 static void start_workers(Capture *capture) {
@@ -213,10 +210,10 @@ static bool attempt(Capture *capture, int64_t delay_ms, int64_t pause_ms) {
     int64_t lead_ms =
         max_i64(min_i64(delay_ms, MOST_DELAY_AT_WORKER_MS), count > 1 ? LEAD_MS + LEAD_MS_PER_WORKER * count : 0);
     atomic_store(&capture->received_bytes, 0);
-    capture->start_ms = grpc_now_ms() + max_i64(delay_ms, pause_ms + lead_ms);
+    capture->start_ms = clock_steady_ms() + max_i64(delay_ms, pause_ms + lead_ms);
     if (!wait_until(capture, capture->start_ms - lead_ms))
         return false;
-    capture->start_ms = grpc_now_ms() + lead_ms;
+    capture->start_ms = clock_steady_ms() + lead_ms;
     capture->start_unix_ns = lead_ms ? (uint64_t)unix_ns_in(lead_ms) : 0;
     start_workers(capture);
     join_workers(capture);
@@ -251,7 +248,7 @@ static int64_t make_attempts(Capture *capture) {
         state->why_again = why_again(capture);
         if (++made >= capture->options->attempts || !state->why_again)
             break;
-        pause_ms = max_i64(capture->start_ms + PAUSE_MS - grpc_now_ms(), 0);
+        pause_ms = max_i64(capture->start_ms + PAUSE_MS - clock_steady_ms(), 0);
     }
     return made;
 }

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "analyzer/base/clock.h"
 #include "analyzer/base/text.h"
 #include "http/grpc/framing.h"
 
@@ -55,7 +56,7 @@ static bool may_go_on(Call *call, uint64_t new_bytes) {
     Progress progress = call->request->progress;
     if (progress.advance && !progress.advance(progress.context, new_bytes))
         return grpc_fail(call->status, GRPC_CANCELLED, GRPC_BY_US, "the call was cancelled");
-    return grpc_now_ms() < call->deadline_ms ||
+    return clock_steady_ms() < call->deadline_ms ||
            grpc_fail(call->status, GRPC_DEADLINE_EXCEEDED, GRPC_BY_US, "no answer came within %g s",
                      (double)call->request->timeout_ms / 1000);
 }
@@ -75,7 +76,7 @@ static int connect_to(Call *call, const struct addrinfo *place, int64_t until_ms
     while (reason == EINPROGRESS) {
         if (is_ready(call, POLLOUT))
             getsockopt(call->fd, SOL_SOCKET, SO_ERROR, &reason, &(socklen_t){sizeof reason});
-        else if (!may_go_on(call, 0) || grpc_now_ms() >= until_ms)
+        else if (!may_go_on(call, 0) || clock_steady_ms() >= until_ms)
             reason = ETIMEDOUT;
     }
     if (reason) {
@@ -93,11 +94,11 @@ static bool connect_call(Call *call) {
     int reason = getaddrinfo(address->host, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &places);
     if (reason)
         return grpc_fail(call->status, GRPC_UNAVAILABLE, GRPC_NOT_CONNECTED, "%s", gai_strerror(reason));
-    int64_t left = 0, until_ms = grpc_now_ms() + CONNECT_MS;
+    int64_t left = 0, until_ms = clock_steady_ms() + CONNECT_MS;
     for (const struct addrinfo *place = places; place; place = place->ai_next)
         left++;
     for (const struct addrinfo *place = places; place && call->fd < 0 && !call->status->code; place = place->ai_next)
-        reason = connect_to(call, place, grpc_now_ms() + (until_ms - grpc_now_ms()) / max_i64(left--, 1));
+        reason = connect_to(call, place, clock_steady_ms() + (until_ms - clock_steady_ms()) / max_i64(left--, 1));
     freeaddrinfo(places);
     return call->fd >= 0 ||
            (call->status->code != GRPC_CANCELLED && grpc_fail(call->status, GRPC_UNAVAILABLE, GRPC_NOT_CONNECTED, "%s",
@@ -187,7 +188,7 @@ static bool open_session(Call *call) {
 
 static bool submit(Call *call) {
     const GrpcRequest *request = call->request;
-    int64_t left_ms = max_i64(call->deadline_ms - grpc_now_ms(), 1);
+    int64_t left_ms = max_i64(call->deadline_ms - clock_steady_ms(), 1);
     bool in_seconds = left_ms > MOST_TIMEOUT_DIGITS;
     char timeout[32];
     snprintf(timeout, sizeof timeout, "%" PRId64 "%c",
@@ -208,7 +209,7 @@ static bool submit(Call *call) {
 static LinkState pump(Call *call) {
     LinkState link = LINK_OPEN;
     size_t reported = 0;
-    int64_t greeted_by_ms = grpc_now_ms() + GREETING_MS;
+    int64_t greeted_by_ms = clock_steady_ms() + GREETING_MS;
     for (bool can_send = true;
          link == LINK_OPEN && !call->is_closed && may_go_on(call, call->inbox.body.count - reported);) {
         reported = call->inbox.body.count;
@@ -222,7 +223,7 @@ static LinkState pump(Call *call) {
             is_ready(call, (short)(POLLIN | (can_send && nghttp2_session_want_write(call->session) ? POLLOUT : 0))))
             link = grpc_link_receive(call->session, call->fd);
         /* The system accepts connections for a process that is frozen. */
-        if (link == LINK_OPEN && !call->has_settings && grpc_now_ms() >= greeted_by_ms) {
+        if (link == LINK_OPEN && !call->has_settings && clock_steady_ms() >= greeted_by_ms) {
             grpc_status_fill(call->status, GRPC_UNAVAILABLE, GRPC_NOT_GRPC, "what listens there said nothing for %d s",
                              GREETING_MS / 1000);
             break;
@@ -258,7 +259,7 @@ static bool conclude(Call *call, LinkState link) {
 
 bool grpc_call(const GrpcRequest *request, ByteArray *reply, GrpcStatus *status) {
     Call call = {.request = request,
-                 .deadline_ms = request->timeout_ms ? grpc_now_ms() + request->timeout_ms : INT64_MAX,
+                 .deadline_ms = request->timeout_ms ? clock_steady_ms() + request->timeout_ms : INT64_MAX,
                  .fd = -1,
                  .status = status};
     *status = (GrpcStatus){0};

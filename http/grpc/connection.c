@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "analyzer/base/clock.h"
 #include "analyzer/base/text.h"
 #include "analyzer/base/unpack.h"
 #include "http/grpc/framing.h"
@@ -50,7 +51,7 @@ struct GrpcCall {
 
 /* ---- For handlers ---- */
 
-bool grpc_is_wanted(const GrpcCall *call) { return !call->is_abandoned && grpc_now_ms() < call->deadline_ms; }
+bool grpc_is_wanted(const GrpcCall *call) { return !call->is_abandoned && clock_steady_ms() < call->deadline_ms; }
 GrpcStatus *grpc_call_status(GrpcCall *call) { return &call->status; }
 
 static size_t counted(size_t held_bytes) { return held_bytes - min_size(held_bytes, FREE_BYTES); }
@@ -102,7 +103,7 @@ static ssize_t on_body(nghttp2_session *session, int32_t stream, uint8_t *out, s
     GrpcOutbox *outbox = &((GrpcCall *)source->ptr)->outbox;
     size_t size = grpc_outbox_take(outbox, out, room);
     nghttp2_nv trailer = grpc_header("grpc-status", "0");
-    ((Connection *)context)->moved_ms = grpc_now_ms();
+    ((Connection *)context)->moved_ms = clock_steady_ms();
     if (outbox->sent < outbox->bytes.count)
         return (ssize_t)size;
     *flags |= NGHTTP2_DATA_FLAG_EOF | NGHTTP2_DATA_FLAG_NO_END_STREAM;
@@ -165,7 +166,7 @@ static int on_begin(nghttp2_session *session, const nghttp2_frame *frame, void *
     call->deadline_ms = INT64_MAX;
     connection->calls = call;
     connection->call_count++;
-    connection->moved_ms = grpc_now_ms();
+    connection->moved_ms = clock_steady_ms();
     return nghttp2_session_set_stream_user_data(session, call->stream, call);
 }
 
@@ -189,7 +190,7 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
     if (text_is(name, "content-type"))
         call->is_grpc = text_starts(text, "application/grpc");
     if (text_is(name, "grpc-timeout") && grpc_parse_timeout(value) >= 0)
-        call->deadline_ms = grpc_now_ms() + grpc_parse_timeout(value);
+        call->deadline_ms = clock_steady_ms() + grpc_parse_timeout(value);
     if (text_is(name, ":path")) {
         snprintf(call->path, sizeof call->path, "%s", text);
         for (const GrpcMethod *method = connection->service->methods; method->path; method++)
@@ -204,7 +205,7 @@ static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream, cons
     (void)flags;
     if (!call)
         return 0;
-    ((Connection *)context)->moved_ms = grpc_now_ms();
+    ((Connection *)context)->moved_ms = clock_steady_ms();
     bool is_taken = grpc_hold(call, size) && grpc_inbox_add(&call->inbox, (Bytes){data, size}, &call->status);
     return is_taken || respond(call, &call->status) ? 0 : NGHTTP2_ERR_CALLBACK_FAILURE;
 }
@@ -273,9 +274,9 @@ static void drop_call(Connection *connection, GrpcCall **link) {
 static bool tend_calls(Connection *connection) {
     static const GrpcStatus late = {GRPC_DEADLINE_EXCEEDED, GRPC_BY_SERVER, "the deadline has passed"};
     for (GrpcCall **link = &connection->calls, *call; (call = *link);) {
-        bool is_done = call->is_done, is_late = grpc_now_ms() >= call->deadline_ms;
+        bool is_done = call->is_done, is_late = clock_steady_ms() >= call->deadline_ms;
         if (call->is_running && !(is_done && call->has_responded))
-            connection->moved_ms = grpc_now_ms();
+            connection->moved_ms = clock_steady_ms();
         if ((is_done || is_late) && !respond(call, is_late ? &late : &call->status))
             return false;
         if (call->is_closed && (is_done || !call->is_running))
@@ -291,12 +292,12 @@ static bool has_outstayed(const Connection *connection) {
     int64_t patience_ms = is_crowded && !connection->calls         ? CROWDED_MS
                           : is_crowded || !connection->has_greeted ? STALLED_MS
                                                                    : IDLE_MS;
-    return grpc_now_ms() - connection->moved_ms >= patience_ms;
+    return clock_steady_ms() - connection->moved_ms >= patience_ms;
 }
 
 static void pump(Connection *connection) {
     nghttp2_session *session = connection->session;
-    connection->moved_ms = grpc_now_ms();
+    connection->moved_ms = clock_steady_ms();
     while (tend_calls(connection) && nghttp2_session_send(session) == 0) {
         bool wants_write = nghttp2_session_want_write(session);
         struct pollfd sources[] = {{connection->fd, (short)(POLLIN | (wants_write ? POLLOUT : 0)), 0},

@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
-#include <time.h>
 
 #include "analyzer/base/wire.h"
 
@@ -117,12 +116,6 @@ int64_t grpc_parse_timeout(Bytes value) {
         count = count * 10 + value.data[at] - '0';
     }
     return unit ? (count * times_ms[unit - units] + over[unit - units] - 1) / over[unit - units] : -1;
-}
-
-int64_t grpc_now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
 /* ---- The socket ---- */

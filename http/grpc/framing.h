@@ -39,8 +39,6 @@ void grpc_unescape(Bytes value, char *out, size_t room);
 /* The value of grpc-timeout in milliseconds, rounded up; -1 if it is not one. */
 int64_t grpc_parse_timeout(Bytes value);
 
-int64_t grpc_now_ms(void);
-
 /* Makes a connected socket ready for a session, and gives the session windows that suit large messages. */
 bool grpc_link_start(nghttp2_session *session, int fd, uint32_t most_streams);
 /* For the session's send callback. */

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "analyzer/base/clock.h"
 #include "analyzer/base/hash.h"
 #include "analyzer/base/text.h"
 #include "analyzer/record/encode.h"
@@ -54,7 +55,7 @@ static bool take_termination(Service *service, const char *session_id) {
 static bool wait_until(Service *service, const char *session_id, const GrpcCall *call, clockid_t clock,
                        uint64_t end_ns) {
     while (!take_termination(service, session_id) && grpc_is_wanted(call)) {
-        uint64_t now_ns = (uint64_t)session_clock_ns(clock);
+        uint64_t now_ns = (uint64_t)clock_ns(clock);
         if (now_ns >= end_ns)
             return true;
         nanosleep(&(struct timespec){.tv_nsec = end_ns - now_ns < TICK_NS ? (long)(end_ns - now_ns) : TICK_NS}, NULL);
@@ -71,8 +72,7 @@ static void record(Service *service, const Contrail__ProfileRequest *request, co
     if (!options->version || options->host_tracer_level)
         session_begin_recording();
     uint64_t length_ns = options->duration_ms < INT64_MAX / NS_PER_MS ? options->duration_ms * NS_PER_MS : INT64_MAX;
-    wait_until(service, request->session_id, call, CLOCK_MONOTONIC,
-               (uint64_t)session_clock_ns(CLOCK_MONOTONIC) + length_ns);
+    wait_until(service, request->session_id, call, CLOCK_MONOTONIC, (uint64_t)clock_ns(CLOCK_MONOTONIC) + length_ns);
 }
 
 static const char *root_of(const Contrail__ProfileRequest *request) {

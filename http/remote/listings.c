@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "analyzer/base/clock.h"
 #include "analyzer/base/map.h"
 #include "analyzer/base/text.h"
 
@@ -27,11 +28,7 @@ static struct {
     Map object_by_key;
 } kept = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static time_t now_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec;
-}
+static time_t now_seconds(void) { return clock_steady_ms() / 1000; }
 
 static uint64_t object_key(const char *url, const char *key) {
     return hash_mix_text(hash_bytes(url, bucket_key_start(url)), key);

@@ -15,6 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "analyzer/base/clock.h"
 #include "analyzer/base/text.h"
 #include "analyzer/base/unpack.h"
 #include "analyzer/record/encode.h"
@@ -664,7 +665,7 @@ static void one_session_at_a_time_whoever_starts_it(void **state) {
 static void a_capture_waits_for_its_start_and_lasts_its_duration(void **state) {
     Capture *capture = capture_new("run", 30);
     (void)state;
-    capture->options.start_timestamp_ns = (uint64_t)session_clock_ns(CLOCK_REALTIME) + 50000000;
+    capture->options.start_timestamp_ns = (uint64_t)clock_ns(CLOCK_REALTIME) + 50000000;
     Contrail__ProfileResponse *reply = capture_run(capture, GRPC_OK);
     Contrail__XStat **times = space_of(reply)->planes[1]->stats;
     assert_true(reply->empty_trace);
