@@ -9,16 +9,10 @@
 /* A transcript is each warning with its NUL, another NUL, and the output. */
 
 static bool mix_files(const HostFile *files, size_t count, uint64_t *key) {
-    bool ok = true;
-    for (const HostFile *host = files; ok && host < files + count; host++) {
-        File file;
-        Error ignored; /* The work meets the same failure, and reports it. */
-        uint64_t fingerprint = 0;
-        ok = file_open(host->path, &file, &ignored) && file_fingerprint(&file, &fingerprint, &ignored);
-        file_close(&file);
-        *key = hash_mix(hash_mix_text(hash_mix_text(*key, host->name), host->path), fingerprint);
-    }
-    return ok;
+    for (size_t i = 0; i < count; i++)
+        if (!kept_mix_file(key, &files[i], file_fingerprint_path))
+            return false;
+    return true;
 }
 
 /* False if a file cannot be read. */
@@ -32,8 +26,7 @@ static bool transcript_key(const Session *session, const RunInfo *info, uint64_t
          given++)
         if (given->flag && !text_any(given->flag->name, text_equal, no_matter))
             *key = hash_mix_text(hash_mix_text(*key, given->flag->name), given->value ? given->value : "false");
-    return mix_files(info->hosts, info->host_count, key) &&
-           (!info->program_count || mix_files(info->programs, info->program_count, key));
+    return mix_files(info->hosts, info->host_count, key) && mix_files(info->programs, info->program_count, key);
 }
 
 static bool print(Session *session, Buffer *transcript, Error *err) {

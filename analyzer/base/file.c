@@ -100,6 +100,19 @@ bool file_fingerprint(const File *file, uint64_t *fingerprint, Error *err) {
     return true;
 }
 
+bool file_fingerprint_path(const char *path, uint64_t *fingerprint, Error *err) {
+    File file;
+    bool ok = file_open(path, &file, err) && file_fingerprint(&file, fingerprint, err);
+    file_close(&file);
+    return ok;
+}
+
+bool file_check_unchanged(const File *file, uint64_t fingerprint, Error *err) {
+    uint64_t now;
+    return file_fingerprint(file, &now, err) &&
+           (now == fingerprint || error_set(err, ERROR_CHANGED, "has changed since it was indexed; ask again"));
+}
+
 const char *file_fetch(const File *file, Progress progress, Error *err) {
     const char *path = file->remote ? remote_stores(err)->fetch(file->remote, progress, err) : file->path;
     return path || count_fault(err) ? path : NULL;

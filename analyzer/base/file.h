@@ -32,6 +32,10 @@ bool file_read(const File *file, uint64_t offset, void *out, size_t size, Error 
 /* Identifies the contents by size, time and a hash of samples, or by an object's version, so it holds on any machine
  * that mounts the file. */
 bool file_fingerprint(const File *file, uint64_t *fingerprint, Error *err);
+/* The same for a file that is not open. */
+bool file_fingerprint_path(const char *path, uint64_t *fingerprint, Error *err);
+/* Fails with ERROR_CHANGED unless the file still has the fingerprint that it was indexed with. */
+bool file_check_unchanged(const File *file, uint64_t fingerprint, Error *err);
 
 /* How often reading has failed in this process for a reason that may pass, such as a network's. What was worked out
  * while this rose is not to be kept, even if it only warned. */

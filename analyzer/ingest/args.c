@@ -26,13 +26,11 @@ ArgReader *arg_reader_open(const char *path, uint64_t fingerprint, const Trace *
         error_memory(err);
         return NULL;
     }
-    uint64_t now;
     reader->trace = trace;
     reader->events.file = reader->metadata.file = &reader->file;
     reader->tables = calloc(trace->processes.count + 1, sizeof(PlaneTables *));
     if (file_open(path, &reader->file, err) && (reader->tables || error_memory(err)) &&
-        file_fingerprint(&reader->file, &now, err) &&
-        (now == fingerprint || error_set(err, ERROR_CHANGED, "has changed since it was indexed; ask again")) &&
+        file_check_unchanged(&reader->file, fingerprint, err) &&
         (!exported_recognizes(&reader->file) || (reader->exported = exported_args_open(path, err))))
         return reader;
     arg_reader_close(reader);

@@ -339,11 +339,9 @@ static bool find_actions(Reader *reader, bool *any, Error *err) {
 }
 
 static bool read_file(Reader *reader, const char *path, uint64_t fingerprint, Error *err) {
-    uint64_t now;
     uint32_t empty;
     bool ok = intern(reader, (Bytes){0}, &empty, err) && file_open(path, &reader->file, err) &&
-              file_fingerprint(&reader->file, &now, err) &&
-              (now == fingerprint || error_set(err, ERROR_CHANGED, "has changed since it was indexed; ask again"));
+              file_check_unchanged(&reader->file, fingerprint, err);
     for (uint32_t i = 0; ok && i < reader->trace->processes.count; i++)
         ok = reader->trace->processes.items[i].kind != PROCESS_HOST || read_plane(reader, i, err);
     file_close(&reader->file);

@@ -149,14 +149,8 @@ static void *open_part(const PartRequest *request, const Shelf *shelf, Error *er
 }
 
 static bool source_is_unchanged(const PartRequest *request) {
-    File now;
-    Error ignored;
-    uint64_t fingerprint = 0;
-    if (!file_open(request->path, &now, &ignored))
-        return false;
-    bool same = file_fingerprint(&now, &fingerprint, &ignored) && fingerprint == request->fingerprint;
-    file_close(&now);
-    return same;
+    uint64_t now;
+    return file_fingerprint_path(request->path, &now, &(Error){0}) && now == request->fingerprint;
 }
 
 static void *publish(CacheDisk *disk, const PartRequest *request, const Shelf *shelf, const Draft *draft, Error *err) {

@@ -57,6 +57,14 @@ static int open_place(Cache *cache, const char *run_folder, uint64_t key, int fl
     return fd;
 }
 
+bool kept_mix_file(uint64_t *key, const HostFile *file, Fingerprinter *fingerprint_of) {
+    uint64_t fingerprint;
+    if (!fingerprint_of(file->path, &fingerprint, &(Error){0}))
+        return false;
+    *key = hash_mix(hash_mix_text(hash_mix_text(*key, file->name), file->path), fingerprint);
+    return true;
+}
+
 bool kept_recall(Cache *cache, const char *run_folder, uint64_t key, Buffer *answer) {
     Head head;
     struct stat status;

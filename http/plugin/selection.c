@@ -102,15 +102,10 @@ static bool answer_key(const Request *request, const Selection *selection, uint6
         const HostFile *file = &selection->run->programs[i];
         *key = hash_mix(hash_mix(hash_mix_text(*key, file->path), file->size), (uint64_t)file->mtime_ns);
     }
-    bool ok = true;
-    for (size_t i = 0; ok && i < selection->count; i++) {
-        const HostFile *host = selection->hosts[i];
-        Error ignored; /* The handler meets the same failure, and reports it. */
-        uint64_t fingerprint = 0;
-        ok = fingerprints_get(host->path, &fingerprint, &ignored);
-        *key = hash_mix(hash_mix_text(hash_mix_text(*key, host->name), host->path), fingerprint);
-    }
-    return ok;
+    for (size_t i = 0; i < selection->count; i++)
+        if (!kept_mix_file(key, selection->hosts[i], fingerprints_get))
+            return false;
+    return true;
 }
 
 /* A window, a search or an event is seldom asked for again, and there is no end to them. */
