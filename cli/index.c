@@ -54,16 +54,22 @@ static void add_row(const char *name, const Run *run, Report *report) {
         text_list_add(&report->warnings, "run %s: %s", name, run->warnings.texts.items[i]);
 }
 
-/* A share whose traces are all damaged is as done as it can be. */
 static bool index_run(Session *session, const RunInfo *info, Shard shard, Report *report, Error *err) {
     bool is_shared = shard.count && info->host_count;
     if (is_shared && !(info = share_of(info, shard, &session->arena, err)))
         return false;
-    Run *run = !is_shared || info->host_count ? session_open_run(session, info, err) : NULL;
-    bool ok = run ? !arguments_switch(session->arguments, "all_parts", shard.count) || all_parts_build(run, err)
-                  : is_shared && (!info->host_count || cache_blames_trace(err));
-    if (ok && !run && info->host_count)
+    if (is_shared && !info->host_count) {
+        add_row(info->name, NULL, report);
+        return true;
+    }
+    Run *run = session_open_run(session, info, err);
+    /* A share whose traces are all damaged is as done as it can be. */
+    if (!run && is_shared && cache_blames_trace(err)) {
         text_list_add(&report->warnings, "run %s: %s", info->name, err->message);
+        add_row(info->name, NULL, report);
+        return true;
+    }
+    bool ok = run && (!arguments_switch(session->arguments, "all_parts", shard.count) || all_parts_build(run, err));
     if (ok)
         add_row(info->name, run, report);
     run_close(run);
