@@ -165,6 +165,19 @@ bool file_write_at(int fd, uint64_t offset, const void *data, size_t size) {
     return true;
 }
 
+bool file_make_folders(char *path) {
+    struct stat status;
+    for (char *end = path; *end;) {
+        end = strchrnul(end + 1, '/');
+        char next = *end;
+        *end = '\0';
+        if (stat(path, &status) != 0 && mkdir(path, 0777) != 0 && errno != EEXIST)
+            return false;
+        *end = next;
+    }
+    return true;
+}
+
 void file_put_uri(Buffer *uri, const char *path) {
     buffer_puts(uri, path[0] == '/' ? "file://" : "file:");
     for (const char *c = path; *c; c++) {

@@ -38,19 +38,9 @@ bool save_name_host(const char *given, HostName *host, Error *err) {
 
 bool save_make_folder(const char *folder, Error *err) {
     char path[PATH_MAX];
-    struct stat status;
-    size_t size = strlen(folder);
-    if (size >= sizeof path)
+    if (snprintf(path, sizeof path, "%s", folder) >= (int)sizeof path)
         return error_set(err, ERROR_WRITE, "the path is too long: %.200s...", folder);
-    for (size_t end = 1; end <= size; end++) {
-        if (end < size && folder[end] != '/')
-            continue;
-        memcpy(path, folder, end);
-        path[end] = '\0';
-        if (stat(path, &status) != 0 && mkdir(path, 0777) != 0 && errno != EEXIST)
-            return error_errno(err, ERROR_WRITE, "cannot create %.800s", path);
-    }
-    return true;
+    return file_make_folders(path) || error_errno(err, ERROR_WRITE, "cannot create %.800s", path);
 }
 
 /* Two sessions may start within a second, and neither may replace the other. */

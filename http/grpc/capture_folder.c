@@ -32,15 +32,8 @@ static bool make_root(CaptureFolder *folder, const char *root, Error *err) {
     const char *slash = *here && here[1] ? "/" : "";
     if (snprintf(folder->root, sizeof folder->root, "%s%s%s", here, slash, root) >= (int)sizeof folder->root)
         return error_set(err, ERROR_USAGE, "the logdir's path is too long");
-    for (char *end = folder->root; !remote_is_url(root) && *end;) {
-        end = strchrnul(end + 1, '/');
-        char next = *end;
-        *end = '\0';
-        if (access(folder->root, F_OK) != 0 && mkdir(folder->root, 0777) != 0 && errno != EEXIST)
-            return error_errno(err, ERROR_WRITE, "cannot write to the logdir: %.800s", folder->root);
-        *end = next;
-    }
-    return true;
+    return remote_is_url(root) || file_make_folders(folder->root) ||
+           error_errno(err, ERROR_WRITE, "cannot write to the logdir: %.800s", folder->root);
 }
 
 typedef struct {
