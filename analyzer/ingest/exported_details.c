@@ -8,32 +8,20 @@ enum { MOST_INNER_DEPTH = 64 };
 
 /* ---- Allocators ---- */
 
-static bool intern(AllocatorLog *log, Map *known, const char *text, uint32_t *id, Error *err) {
-    *id = map_get(known, hash_text(text));
-    if (*id != MAP_MISSING)
-        return true;
-    *id = (uint32_t)log->texts.count;
-    const char *kept = arena_copy(&log->arena, text);
-    return (kept || error_memory(err)) && array_push(&log->texts, kept, err) &&
-           map_put(known, hash_text(text), *id, err);
-}
-
 static bool read_allocations(sqlite3 *db, size_t host, AllocatorLog *log, Error *err) {
     Arena scratch = {0};
-    Map known = {0};
     Rows rows = {db, &exported_allocations, host, .text = &scratch};
     uint32_t empty;
-    bool ok = intern(log, &known, "", &empty, err);
+    bool ok = allocator_log_intern(log, "", &empty, err);
     for (AllocationRecord row = {0}; ok && rows_next(&rows, &row, err); arena_free(&scratch)) {
         row.event.event_id -= row.event.event_id == NO_EVENT ? 0 : (uint64_t)export_packed_id(host, 0);
         for (size_t i = 0; ok && i < LABEL_COUNT; i++)
-            ok = intern(log, &known, row.labels[i], &row.event.labels[i], err);
-        ok = ok && intern(log, &known, row.allocator, &row.event.allocator, err) &&
+            ok = allocator_log_intern(log, row.labels[i], &row.event.labels[i], err);
+        ok = ok && allocator_log_intern(log, row.allocator, &row.event.allocator, err) &&
              (rows.count < UINT32_MAX - 1 || rows_refuse(&rows, "is one too many", err)) &&
              array_push(&log->events, row.event, err);
     }
     arena_free(&scratch);
-    map_free(&known);
     return rows_close(&rows, ok);
 }
 

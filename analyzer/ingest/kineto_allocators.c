@@ -32,25 +32,12 @@ typedef struct {
     int64_t gpu_bytes;
     Progress progress;
     AllocatorLog *log;
-    Map text_by_hash;
     ByteArray uses; /* By event type. */
     ChunkBuffer *buffer;
     CopyReader *copies;
     ARRAY(Frame) stack; /* The first contains everything. */
     bool is_incomplete; /* Some event lacks its address or its total. */
 } Reader;
-
-/* `text` is valid UTF-8. */
-static bool intern(Reader *reader, const char *text, uint32_t *id, Error *err) {
-    AllocatorLog *log = reader->log;
-    uint64_t hash = hash_bytes(text, strlen(text));
-    if ((*id = map_get(&reader->text_by_hash, hash)) != MAP_MISSING)
-        return true;
-    const char *copy = arena_copy(&log->arena, text);
-    *id = (uint32_t)log->texts.count;
-    return (copy || error_memory(err)) && map_put(&reader->text_by_hash, hash, *id, err) &&
-           array_push(&log->texts, copy, err);
-}
 
 /* ---- One event ---- */
 
@@ -84,7 +71,7 @@ static bool name_device(Reader *reader, int64_t type, int64_t number, uint32_t *
         snprintf(name, sizeof name, "%s %" PRId64, kind, number);
     else if (type != TORCH_CPU)
         snprintf(name, sizeof name, "device %" PRId64 " of type %" PRId64, number, type);
-    return intern(reader, name, id, err);
+    return allocator_log_intern(reader->log, name, id, err);
 }
 
 /* The CPU's allocator keeps no pool, and reports one of 0. */
@@ -112,16 +99,14 @@ static bool add_event(Reader *reader, const Chunk *chunk, size_t at, Error *err)
     arena_free(&scratch);
     if (!ok || !fields.of[FIELD_BYTES])
         return ok;
-    if (reader->log->events.count + 1 >= MAP_MISSING)
-        return error_set(err, ERROR_LIMIT, "the limit of a host's allocator events is %u", MAP_MISSING - 1);
     set_figures(reader, &fields, &event);
     reader->is_incomplete |= (event.lacks & (LACKS_ADDRESS | LACKS_TOTAL)) != 0;
     const Frame *frame = array_last(&reader->stack);
     const char *op = frame->op ? frame->op : "(outside any operator)";
     return name_device(reader, fields.of[FIELD_DEVICE_TYPE], fields.of[FIELD_DEVICE_ID], &event.allocator, err) &&
-           (event.is_free || (intern(reader, op, &event.labels[LABEL_OP], err) &&
-                              intern(reader, frame->region, &event.labels[LABEL_REGION], err))) &&
-           array_push(&reader->log->events, event, err);
+           (event.is_free || (allocator_log_intern(reader->log, op, &event.labels[LABEL_OP], err) &&
+                              allocator_log_intern(reader->log, frame->region, &event.labels[LABEL_REGION], err))) &&
+           allocator_log_add(reader->log, &event, 1, err);
 }
 
 /* ---- Threads ---- */
@@ -227,7 +212,7 @@ static bool read_tracks(Reader *reader, Error *err) {
     uint32_t empty;
     reader->buffer = chunk_buffer_new(err);
     reader->copies = reader->buffer ? copy_reader_new(trace->blobs, err) : NULL;
-    bool ok = reader->copies && intern(reader, "", &empty, err);
+    bool ok = reader->copies && allocator_log_intern(reader->log, "", &empty, err);
     for (size_t i = 0; ok && i < trace->tracks.count; i++) {
         const Track *track = &trace->tracks.items[i];
         ok = track->derived || track->shown_count == track->count || read_track(reader, track, err);
@@ -246,6 +231,5 @@ bool kineto_read_allocators(const Trace *trace, const TraceInfo *info, Progress 
     copy_reader_free(reader.copies);
     array_free(&reader.uses);
     array_free(&reader.stack);
-    map_free(&reader.text_by_hash);
     return ok;
 }

@@ -51,9 +51,8 @@ typedef struct {
     ARRAY(const Node *) chunks;
     Worker workers[PARALLEL_MAX_THREADS];
 
-    pthread_mutex_t lock; /* For the two below. */
+    pthread_mutex_t lock; /* For the log. */
     AllocatorLog *log;
-    Map text_by_hash;
 } Reader;
 
 static Role role_of(Bytes name) {
@@ -126,18 +125,14 @@ static void name_data_type(int64_t number, char *out, size_t size) {
         snprintf(out, size, "unknown dtype enum (%" PRId64 ")%s", number, suffix);
 }
 
-/* With the lock held. */
 static bool intern(Reader *reader, Bytes bytes, uint32_t *id, Error *err) {
-    AllocatorLog *log = reader->log;
-    const char *text = bytes.size ? text_clean_copy(&log->arena, bytes) : "";
-    if (!text)
-        return error_memory(err);
-    uint64_t hash = hash_bytes(text, strlen(text));
-    *id = map_get(&reader->text_by_hash, hash);
-    if (*id != MAP_MISSING)
-        return true;
-    *id = (uint32_t)log->texts.count;
-    return map_put(&reader->text_by_hash, hash, *id, err) && array_push(&log->texts, text, err);
+    Arena scratch = {0};
+    const char *text = bytes.size ? text_clean_copy(&scratch, bytes) : "";
+    pthread_mutex_lock(&reader->lock);
+    bool ok = text ? allocator_log_intern(reader->log, text, id, err) : error_memory(err);
+    pthread_mutex_unlock(&reader->lock);
+    arena_free(&scratch);
+    return ok;
 }
 
 static bool read_text(Reader *reader, Worker *worker, Role role, const Stat *stat, uint32_t *id, Error *err) {
@@ -153,10 +148,8 @@ static bool read_text(Reader *reader, Worker *worker, Role role, const Stat *sta
         snprintf(spelled, sizeof spelled, "%" PRId64, (int64_t)stat_integer(stat));
     else if (role == ROLE_DATA_TYPE)
         name_data_type((int64_t)stat_integer(stat), spelled, sizeof spelled);
-    pthread_mutex_lock(&reader->lock);
-    bool ok = intern(reader, *spelled ? text_bytes(spelled) : tables_stat_text(reader->tables, stat), id, err);
-    pthread_mutex_unlock(&reader->lock);
-    return ok && map_put(&worker->text_by_stat, key, *id, err);
+    return intern(reader, *spelled ? text_bytes(spelled) : tables_stat_text(reader->tables, stat), id, err) &&
+           map_put(&worker->text_by_stat, key, *id, err);
 }
 
 /* A TraceMe's arguments pass through text, so a whole fraction arrives as an integer. */
@@ -249,9 +242,7 @@ static bool hand_in(Reader *reader, const Worker *worker, Error *err) {
     pthread_mutex_lock(&reader->lock);
     if (!reader->log->events.count || worker->origin_ps < reader->log->origin_ps)
         reader->log->origin_ps = worker->origin_ps;
-    bool ok = reader->log->events.count + worker->batch.count < MAP_MISSING
-                  ? array_append(&reader->log->events, worker->batch.items, worker->batch.count, err)
-                  : error_set(err, ERROR_LIMIT, "the limit of a host's allocator events is %u", MAP_MISSING - 1);
+    bool ok = allocator_log_add(reader->log, worker->batch.items, worker->batch.count, err);
     pthread_mutex_unlock(&reader->lock);
     return ok;
 }
@@ -355,7 +346,6 @@ bool xspace_read_allocators(const char *path, uint64_t fingerprint, const Trace 
     bool any = false, ok = find_actions(&reader, &any, err) && (!any || read_file(&reader, path, fingerprint, err));
     array_free(&reader.actions);
     array_free(&reader.chunks);
-    map_free(&reader.text_by_hash);
     pthread_mutex_destroy(&reader.lock);
     return ok;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzer/base/arena.h"
+#include "analyzer/base/map.h"
 #include "analyzer/model/event.h"
 
 /* What a block is for. */
@@ -43,6 +44,7 @@ typedef struct {
     ARRAY(AllocatorEvent) events; /* In no order; fewer than 2^32 - 1. */
     ARRAY(const char *) texts;    /* The first is "". */
     int64_t origin_ps;            /* The earliest of the times from which the source counts those of the events. */
+    Map text_by_hash;
     Arena arena;
 } AllocatorLog;
 
@@ -52,8 +54,8 @@ static inline int64_t memory_add(int64_t a, int64_t b) {
     return __builtin_add_overflow(a, b, &sum) ? (a < 0 ? INT64_MIN : INT64_MAX) : sum;
 }
 
-static inline void allocator_log_free(AllocatorLog *log) {
-    array_free(&log->events);
-    array_free(&log->texts);
-    arena_free(&log->arena);
-}
+/* Finds the place of `text`, which is valid UTF-8, and adds a copy if it is new. */
+bool allocator_log_intern(AllocatorLog *log, const char *text, uint32_t *id, Error *err);
+/* Fails with ERROR_LIMIT if the log would hold too many. */
+bool allocator_log_add(AllocatorLog *log, const AllocatorEvent *events, size_t count, Error *err);
+void allocator_log_free(AllocatorLog *log);
