@@ -4,9 +4,9 @@
 #include <inttypes.h>
 
 #include "analyzer/base/decimal.h"
-#include "analyzer/base/sort.h"
 #include "analyzer/base/text.h"
 #include "analyzer/ingest/dialect_xprof.h"
+#include "analyzer/ingest/pile_origins.h"
 #include "analyzer/model/stored_groups.h"
 
 static bool step_number(const Label *label, int64_t *number) {
@@ -85,37 +85,28 @@ static bool add_host_steps(Pile *pile, const PileMarkers *markers, Error *err) {
     return true;
 }
 
-typedef struct {
-    uint64_t id;
-    int32_t step;
-} Launch;
-typedef ARRAY(Launch) Launches;
-
-static bool launch_before(const Launch *a, const Launch *b) { return a->id < b->id; }
-DEFINE_SORT(sort_launches, Launch, launch_before)
-
-static bool list_launches(const Pile *pile, Launches *launches, Error *err) {
+static bool list_launches(const Pile *pile, Origins *launches, Error *err) {
     for (size_t i = 0; i < pile->threads.count; i++) {
         const PileThread *thread = &pile->threads.items[i];
         for (size_t row = 0; pile_role(pile, thread) == TRACK_THREAD && row < thread->events.count; row++) {
             const PileEvent *event = &thread->events.items[row];
-            if (event->flags & EVENT_HAS_KEY && !array_push(launches, ((Launch){event->key, event->step}), err))
+            if (event->flags & EVENT_HAS_KEY && !array_push(launches, ((Origin){event->key, .step = event->step}), err))
                 return false;
         }
     }
-    return sort_launches(launches->items, launches->count, err);
+    return origins_sort(launches, err);
 }
 
 static bool follow_launches(Pile *pile, Error *err) {
-    Launches launches = {0};
+    Origins launches = {0};
     bool ok = list_launches(pile, &launches, err);
     for (size_t i = 0; ok && i < pile->threads.count; i++) {
         PileThread *thread = &pile->threads.items[i];
-        for (size_t row = 0, at; pile_role(pile, thread) == TRACK_STREAM && row < thread->events.count; row++) {
+        for (size_t row = 0, hint = 0; pile_role(pile, thread) == TRACK_STREAM && row < thread->events.count; row++) {
             PileEvent *event = &thread->events.items[row];
-            FIND_FIRST(at, launches.count, launches.items[at].id >= event->key);
-            if (event->flags & EVENT_HAS_KEY && at < launches.count && launches.items[at].id == event->key)
-                event->step = launches.items[at].step;
+            const Origin *launch = event->flags & EVENT_HAS_KEY ? origins_find(&launches, event->key, &hint) : NULL;
+            if (launch)
+                event->step = launch->step;
         }
     }
     array_free(&launches);

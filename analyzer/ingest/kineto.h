@@ -6,6 +6,7 @@
 
 #include "analyzer/ingest/dialect.h"
 #include "analyzer/ingest/kineto_names.h"
+#include "analyzer/ingest/pile_origins.h"
 
 /* What a label's events are on the host. */
 typedef enum {
@@ -28,14 +29,6 @@ typedef struct {
     const char *launcher_scope; /* ...and of `launcher`. */
     uint32_t label;
 } Context;
-
-/* The host event that has an id. */
-typedef struct {
-    uint64_t id;
-    uint32_t context;
-    int32_t step;
-} Origin;
-typedef ARRAY(Origin) Origins;
 
 typedef struct {
     Pile *pile;

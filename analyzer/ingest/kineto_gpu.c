@@ -1,18 +1,8 @@
 /* The GPUs' events: the operator and the step that each was launched in, and so its type. */
-#include "analyzer/base/sort.h"
 #include "analyzer/ingest/kineto.h"
 
 static const Call untraced = {
     .name = "(launch not in the trace)", .input_shapes = "", .input_types = "", .kind = KIND_OTHER};
-
-static bool origin_before(const Origin *a, const Origin *b) { return a->id < b->id; }
-DEFINE_SORT(sort_origins, Origin, origin_before)
-
-/* Ids mostly rise with time, so the search starts from the last one that was found. */
-static const Origin *find_origin(const Origins *origins, uint64_t id, size_t *hint) {
-    FIND_NEAR(*hint, origins->count, origins->items[*hint].id >= id);
-    return *hint < origins->count && origins->items[*hint].id == id ? &origins->items[*hint] : NULL;
-}
 
 /* PyTorch 2.0 repeats the correlation id as the external id of all GPU work. */
 static bool has_external_ids(const Pile *pile) {
@@ -101,9 +91,9 @@ static bool tie_thread(Kineto *kineto, PileThread *thread, bool by_external_id, 
     for (size_t row = 0; row < thread->events.count; row++) {
         PileEvent *event = &thread->events.items[row];
         const Origin *launch =
-            event->flags & EVENT_HAS_KEY ? find_origin(&kineto->launches, event->key, &launch_hint) : NULL;
+            event->flags & EVENT_HAS_KEY ? origins_find(&kineto->launches, event->key, &launch_hint) : NULL;
         const Origin *op = by_external_id && event->flags & EVENT_HAS_OTHER_KEY
-                               ? find_origin(&kineto->ops, event->other_key, &op_hint)
+                               ? origins_find(&kineto->ops, event->other_key, &op_hint)
                                : NULL;
         event->flags |= launch ? EVENT_LAUNCHED : 0;
         event->step = launch ? launch->step : op ? op->step : NO_STEP;
@@ -121,8 +111,7 @@ static bool tie_thread(Kineto *kineto, PileThread *thread, bool by_external_id, 
 bool kineto_tie_gpus(Kineto *kineto, Error *err) {
     Pile *pile = kineto->pile;
     bool by_external_id = has_external_ids(pile);
-    bool ok = sort_origins(kineto->launches.items, kineto->launches.count, err) &&
-              (!by_external_id || sort_origins(kineto->ops.items, kineto->ops.count, err));
+    bool ok = origins_sort(&kineto->launches, err) && (!by_external_id || origins_sort(&kineto->ops, err));
     for (size_t i = 0; ok && i < pile->threads.count; i++) {
         PileThread *thread = &pile->threads.items[i];
         if (thread->events.count && thread->lane >= LANE_GPU_WORK && thread->lane <= LANE_GPU_WAITS)
