@@ -21,6 +21,11 @@ static inline bool text_is(Bytes bytes, const char *text) {
     return bytes.size == strlen(text) && (!bytes.size || memcmp(bytes.data, text, bytes.size) == 0);
 }
 
+/* Returns `result` if `bytes` are the string literal. The compiler makes a switch on the size of a run of these. */
+#define RETURN_IF_TEXT(bytes, literal, result)                                                   \
+    if ((bytes).size == sizeof(literal) - 1 && memcmp((bytes).data, literal, (bytes).size) == 0) \
+    return result
+
 /* Whether `test(text, item)` holds for any item of a list that ends with NULL. */
 bool text_any(const char *text, bool (*test)(const char *, const char *), const char *const *list);
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -2,48 +2,43 @@
 
 #include "analyzer/base/text.h"
 
-/* The compiler makes a switch on the size of these. */
-#define MATCH(text, key)                                                          \
-    if (name.size == sizeof(text) - 1 && memcmp(name.data, text, name.size) == 0) \
-    return key
-
 ArgKey arg_key_find(Bytes name) {
-    MATCH("External id", KEY_EXTERNAL_ID);
-    MATCH("external id", KEY_EXTERNAL_ID);
-    MATCH("correlation", KEY_CORRELATION);
-    MATCH("correlation_id", KEY_CORRELATION);
-    MATCH("Input Dims", KEY_INPUT_DIMS);
-    MATCH("Input dims", KEY_INPUT_DIMS);
-    MATCH("Input type", KEY_INPUT_TYPES);
-    MATCH("grid", KEY_GRID);
-    MATCH("block", KEY_BLOCK);
-    MATCH("registers per thread", KEY_REGISTERS);
-    MATCH("shared memory", KEY_SHARED_MEMORY);
-    MATCH("est. achieved occupancy %", KEY_OCCUPANCY);
-    MATCH("Device Type", KEY_DEVICE_TYPE);
-    MATCH("Device Id", KEY_DEVICE_ID);
-    MATCH("device", KEY_DEVICE);
-    MATCH("stream", KEY_STREAM);
-    MATCH("Bytes", KEY_BYTES);
-    MATCH("Total Allocated", KEY_TOTAL_ALLOCATED);
-    MATCH("name", KEY_NAME);
-    MATCH("labels", KEY_LABELS);
-    MATCH("sort_index", KEY_SORT_INDEX);
-    MATCH("op", KEY_OP);
-    MATCH("annotation", KEY_ANNOTATION);
-    MATCH("source", KEY_SOURCE);
-    MATCH("tf_op", KEY_TF_OP);
-    MATCH("level 0", KEY_LEVEL_0);
-    MATCH("long_name", KEY_LONG_NAME);
-    MATCH("kernel_details", KEY_KERNEL_DETAILS);
-    MATCH("hlo_op", KEY_HLO_OP);
-    MATCH("hlo_module", KEY_HLO_MODULE);
-    MATCH("hlo_category", KEY_HLO_CATEGORY);
-    MATCH("program_id", KEY_PROGRAM_ID);
-    MATCH("step_name", KEY_STEP_NAME);
-    MATCH("step_num", KEY_STEP_NUM);
-    MATCH("is_eager", KEY_IS_EAGER);
-    MATCH("group_id", KEY_GROUP_ID);
+    RETURN_IF_TEXT(name, "External id", KEY_EXTERNAL_ID);
+    RETURN_IF_TEXT(name, "external id", KEY_EXTERNAL_ID);
+    RETURN_IF_TEXT(name, "correlation", KEY_CORRELATION);
+    RETURN_IF_TEXT(name, "correlation_id", KEY_CORRELATION);
+    RETURN_IF_TEXT(name, "Input Dims", KEY_INPUT_DIMS);
+    RETURN_IF_TEXT(name, "Input dims", KEY_INPUT_DIMS);
+    RETURN_IF_TEXT(name, "Input type", KEY_INPUT_TYPES);
+    RETURN_IF_TEXT(name, "grid", KEY_GRID);
+    RETURN_IF_TEXT(name, "block", KEY_BLOCK);
+    RETURN_IF_TEXT(name, "registers per thread", KEY_REGISTERS);
+    RETURN_IF_TEXT(name, "shared memory", KEY_SHARED_MEMORY);
+    RETURN_IF_TEXT(name, "est. achieved occupancy %", KEY_OCCUPANCY);
+    RETURN_IF_TEXT(name, "Device Type", KEY_DEVICE_TYPE);
+    RETURN_IF_TEXT(name, "Device Id", KEY_DEVICE_ID);
+    RETURN_IF_TEXT(name, "device", KEY_DEVICE);
+    RETURN_IF_TEXT(name, "stream", KEY_STREAM);
+    RETURN_IF_TEXT(name, "Bytes", KEY_BYTES);
+    RETURN_IF_TEXT(name, "Total Allocated", KEY_TOTAL_ALLOCATED);
+    RETURN_IF_TEXT(name, "name", KEY_NAME);
+    RETURN_IF_TEXT(name, "labels", KEY_LABELS);
+    RETURN_IF_TEXT(name, "sort_index", KEY_SORT_INDEX);
+    RETURN_IF_TEXT(name, "op", KEY_OP);
+    RETURN_IF_TEXT(name, "annotation", KEY_ANNOTATION);
+    RETURN_IF_TEXT(name, "source", KEY_SOURCE);
+    RETURN_IF_TEXT(name, "tf_op", KEY_TF_OP);
+    RETURN_IF_TEXT(name, "level 0", KEY_LEVEL_0);
+    RETURN_IF_TEXT(name, "long_name", KEY_LONG_NAME);
+    RETURN_IF_TEXT(name, "kernel_details", KEY_KERNEL_DETAILS);
+    RETURN_IF_TEXT(name, "hlo_op", KEY_HLO_OP);
+    RETURN_IF_TEXT(name, "hlo_module", KEY_HLO_MODULE);
+    RETURN_IF_TEXT(name, "hlo_category", KEY_HLO_CATEGORY);
+    RETURN_IF_TEXT(name, "program_id", KEY_PROGRAM_ID);
+    RETURN_IF_TEXT(name, "step_name", KEY_STEP_NAME);
+    RETURN_IF_TEXT(name, "step_num", KEY_STEP_NUM);
+    RETURN_IF_TEXT(name, "is_eager", KEY_IS_EAGER);
+    RETURN_IF_TEXT(name, "group_id", KEY_GROUP_ID);
     return KEY_OTHER;
 }
 

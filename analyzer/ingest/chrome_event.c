@@ -4,33 +4,29 @@
 #include "analyzer/base/text.h"
 #include "analyzer/ingest/kineto_names.h"
 
-#define MATCH(text, member)                                                    \
-    if (key.size == sizeof(text) - 1 && memcmp(key.data, text, key.size) == 0) \
-    return member
-
 static ALWAYS_INLINE Member member_of(Bytes key) {
-    MATCH("ph", MEMBER_PH);
-    MATCH("ts", MEMBER_TS);
-    MATCH("id", MEMBER_ID);
-    MATCH("bp", MEMBER_BP);
-    MATCH("cat", MEMBER_CAT);
-    MATCH("pid", MEMBER_PID);
-    MATCH("tid", MEMBER_TID);
-    MATCH("dur", MEMBER_DUR);
-    MATCH("name", MEMBER_NAME);
-    MATCH("args", MEMBER_ARGS);
-    MATCH("s", MEMBER_UNUSED);
-    MATCH("id2", MEMBER_ID2);
-    MATCH("scope", MEMBER_SCOPE);
-    MATCH("bind_id", MEMBER_BIND_ID);
-    MATCH("flow_in", MEMBER_FLOW_IN);
-    MATCH("flow_out", MEMBER_FLOW_OUT);
-    MATCH("source_tid", MEMBER_SOURCE_TID);
-    MATCH("tts", MEMBER_UNUSED);
-    MATCH("tdur", MEMBER_UNUSED);
-    MATCH("cname", MEMBER_UNUSED);
-    MATCH("sf", MEMBER_UNUSED);
-    MATCH("stack", MEMBER_UNUSED);
+    RETURN_IF_TEXT(key, "ph", MEMBER_PH);
+    RETURN_IF_TEXT(key, "ts", MEMBER_TS);
+    RETURN_IF_TEXT(key, "id", MEMBER_ID);
+    RETURN_IF_TEXT(key, "bp", MEMBER_BP);
+    RETURN_IF_TEXT(key, "cat", MEMBER_CAT);
+    RETURN_IF_TEXT(key, "pid", MEMBER_PID);
+    RETURN_IF_TEXT(key, "tid", MEMBER_TID);
+    RETURN_IF_TEXT(key, "dur", MEMBER_DUR);
+    RETURN_IF_TEXT(key, "name", MEMBER_NAME);
+    RETURN_IF_TEXT(key, "args", MEMBER_ARGS);
+    RETURN_IF_TEXT(key, "s", MEMBER_UNUSED);
+    RETURN_IF_TEXT(key, "id2", MEMBER_ID2);
+    RETURN_IF_TEXT(key, "scope", MEMBER_SCOPE);
+    RETURN_IF_TEXT(key, "bind_id", MEMBER_BIND_ID);
+    RETURN_IF_TEXT(key, "flow_in", MEMBER_FLOW_IN);
+    RETURN_IF_TEXT(key, "flow_out", MEMBER_FLOW_OUT);
+    RETURN_IF_TEXT(key, "source_tid", MEMBER_SOURCE_TID);
+    RETURN_IF_TEXT(key, "tts", MEMBER_UNUSED);
+    RETURN_IF_TEXT(key, "tdur", MEMBER_UNUSED);
+    RETURN_IF_TEXT(key, "cname", MEMBER_UNUSED);
+    RETURN_IF_TEXT(key, "sf", MEMBER_UNUSED);
+    RETURN_IF_TEXT(key, "stack", MEMBER_UNUSED);
     return MEMBER_UNKNOWN;
 }
 
