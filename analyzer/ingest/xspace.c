@@ -48,8 +48,7 @@ static bool names_group_id(const PlaneTables *tables) {
 }
 
 static const char *plane_text(TraceBuilder *builder, const PlaneTables *tables, const char *name) {
-    const Stat *stat = tables_plane_stat(tables, name);
-    return stat ? text_clean_copy(&builder->text, tables_stat_text(tables, stat)) : "";
+    return text_clean_copy(&builder->text, tables_plane_text(tables, name));
 }
 
 /* "TPU v6 Lite", "NVIDIA A100", "AMD gfx942", or only "AMD GPU". */
@@ -64,11 +63,6 @@ static bool name_device(TraceBuilder *builder, const PlaneTables *tables, Error 
                                                    : builder_printf(builder, "%s %s", vendor, *model ? model : "GPU");
     builder->info.device_name = name ? name : "";
     return name || error_memory(err);
-}
-
-static double plane_number(const PlaneTables *tables, const char *name) {
-    const Stat *stat = tables_plane_stat(tables, name);
-    return stat ? stat_number(stat) : 0;
 }
 
 static bool read_scope_tree(TraceBuilder *builder, const PlaneTables *tables, Error *err) {
@@ -88,8 +82,8 @@ static bool survey_plane(TraceBuilder *builder, const OutlinePlane *plane, const
     if (start)
         info->clock_origin_ns = max_i64((int64_t)stat_integer(start), 0);
     if (tables->process == PROCESS_HOST) {
-        builder->facts.matrix_unit_pct = plane_number(tables, "matrix_unit_utilization_percent");
-        builder->facts.hbm_pct = plane_number(tables, "hbm_utilization_percent");
+        builder->facts.matrix_unit_pct = tables_plane_number(tables, "matrix_unit_utilization_percent");
+        builder->facts.hbm_pct = tables_plane_number(tables, "hbm_utilization_percent");
     }
     if (xspace_plane_is_grouped_with_others(plane->name) && !names_group_id(tables))
         builder->grouped = false;

@@ -9,29 +9,24 @@
 
 /* ---- Devices ---- */
 
-static double plane_number(const PlaneTables *tables, const char *name) {
-    const Stat *stat = tables_plane_stat(tables, name);
-    return stat ? fmax(stat_number(stat), 0) : 0;
-}
-
-static Bytes plane_text(const PlaneTables *tables, const char *name) {
-    const Stat *stat = tables_plane_stat(tables, name);
-    return stat ? tables_stat_text(tables, stat) : (Bytes){0};
+/* A negative one counts as missing. */
+static double plane_amount(const PlaneTables *tables, const char *name) {
+    return fmax(tables_plane_number(tables, name), 0);
 }
 
 static bool is_made_by(const PlaneTables *tables, const char *vendor) {
-    return text_is(plane_text(tables, "device_vendor"), vendor);
+    return text_is(tables_plane_text(tables, "device_vendor"), vendor);
 }
 
 /* "gfx942". Older ROCm profilers give only a compute capability, which does not always tell. */
 static Bytes amd_architecture(const PlaneTables *tables) {
-    Bytes name = plane_text(tables, "gpu_device_name");
+    Bytes name = tables_plane_text(tables, "gpu_device_name");
     bool is_valid = name.size >= strlen("gfx000") && memcmp(name.data, "gfx", 3) == 0;
     for (size_t i = 3; is_valid && i < name.size; i++)
         is_valid = isxdigit(name.data[i]);
     if (is_valid)
         return name;
-    double major = plane_number(tables, "compute_cap_major"), minor = plane_number(tables, "compute_cap_minor");
+    double major = plane_amount(tables, "compute_cap_major"), minor = plane_amount(tables, "compute_cap_minor");
     const char *known = major != 9 ? "" : minor == 4 ? "gfx942" : minor == 5 ? "gfx950" : "";
     return (Bytes){(const uint8_t *)known, strlen(known)};
 }
@@ -60,11 +55,11 @@ static const char *amd_family(const PlaneTables *tables, double major, Arena *ar
 
 const char *xspace_device_family(const PlaneTables *tables, Arena *arena) {
     if (tables->process == PROCESS_TPU)
-        return text_clean_copy(arena, plane_text(tables, "device_type_string"));
+        return text_clean_copy(arena, tables_plane_text(tables, "device_type_string"));
     if (tables->process != PROCESS_GPU)
         return "";
-    double major = plane_number(tables, "compute_cap_major");
-    return is_made_by(tables, "Nvidia") ? nvidia_family(major, plane_number(tables, "compute_cap_minor"))
+    double major = plane_amount(tables, "compute_cap_major");
+    return is_made_by(tables, "Nvidia") ? nvidia_family(major, plane_amount(tables, "compute_cap_minor"))
            : is_made_by(tables, "AMD")  ? amd_family(tables, major, arena)
                                         : "GPU";
 }
@@ -95,15 +90,15 @@ static GpuCore amd_core(Bytes architecture) {
 
 /* A GPU's plane seldom states its peaks, but they follow from its cores and its clock. */
 static void derive_gpu_peaks(const PlaneTables *tables, DevicePeaks *peaks) {
-    double version = 10 * plane_number(tables, "compute_cap_major") + plane_number(tables, "compute_cap_minor");
-    double core_count = plane_number(tables, "core_count"), khz = plane_number(tables, "clock_rate");
+    double version = 10 * plane_amount(tables, "compute_cap_major") + plane_amount(tables, "compute_cap_minor");
+    double core_count = plane_amount(tables, "core_count"), khz = plane_amount(tables, "clock_rate");
     double core_ghz = core_count * khz / 1e6;
     GpuCore core = is_made_by(tables, "Nvidia") ? nvidia_core(version)
                    : is_made_by(tables, "AMD")  ? amd_core(amd_architecture(tables))
                                                 : (GpuCore){0};
     if (peaks->gflop_per_s == 0) /* By way of teraflops, to round as XProf does. */
         peaks->gflop_per_s = khz / 1e6 * core.flops / 1e3 * core_count * 1e3;
-    peaks->gb_per_s[MEMORY_HBM] = plane_number(tables, "memory_bandwidth") / 1e9;
+    peaks->gb_per_s[MEMORY_HBM] = plane_amount(tables, "memory_bandwidth") / 1e9;
     for (MemoryPath path = MEMORY_SRAM_READ; path <= MEMORY_SRAM_WRITE; path++)
         if (peaks->gb_per_s[path] == 0)
             peaks->gb_per_s[path] = core_ghz * core.shared_bytes;
@@ -121,11 +116,11 @@ DevicePeaks xspace_device_peaks(const PlaneTables *tables) {
     };
     if (tables->process != PROCESS_GPU && tables->process != PROCESS_TPU)
         return (DevicePeaks){0};
-    DevicePeaks peaks = {.gflop_per_s = plane_number(tables, "peak_teraflops_per_second") * 1e3,
-                         .has_megacore = plane_number(tables, "has_megacore") > 0,
-                         .has_merged_vmem = plane_number(tables, "has_merged_vmem") > 0};
+    DevicePeaks peaks = {.gflop_per_s = plane_amount(tables, "peak_teraflops_per_second") * 1e3,
+                         .has_megacore = plane_amount(tables, "has_megacore") > 0,
+                         .has_merged_vmem = plane_amount(tables, "has_merged_vmem") > 0};
     for (MemoryPath path = MEMORY_HBM; path < MEMORY_PATHS; path++)
-        peaks.gb_per_s[path] = plane_number(tables, names[path]);
+        peaks.gb_per_s[path] = plane_amount(tables, names[path]);
     if (tables->process == PROCESS_GPU)
         derive_gpu_peaks(tables, &peaks);
     return peaks;

@@ -140,6 +140,16 @@ const Stat *tables_plane_stat(const PlaneTables *tables, const char *name) {
     return NULL;
 }
 
+double tables_plane_number(const PlaneTables *tables, const char *name) {
+    const Stat *stat = tables_plane_stat(tables, name);
+    return stat ? stat_number(stat) : 0;
+}
+
+Bytes tables_plane_text(const PlaneTables *tables, const char *name) {
+    const Stat *stat = tables_plane_stat(tables, name);
+    return stat ? tables_stat_text(tables, stat) : (Bytes){0};
+}
+
 const EventName *tables_event_name(const PlaneTables *tables, uint64_t id) {
     uint32_t index = map_get(&tables->event_by_id, id);
     return index == MAP_MISSING ? NULL : &tables->event_names.items[index];

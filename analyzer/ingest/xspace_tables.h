@@ -44,6 +44,9 @@ bool tables_name_is(const PlaneTables *tables, uint64_t id, const char *name);
 Bytes tables_stat_text(const PlaneTables *tables, const Stat *stat);
 /* The plane's own stat of this name, or NULL. */
 const Stat *tables_plane_stat(const PlaneTables *tables, const char *name);
+/* Its value; 0 or empty if there is none. */
+double tables_plane_number(const PlaneTables *tables, const char *name);
+Bytes tables_plane_text(const PlaneTables *tables, const char *name);
 const EventName *tables_event_name(const PlaneTables *tables, uint64_t id);
 
 /* Borrows from `message`. */
