@@ -258,8 +258,8 @@ static bool read_chunk(void *context, size_t task, int number, Error *err) {
     enum { COLUMNS = 1 << COLUMN_START | 1 << COLUMN_SOURCE | 1 << COLUMN_TYPE | 1 << COLUMN_STEP };
     Reader *reader = context;
     Worker *worker = &reader->workers[number];
-    if (reader->progress.advance && !reader->progress.advance(reader->progress.context, 0))
-        return error_set(err, ERROR_IO, "indexing was cancelled");
+    if (!progress_check(reader->progress, err))
+        return false;
     worker->wire.file = &reader->file;
     worker->buffer = worker->buffer ? worker->buffer : chunk_buffer_new(err);
     if (!worker->buffer || !chunk_load(worker->buffer, reader->trace->blobs, reader->chunks.items[task], COLUMNS, err))

@@ -33,8 +33,7 @@ bool op_events_visit(const Trace *trace, uint32_t process, TrackRole role, Progr
         if (track->process != process || track->role != role || track->derived)
             continue;
         for (size_t number = 0; ok && number < chunk_count_of(track->count); number++) {
-            ok = (!progress.advance || progress.advance(progress.context, 0) ||
-                  error_set(err, ERROR_IO, "indexing was cancelled")) &&
+            ok = progress_check(progress, err) &&
                  chunk_load(buffer, trace->blobs, &trace->nodes.items[track->first_node + number], COLUMNS, err);
             for (size_t at = 0; ok && at < buffer->chunk.count; at++) {
                 OpEvent event = event_at(&buffer->chunk, at, i, role != TRACK_STREAM && role != TRACK_THREAD);

@@ -171,10 +171,8 @@ static void *publish(CacheDisk *disk, const PartRequest *request, const Shelf *s
 static void *build_part(CacheDisk *disk, const PartRequest *request, const Shelf *shelf, Error *err) {
     Draft draft;
     void *part = NULL;
-    if (request->progress.advance && !request->progress.advance(request->progress.context, 0)) {
-        error_set(err, ERROR_IO, "indexing was cancelled");
+    if (!progress_check(request->progress, err))
         return NULL;
-    }
     draft_begin(disk, shelf, request->name, &draft);
     /* The index of a file that is still being written serves this caller, and is not kept. */
     if (request->build(request, draft.path, err))

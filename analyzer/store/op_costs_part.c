@@ -58,9 +58,7 @@ static bool join_own_programs(const PartSource *source, OpCosts *costs, TextList
             op->has_program = program != NULL;
             op->runs = op->tally.lead_events;
         }
-        ok = (!source->progress.advance || source->progress.advance(source->progress.context, 0) ||
-              error_set(err, ERROR_IO, "indexing was cancelled")) &&
-             (!program || join_own(costs, first, program, faults, err));
+        ok = progress_check(source->progress, err) && (!program || join_own(costs, first, program, faults, err));
     }
     programs_free(&programs);
     return ok && (!faults->failed || error_memory(err));
