@@ -28,6 +28,15 @@ void text_list_take(TextList *list, Buffer *text) {
     buffer_free(text);
 }
 
+void text_list_put_json(const TextList *list, Buffer *out) {
+    buffer_putc(out, '[');
+    for (size_t i = 0; i < list->texts.count; i++) {
+        buffer_puts(out, i ? "," : "");
+        buffer_json_string(out, list->texts.items[i]);
+    }
+    buffer_putc(out, ']');
+}
+
 void text_list_free(TextList *list) {
     array_free(&list->texts);
     arena_free(&list->arena);

@@ -15,4 +15,6 @@ typedef struct {
 void text_list_add(TextList *list, const char *format, ...) PRINTF_LIKE(2);
 /* Adds the buffer's text, and frees the buffer. */
 void text_list_take(TextList *list, Buffer *text);
+/* Appends the texts as a JSON array. */
+void text_list_put_json(const TextList *list, Buffer *out);
 void text_list_free(TextList *list);

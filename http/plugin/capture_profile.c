@@ -50,12 +50,9 @@ static void write_result(Buffer *out, const CaptureResult *result) {
     buffer_json_string(out, buffer_text(&text));
     buffer_puts(out, ",\"run\":");
     buffer_json_string(out, result->session_id);
-    buffer_puts(out, ",\"warnings\":[");
-    for (size_t i = 0; i < warnings->texts.count; i++) {
-        buffer_puts(out, i ? "," : "");
-        buffer_json_string(out, warnings->texts.items[i]);
-    }
-    buffer_puts(out, "]}");
+    buffer_puts(out, ",\"warnings\":");
+    text_list_put_json(warnings, out);
+    buffer_putc(out, '}');
     out->failed |= text.failed || warnings->failed;
     buffer_free(&text);
 }

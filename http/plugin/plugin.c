@@ -74,13 +74,7 @@ bool plugin_run_tools(const Request *request, Reply *reply, Error *err) {
     RunInfo run;
     TextList tags = {0};
     bool ok = find_run(request, &run, err) && plugin_list_tools(request, &run, reply_progress(reply), &tags, err);
-    Buffer *out = reply_body(reply);
-    buffer_putc(out, '[');
-    for (size_t i = 0; i < tags.texts.count; i++) {
-        buffer_puts(out, i ? "," : "");
-        buffer_json_string(out, tags.texts.items[i]);
-    }
-    buffer_putc(out, ']');
+    text_list_put_json(&tags, reply_body(reply));
     text_list_free(&tags);
     return ok;
 }

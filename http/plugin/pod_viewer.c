@@ -74,18 +74,12 @@ static bool write_step(void *context, const XprofStep *step, Error *err) {
     return reply_flush(writing->reply, err);
 }
 
-static void write_texts(Buffer *out, const char *before, const TextList *list) {
-    buffer_puts(out, before);
-    for (size_t i = 0; i < list->texts.count; i++) {
-        buffer_puts(out, i ? "," : "");
-        buffer_json_string(out, list->texts.items[i]);
-    }
-}
-
 static void write_ending(Buffer *out, const Diagnostics *diagnostics, const DeviceModel *model) {
-    write_texts(out, "]},\"diagnostics\":{\"info\":[],\"warnings\":[", &diagnostics->warnings);
-    write_texts(out, "],\"errors\":[", &diagnostics->errors);
-    buffer_puts(out, "]},\"stepBreakdownEvents\":[");
+    buffer_puts(out, "]},\"diagnostics\":{\"info\":[],\"warnings\":");
+    text_list_put_json(&diagnostics->warnings, out);
+    buffer_puts(out, ",\"errors\":");
+    text_list_put_json(&diagnostics->errors, out);
+    buffer_puts(out, "},\"stepBreakdownEvents\":[");
     for (int part = 0; part < POD_PARTS; part++)
         buffer_printf(out, "%s{\"id\":%d,\"name\":\"%s\"}", part ? "," : "", part + 1, part_names[part]);
     buffer_puts(out, "],\"deviceType\":");
