@@ -16,8 +16,6 @@ static bool is_built_in(const char *name) {
     return text_starts(name, "<built-in ") || (*name == '$' && !text_contains(name, ".py:"));
 }
 
-static const char *name_of(const EventType *type) { return *type->display_name ? type->display_name : type->name; }
-
 /* The events that have over half of the time, outermost first; failing those, the one that has most of it. */
 static bool find_frames(Scan *scan, const Trace *trace, Blame blame, Frames *frames, Error *err) {
     int64_t whole_ps = span_length(blame.span), most_ps = 0;
@@ -50,8 +48,8 @@ static bool describe(const Frames *frames, Arena *arena, HostActivity *activity,
         telling--;
     Buffer stack = {0};
     for (size_t i = frames->count - min_size(frames->count, SHOWN_FRAMES); i < frames->count; i++)
-        buffer_printf(&stack, "%s%s", stack.size ? " > " : "", name_of(frames->items[i].type));
-    *activity = (HostActivity){telling->id, name_of(telling->type), arena_copy(arena, buffer_text(&stack))};
+        buffer_printf(&stack, "%s%s", stack.size ? " > " : "", type_label(frames->items[i].type));
+    *activity = (HostActivity){telling->id, type_label(telling->type), arena_copy(arena, buffer_text(&stack))};
     bool ok = (activity->stack && !stack.failed) || error_memory(err);
     buffer_free(&stack);
     return ok;

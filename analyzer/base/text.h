@@ -16,6 +16,11 @@ static inline bool text_starts_any_case(const char *text, const char *prefix) {
     return strncasecmp(text, prefix, strlen(prefix)) == 0;
 }
 bool text_ends(const char *text, const char *suffix);
+/* What follows the last slash of a path or a scoped name; all of it if there is none. */
+static inline const char *text_last_part(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
 static inline Bytes text_bytes(const char *text) { return (Bytes){(const uint8_t *)text, strlen(text)}; }
 static inline bool text_is(Bytes bytes, const char *text) {
     return bytes.size == strlen(text) && (!bytes.size || memcmp(bytes.data, text, bytes.size) == 0);

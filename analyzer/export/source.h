@@ -62,9 +62,6 @@ static inline int64_t source_time(const Source *source, int64_t own_ps) {
 static inline int64_t host_axis_origin_ns(const RunHost *host) {
     return host->info.clock_origin_ns - host->clock_offset_ps / 1000;
 }
-static inline const char *type_label(const EventType *type) {
-    return *type->display_name ? type->display_name : type->name;
-}
 
 /* Hands out thread ids within one process. Zeroed, it has none. */
 typedef struct {

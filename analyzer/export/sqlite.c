@@ -11,18 +11,13 @@
 
 /* ---- The trace ---- */
 
-static const char *file_name_of(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* Why a chosen host did not load; NULL for any other. `*next` is the first issue that may still be its own. */
 static const char *failure_of(const Run *run, const HostFile *file, size_t *next) {
     while (*next < run->issues.count && !text_equal(run->issues.items[*next].kind, ISSUE_UNREADABLE))
         ++*next;
     if (*next == run->issues.count || !text_equal(run->issues.items[*next].host, file->name))
         return NULL;
-    const char *message = run->issues.items[(*next)++].message, *name = file_name_of(file->path);
+    const char *message = run->issues.items[(*next)++].message, *name = text_last_part(file->path);
     bool names_export = file->member && text_starts(message, name) && text_starts(message + strlen(name), ": ");
     return names_export ? message + strlen(name) + strlen(": ") : message;
 }
@@ -129,11 +124,11 @@ static bool name_sources(IndexDb *db, const Run *source, const RunInfo *draft, E
     static const char paths[] = "UPDATE hosts SET path = ?1 WHERE rowid = ?2";
     static const char failures[] = "UPDATE import_issues SET message = substr(message, length(?1) + 3)"
                                    " WHERE kind = '" ISSUE_UNREADABLE "' AND instr(message, ?1 || ': ') = 1";
-    bool ok = index_db_select_with(db, failures, LIST(file_name_of(draft->hosts->path)), NULL, NULL, err);
+    bool ok = index_db_select_with(db, failures, LIST(text_last_part(draft->hosts->path)), NULL, NULL, err);
     for (size_t i = 0; ok && i < source->hosts.count; i++) {
         char row[24];
         sqlite3_snprintf(sizeof row, row, "%llu", (unsigned long long)i + 1);
-        ok = index_db_select_with(db, paths, LIST(file_name_of(source->hosts.items[i].file->path), row), NULL, NULL,
+        ok = index_db_select_with(db, paths, LIST(text_last_part(source->hosts.items[i].file->path), row), NULL, NULL,
                                   err);
     }
     return ok;

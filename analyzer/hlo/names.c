@@ -170,11 +170,6 @@ static const OpDetails *details_of(Arena *arena, const Contrail__HloOpMetadata *
     return details->deduplicated_name && details->source && details->stack ? details : NULL;
 }
 
-static const char *without_folder(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static const char *framework_op_of(Arena *arena, const Contrail__HloOpMetadata *metadata) {
     const char *name = text_clean_copy(arena, unpack_bytes(metadata->op_name));
     const char *type = text_clean_copy(arena, unpack_bytes(metadata->op_type));
@@ -192,7 +187,7 @@ bool hlo_read_names(Bytes bytes, const Contrail__HloStackFrames *frames, Arena *
         const Contrail__HloOpMetadata *metadata = instruction->metadata;
         const OpDetails *details = metadata ? details_of(arena, metadata, frames) : NULL;
         HloNames found = {category_of(arena, instruction), metadata ? framework_op_of(arena, metadata) : "",
-                          details ? without_folder(details->source) : "", details};
+                          details ? text_last_part(details->source) : "", details};
         ok = (found.category && found.framework_op && (details || !metadata)) || error_memory(err);
         *names = ok ? found : (HloNames){0};
     }

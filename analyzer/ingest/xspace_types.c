@@ -188,7 +188,7 @@ static void describe_tpu(Draft *draft, const EventName *name) {
     if (!tensor_core)
         return;
     set_program(draft, STAT_PROGRAM_ID);
-    type->op = (OpName){*type->display_name ? type->display_name : type->name, stat_text(draft, STAT_HLO_CATEGORY)};
+    type->op = (OpName){type_label(type), stat_text(draft, STAT_HLO_CATEGORY)};
     type->repeats = draft->key->repeats;
     type->flags |= TYPE_OP | TYPE_XLA_OP;
     if (name)

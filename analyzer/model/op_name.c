@@ -28,7 +28,7 @@ static size_t primitive_size(const char *type) {
 
 /* With no type given, "a/b/conv_3" is of the type "conv". */
 static char *type_from_name(Arena *arena, const char *name) {
-    const char *slash = strrchr(name, '/'), *last = slash ? slash + 1 : name, *underscore = strrchr(last, '_');
+    const char *last = text_last_part(name), *underscore = strrchr(last, '_');
     bool numbered = underscore && is_word(underscore + 1, DIGITS, DIGITS);
     return arena_copy_n(arena, last, numbered ? (size_t)(underscore - last) : strlen(last));
 }

@@ -226,6 +226,11 @@ typedef struct {
     const char *value_name; /* A counter's unit. Kept in the index. */
 } EventType;
 
+/* What its events are shown as. */
+static inline const char *type_label(const EventType *type) {
+    return *type->display_name ? type->display_name : type->name;
+}
+
 /* What the three values of an event mean, by its type. */
 enum {
     VALUE_COUNTER = 0, /* The bits of a double. */

@@ -8,6 +8,7 @@
 
 #include "analyzer/base/map.h"
 #include "analyzer/base/remote.h"
+#include "analyzer/base/text.h"
 #include "analyzer/ingest/discover_formats.h"
 #include "analyzer/store/cache_disk.h"
 
@@ -112,8 +113,7 @@ static void *fail(Cache *cache, const HostFile *file, Error *err) {
 
 /* The hosts of one job can agree in size, time and every sample, so the file's own name counts too. */
 static uint64_t key_of(const HostFile *file, uint64_t fingerprint) {
-    const char *slash = strrchr(file->path, '/'), *name = slash ? slash + 1 : file->path;
-    return hash_mix(fingerprint, hash_text(name) + file->member);
+    return hash_mix(fingerprint, hash_text(text_last_part(file->path)) + file->member);
 }
 
 static uint64_t path_hash_of(const HostFile *file) { return hash_text(file->path) + file->member; }

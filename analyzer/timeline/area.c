@@ -31,7 +31,7 @@ static bool find_name(Measure *measure, uint32_t type, uint32_t *name, Error *er
     if (LIKELY(*name != NO_NAME))
         return true;
     const EventType *about = &measure->trace->types.items[type];
-    AreaName added = {.name = *about->display_name ? about->display_name : about->name};
+    AreaName added = {.name = type_label(about)};
     uint64_t key = hash_bytes(added.name, strlen(added.name));
     *name = map_get(&measure->name_by_text, key);
     if (*name == MAP_MISSING) {

@@ -77,7 +77,7 @@ bool view_root_name(View *view, const Event *event, const char **name, Error *er
     const char *label;
     if (!view_plain_label(view, event, &label, err))
         return false;
-    if (!text_equal(label, *type->display_name ? type->display_name : type->name))
+    if (!text_equal(label, type_label(type)))
         *name = label;
     return true;
 }
