@@ -81,7 +81,7 @@ void hlo_print_statistics(Buffer *out, const Xla__StatisticsViz *statistics) {
 
 /* ---- Original values ---- */
 
-void hlo_print_original_array(Buffer *out, const Xla__OriginalArray *array) {
+static void print_original_array(Buffer *out, const Xla__OriginalArray *array) {
     buffer_putc(out, '{');
     if (array) {
         hlo_print_quoted(out, text_bytes(array->instruction_name));
@@ -117,7 +117,7 @@ void hlo_print_origin(Buffer *out, const Xla__OriginalValue *value) {
             buffer_puts(out, ", ");
         }
         repeat(out, '(', element->n_shape_index - shared);
-        hlo_print_original_array(out, element->original_array);
+        print_original_array(out, element->original_array);
     }
     repeat(out, ')', last ? last->n_shape_index : 0);
     buffer_putc(out, '}');

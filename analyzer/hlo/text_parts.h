@@ -51,7 +51,6 @@ void hlo_print_metadata(Buffer *out, const Xla__OpMetadata *metadata);
 bool hlo_print_frontend_attributes(Buffer *out, const Xla__FrontendAttributes *attributes, Error *err);
 void hlo_print_statistics(Buffer *out, const Xla__StatisticsViz *statistics);
 void hlo_print_origin(Buffer *out, const Xla__OriginalValue *value);
-void hlo_print_original_array(Buffer *out, const Xla__OriginalArray *array);
 
 /* ---- text_sharding.c ---- */
 

@@ -16,7 +16,7 @@ static bool claims(const Pile *pile) {
     return pile->has_schema_version;
 }
 
-HostRole kineto_host_role(const Label *label) {
+static HostRole role_of(const Label *label) {
     static const char *const ranges[] = {"enumerate(Data", "Optimizer.", "nccl:", "gloo:", "## ", NULL};
     KinetoCategory category = category_of(label);
     if (text_equal(label->name, KINETO_MEMORY))
@@ -68,7 +68,7 @@ static bool interpret(Pile *pile, Error *err) {
     bool ok = array_resize(&kineto.roles, pile->labels.count, err) &&
               array_push(&kineto.contexts, ((Context){.scope = "", .launcher_scope = ""}), err);
     for (size_t i = 0; ok && i < pile->labels.count; i++)
-        if ((kineto.roles.items[i] = (uint8_t)kineto_host_role(&pile->labels.items[i])) == ROLE_STEP)
+        if ((kineto.roles.items[i] = (uint8_t)role_of(&pile->labels.items[i])) == ROLE_STEP)
             kineto.step_label = (uint32_t)i;
     ok = ok && kineto_add_memory_curves(&kineto, err);
     for (size_t i = 0; ok && i < pile->threads.count; i++) {

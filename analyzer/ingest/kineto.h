@@ -40,8 +40,6 @@ typedef struct {
     int64_t flattened;     /* Events that found no room for a context of their own. */
 } Kineto;
 
-HostRole kineto_host_role(const Label *label);
-
 /* Finds the steps, and gives each event of the host's threads the one in which it starts. */
 bool kineto_find_steps(Kineto *kineto, Error *err);
 /* Types the events of a host's thread, and lists its launches and ops. */
