@@ -24,5 +24,6 @@ static inline bool memory_viewer_draws(const MemoryViewer *viewer, const HloAllo
 }
 
 const char *memory_viewer_colour(const HloValue *value);
+bool memory_viewer_write_json(MemoryViewer *viewer, Reply *reply, Error *err);
 /* Each temporary as a box, by position and offset. The page has no script, and fetches nothing. */
 bool memory_viewer_write_page(MemoryViewer *viewer, Reply *reply, Error *err);
