@@ -4,10 +4,11 @@ PYTEST = $(DEV_BIN)/python -m pytest $(PYTEST_ARGS)
 PYTEST_PARALLEL = $(DEV_BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
 TEST_VENVS := $(call venvs,dev buckets)
 UNIT_TESTS := $(patsubst %.c,$(OUT)/%,$(wildcard tests/unit/test_*.c))
-UNIT_SUPPORT := $(call objects_of,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
+RECORD_SUPPORT := tests/unit/recording.c
+UNIT_SUPPORT := $(call objects_of,$(filter-out tests/unit/test_% $(RECORD_SUPPORT),$(wildcard tests/unit/*.c)))
 KERNEL_BENCH := $(OUT)/tests/bench/kernels
 RECORD_BENCH := $(OUT)/tests/bench/record
-RECORD_TEST := $(OUT)/tests/unit/test_record
+RECORD_TESTS := $(filter $(OUT)/tests/unit/test_record%,$(UNIT_TESTS))
 NEON_TEST := $(BUILD)/arm64/test_kernels
 ARM64_CC ?= aarch64-linux-gnu-gcc
 ARM64_RUN ?= qemu-aarch64
@@ -77,10 +78,9 @@ fixtures: ## Capture tests/fixtures afresh from JAX, TensorFlow and PyTorch
 programs: $(OUT)/contrail $(EXAMPLES) $(UNIT_TESTS)
 
 run-unit: $(UNIT_TESTS)
+run-record: $(RECORD_TESTS)
+run-unit run-record:
 	@for program in $^; do echo "$$program"; scripts/sanitized.sh "$$program" || exit; done
-
-run-record: $(RECORD_TEST)
-	scripts/sanitized.sh $<
 
 run-web: $(NODE_MODULES)
 	cd web && npm test
@@ -104,15 +104,15 @@ run-old-cpu: $(OUT)/tests/unit/test_kernels $(OUT)/contrail
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
 		qemu-x86_64 -cpu Opteron_G1 $(OUT)/contrail report tests/fixtures/jax_cpu --cache_dir "$$scratch"
 
-# It needs only the recorder and a client, so that building it once more for TSan is cheap.
-$(RECORD_TEST): %: %.o $(call objects_of,$(RECORD_SOURCES) http/grpc/client.c)
+# They need only the recorder and a client, so that building them once more for TSan is cheap.
+$(RECORD_TESTS): %: %.o $(call objects_of,$(RECORD_SUPPORT) $(RECORD_SOURCES) http/grpc/client.c)
 	$(call show,link) $(LINK) -o $@ $^ $(RECORD_LIBS) $(shell pkg-config --libs cmocka)
 
 # Against the shared library, which is the slower of the two.
 $(RECORD_BENCH): %: %.o $(OUT)/libcontrail_record.so
 	$(call show,link) $(LINK) -o $@ $^ -pthread -Wl,-rpath,$(abspath $(OUT))
 
-$(filter-out $(RECORD_TEST),$(UNIT_TESTS)): %: %.o $(UNIT_SUPPORT) $(OUT)/libcontrail.a
+$(filter-out $(RECORD_TESTS),$(UNIT_TESTS)): %: %.o $(UNIT_SUPPORT) $(OUT)/libcontrail.a
 	$(call show,link) $(LINK) -o $@ $^ $(LIBS) $(shell pkg-config --libs cmocka)
 
 $(KERNEL_BENCH): %: %.o $(call objects_of,$(wildcard analyzer/simd/*.c))
