@@ -2,7 +2,7 @@
 import { useMemo, useRef, useState } from "preact/hooks";
 import { allValues, numberOf, textOf, type Answer, type Values } from "../../api/tables";
 import { useSize } from "../../shell/useSize";
-import { Chart, Reading, Readout } from "../charts/Chart";
+import { Chart, GridLines, Reading, Readout } from "../charts/Chart";
 import { linearTicks, roundUp } from "../charts/scales";
 import { showBytes, showNumber } from "../units";
 
@@ -54,14 +54,7 @@ export function UsageChart({ report, selected }: { report: Answer; selected: Val
     const curve = `M${LEFT},${yOf(points[0]?.bytes ?? 0)}${steps.join("")}`;
     const drawing = (
       <>
-        {ticks.map((bytes) => (
-          <g key={bytes}>
-            <line class="chart-grid" x1={LEFT} x2={LEFT + plotPx} y1={yOf(bytes)} y2={yOf(bytes)} />
-            <text x={LEFT - 8} y={yOf(bytes) + 4} text-anchor="end">
-              {showBytes(bytes)}
-            </text>
-          </g>
-        ))}
+        <GridLines ticks={ticks} left={LEFT} right={LEFT + plotPx} yOf={yOf} show={showBytes} />
         {labels.map((position) => (
           <text key={position} x={xOf(position + 0.5)} y={height - 6} text-anchor="middle">
             {showNumber(position)}

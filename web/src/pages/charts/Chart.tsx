@@ -50,6 +50,30 @@ export function Chart({ frame, label, count, active, start = 0, onActive, keys, 
   );
 }
 
+interface GridLinesProps {
+  ticks: readonly number[];
+  left: number;
+  right: number;
+  yOf: (value: number) => number;
+  show: (value: number) => string;
+}
+
+/** Inside an svg: a line across the plot at each tick, with its value to the left. */
+export function GridLines({ ticks, left, right, yOf, show }: GridLinesProps) {
+  return (
+    <>
+      {ticks.map((value) => (
+        <g key={value}>
+          <line class="chart-grid" x1={left} x2={right} y1={yOf(value)} y2={yOf(value)} />
+          <text x={left - 8} y={yOf(value) + 4} text-anchor="end">
+            {show(value)}
+          </text>
+        </g>
+      ))}
+    </>
+  );
+}
+
 interface ReadoutProps {
   x: number;
   /** Half the mark's width. */

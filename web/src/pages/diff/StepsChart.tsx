@@ -2,7 +2,7 @@
 import { useMemo, useRef, useState } from "preact/hooks";
 import { numberOf, type Table, type Values } from "../../api/tables";
 import { useSize } from "../../shell/useSize";
-import { Chart, Reading, Readout } from "../charts/Chart";
+import { Chart, GridLines, Reading, Readout } from "../charts/Chart";
 import { linearTicks, roundUp } from "../charts/scales";
 import { Card } from "../parts/cards";
 import { showNumber, showTime } from "../units";
@@ -93,14 +93,7 @@ export function StepsChart({ table, facts, linkOf }: StepsChartProps) {
             onPointerMove={(event) => setActive(nearest(event))}
             onClick={(event) => open(points[nearest(event)])}
           >
-            {ticks.map((ps) => (
-              <g key={ps}>
-                <line class="chart-grid" x1={LEFT} x2={LEFT + plotPx} y1={yOf(ps)} y2={yOf(ps)} />
-                <text x={LEFT - 8} y={yOf(ps) + 4} text-anchor="end">
-                  {showTime(ps)}
-                </text>
-              </g>
-            ))}
+            <GridLines ticks={ticks} left={LEFT} right={LEFT + plotPx} yOf={yOf} show={showTime} />
             {labels.map((ordinal) => (
               <text key={ordinal} x={Math.min(xOf(ordinal - 1), width - 16)} y={height - 6} text-anchor="middle">
                 {showNumber(ordinal)}

@@ -3,7 +3,7 @@ import { useMemo, useRef, useState } from "preact/hooks";
 import type { PageProps } from "../../shell/page";
 import { useSize } from "../../shell/useSize";
 import { clamp } from "../../time";
-import { Chart, KEY_ZOOM, Reading, Readout } from "../charts/Chart";
+import { Chart, GridLines, KEY_ZOOM, Reading, Readout } from "../charts/Chart";
 import { linearTicks, roundUp } from "../charts/scales";
 import { Card } from "../parts/cards";
 import { showNumber, showTime } from "../units";
@@ -69,14 +69,7 @@ export function StepChart({ page, steps, isCut, device, meanPs }: StepChartProps
     const stride = roundUp(labelPx / slotPx);
     return (
       <>
-        {ticks.map((ps) => (
-          <g key={ps}>
-            <line class="chart-grid" x1={LEFT} x2={LEFT + plotPx} y1={yOf(ps)} y2={yOf(ps)} />
-            <text x={LEFT - 8} y={yOf(ps) + 4} text-anchor="end">
-              {showTime(ps)}
-            </text>
-          </g>
-        ))}
+        <GridLines ticks={ticks} left={LEFT} right={LEFT + plotPx} yOf={yOf} show={showTime} />
         {bars.map(({ step, first }, index) => {
           const middle = LEFT + (index + 0.5) * slotPx;
           let belowPs = 0;
