@@ -1,10 +1,24 @@
-"""Builds TensorFlow 1's timeline JSON, the JSON of TensorFlow 2 and JAX, and Trace protos. Times are microseconds."""
+"""Builds TensorFlow 1's timeline JSON, the JSON of TensorFlow 2 and JAX, and Trace protos. Times are microseconds.
+
+It also has the questions that the tests of all three ask.
+"""
 
 from tests.support.wire import delimited, scalar
+from tests.support.xspace import US
 
 CPU = "/job:localhost/replica:0/task:0/device:CPU:0"
 LAUNCHER = "/job:localhost/replica:0/task:0/device:GPU:0"
+HOST, GPU, TPU = "/host:CPU", "/device:GPU:0", "/device:TPU:0"
 UNIX_US = 1_500_000_000_000_000
+
+OPS = f"SELECT side, name, type, occurrences, self_ps / {US} FROM ops ORDER BY 1, 2"
+KERNELS = f"SELECT name, op_name, occurrences, total_ps / {US} FROM kernels ORDER BY 1"
+PARTS = ", ".join(f"{part}_ps / {US}" for part in ("dur", "input", "compute", "output", "host", "other"))
+LINKS = "SELECT a.name, b.name FROM links JOIN events a ON a.id = from_id JOIN events b ON b.id = to_id ORDER BY 1, 2"
+
+
+def issues(contrail, path):
+    return dict(contrail.rows(path, "SELECT kind, count FROM import_issues"))
 
 
 class Json:
@@ -56,6 +70,36 @@ def session_run(trace, start=0, gpu="/device:GPU:0", rows=("stream:all", "memcpy
     return trace
 
 
+def keras_2_4():
+    trace = Json().add(HOST, "python", "TraceContext", 0, 100, group_id=4, step_name="train 500", step_num=500)
+    trace.add(HOST, "tf_Compute", "Mul", 5, 10, group_id=4, long_name="loss/mul:Mul", is_eager=1)
+    trace.add(HOST, "tf_Compute", "mul_kernel", 6, 2, group_id=4, correlation_id=1)
+    trace.add(GPU, "Stream #7(Compute)", "mul_kernel", 20, 30, group_id=4, correlation_id=1, annotation="loss/mul:Mul")
+    copy = {"group_id": 4, "correlation_id": 2, "annotation": "x/_2:_Recv#from=x,to=y#::#edge_name=e#"}
+    trace.add(GPU, "Stream #8(MemcpyH2D)", "MemcpyH2D", 16, 4, **copy)
+    trace.add(GPU, "TensorFlow Ops", "Mul", 20, 30, group_id=4, long_name="loss/mul:Mul")
+    return trace.add(GPU, "Steps", "4", 16, 34, group_id=4, step_name="train 500")
+
+
+def jax_host(count):
+    trace = Json()
+    for n in range(count):
+        trace.add(HOST, "python", "learn", 100 * n, 90, step_num=7 + n)
+        trace.add(HOST, "python", "inner", 100 * n + 1, 2, step_num=99)
+    return trace
+
+
+def jax_tpu(host_steps=2):
+    trace = jax_host(host_steps)
+    for n in range(2):
+        start = 500 + 100 * n
+        trace.add(TPU, "Steps", str(n), start, 80, device_offset_ps=n)
+        trace.add(TPU, "XLA Modules", f"jit_f({11 + n})", start, 80)
+        trace.add(TPU, "XLA Ops", "infeed", start, 10, hlo_category="infeed")
+        trace.add(TPU, "XLA Ops", "fusion", start + 10, 60, hlo_category="loop fusion", tf_op="f/mul:", source="m.py:3")
+    return trace
+
+
 def proto_device(id, name, threads):
     resources = b"".join(
         delimited(3, scalar(1, tid) + delimited(2, scalar(1, thread) + scalar(2, tid)))
@@ -68,3 +112,11 @@ def proto_event(device, thread, name, start_ps, dur_ps, **args):
     pairs = b"".join(delimited(11, scalar(1, key) + scalar(2, value)) for key, value in args.items())
     head = scalar(1, device) + scalar(2, thread) + scalar(3, name)
     return delimited(4, head + scalar(9, start_ps) + scalar(10, dur_ps) + pairs)
+
+
+DEVICES = proto_device(0, HOST, {0: "main", 2**40: "tf_Compute"})
+EVENTS = [
+    proto_event(0, 2**40, "MatMul", 3 * US + 1, 4 * US, label=f"id=0,device={CPU},async=false"),
+    proto_event(0, 0, "Shuffle", US, 0, label=""),
+    proto_event(0, 0, "dense/Relu:Relu", 9 * US, 2 * US),
+]
