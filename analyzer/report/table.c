@@ -1,6 +1,8 @@
 #include "analyzer/report/table.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "analyzer/base/text.h"
 
@@ -17,10 +19,27 @@ size_t table_find_column(const Table *table, const char *name) {
     return SIZE_MAX;
 }
 
+/* The highest N of the columns NAME_N, or 1. */
+static uint64_t last_copy(const Table *table, const char *name) {
+    uint64_t last = 1;
+    size_t size = strlen(name);
+    for (size_t i = 0; i < table_width(table); i++) {
+        const char *other = table->columns.texts.items[i];
+        char *end;
+        if (strncmp(other, name, size) != 0 || other[size] != '_')
+            continue;
+        uint64_t copy = strtoull(other + size + 1, &end, 10);
+        last = !*end && copy > last && copy < INT64_MAX ? copy : last;
+    }
+    return last;
+}
+
 void table_add_column(Table *table, const char *name) {
     const char *unique = name;
-    for (int copy = 2; unique && table_find_column(table, unique) != SIZE_MAX; copy++)
-        unique = arena_printf(&table->arena, "%s_%d", name, copy);
+    for (uint64_t copy = 0; unique && table_find_column(table, unique) != SIZE_MAX;) {
+        copy = (copy ? copy : last_copy(table, name)) + 1;
+        unique = arena_printf(&table->arena, "%s_%" PRIu64, name, copy);
+    }
     if (unique)
         text_list_add(&table->columns, "%s", unique);
     table->failed |= !unique || table->columns.failed;
