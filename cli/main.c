@@ -8,6 +8,7 @@
 #include "analyzer/base/suggest.h"
 #include "analyzer/base/text.h"
 #include "analyzer/ingest/discover_merge.h"
+#include "analyzer/sql/budget.h"
 #include "cli/arguments.h"
 #include "cli/console.h"
 #include "cli/manual.h"
@@ -113,6 +114,7 @@ int main(int argc, char **argv) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* Counting its allocations takes a lock that all threads share. */
+    budget_install();
     Error err = {0};
     bool ok = put_command_first(argv + 1, &err) && dispatch(argv + 1, &err) &&
               (fflush(stdout) == 0 || errno == EPIPE || error_errno(&err, ERROR_WRITE, "cannot write the output"));

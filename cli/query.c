@@ -37,7 +37,7 @@ static bool answer_query(Session *session, const Run *run, const Baseline *base,
     Sql *sql = sql_open(run, NULL, err);
     bool ok = sql && (!base->run || sql_compare(sql, base, err)) &&
               sql_run(sql, arguments_operand(session->arguments, 1),
-                      (SqlRequest){take_columns, take_row, &answer, timeout_seconds}, err);
+                      (SqlRequest){take_columns, take_row, &answer, .limit_seconds = timeout_seconds}, err);
     if (ok)
         report_add_warnings(report, sql_warnings(sql));
     ok = ok && session_write(session, report, err);

@@ -167,7 +167,7 @@ void view_note_left_out(size_t row_count, Report *report) {
 bool view_select(const ViewRequest *request, const char *statement, int64_t top, Table *table, size_t *left_out,
                  Error *err) {
     Selection selection = {table, (size_t)top, 0};
-    bool ok = sql_run(request->sql, statement, (SqlRequest){take_columns, take_row, &selection, 0}, err);
+    bool ok = sql_run(request->sql, statement, (SqlRequest){take_columns, take_row, .context = &selection}, err);
     if (left_out)
         *left_out = selection.left_out;
     return ok;

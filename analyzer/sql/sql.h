@@ -33,9 +33,12 @@ typedef struct {
     IndexRowVisitor *begin;
     IndexRowVisitor *row;
     void *context;
-    int64_t limit_seconds; /* 0 for none. Time spent in `row`, or copying the small tables, does not count. */
+    /* 0 for none. Time spent in `row`, or copying the small tables, does not count. With a limit, the statement's
+     * memory and the work of one call of a function have limits too. */
+    int64_t limit_seconds;
+    bool is_from_page; /* Its values are kept so small that no run of instructions can long outlast the limit. */
 } SqlRequest;
 
-/* Runs one statement that only reads. A fault in the statement is ERROR_MALFORMED; passing the time limit is
+/* Runs one statement that only reads. A fault in the statement is ERROR_MALFORMED; passing a limit is
  * ERROR_LIMIT. */
 bool sql_run(Sql *sql, const char *statement, SqlRequest request, Error *err);

@@ -2,12 +2,15 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "analyzer/base/text.h"
+#include "analyzer/sql/budget.h"
 
 #define ANY_NUMBER ((Bounds){INT64_MIN, INT64_MAX})
 #define NO_NUMBER ((Bounds){INT64_MAX, INT64_MIN})
+
+/* About what a cursor holds once it has read a chunk. */
+enum { CURSOR_BYTES = 1 << 20 };
 
 typedef struct {
     sqlite3_vtab base;
@@ -16,12 +19,6 @@ typedef struct {
     /* A correlated subquery opens a cursor for each outer row, so closed ones keep their host and are used again. */
     Cursor *spares;
 } Instance;
-
-int64_t sql_clock_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 static int table_connect(sqlite3 *db, void *context, int argc, const char *const *argv, sqlite3_vtab **out,
                          char **message) {
@@ -136,6 +133,8 @@ static int table_plan(sqlite3_vtab *base, sqlite3_index_info *info) {
 
 static int cursor_open(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
     Instance *instance = (Instance *)base;
+    if (!instance->spares && !budget_take(budget_current(), CURSOR_BYTES))
+        return SQLITE_NOMEM;
     Cursor *cursor = instance->spares ? instance->spares : calloc(1, sizeof *cursor);
     if (!cursor)
         return SQLITE_NOMEM;
@@ -242,16 +241,18 @@ static bool enter_host(Cursor *cursor, const RunHost *host, Error *err) {
 
 static int fail(Cursor *cursor) {
     Error *err = &cursor->context->failure;
+    Budget *budget = budget_swap(NULL);
     if (cursor->host)
         error_add_context(err, "%s", cursor->host->file->path);
     if (cursor->lease && err->kind == ERROR_BAD_INDEX)
         cache_discard(cursor->context->run->cache, cursor->lease);
     leave_host(cursor);
     cursor->at_end = true;
+    budget_swap(budget);
     return SQLITE_ERROR;
 }
 
-static int advance(Cursor *cursor, bool in_host) {
+static int find_row(Cursor *cursor, bool in_host, Budget *budget) {
     Error *err = &cursor->context->failure;
     for (;;) {
         bool found = false;
@@ -263,11 +264,19 @@ static int advance(Cursor *cursor, bool in_host) {
         const RunHost *host = &cursor->context->run->hosts.items[cursor->next_host++];
         in_host = host_is_wanted(&cursor->filter, host);
         /* SQLite checks the time between its own instructions, of which a search that finds nothing is only one. */
-        if (in_host && sql_clock_ns() > cursor->context->deadline_ns)
+        if (in_host && budget_is_late(budget))
             return SQLITE_INTERRUPT;
         if (in_host && !enter_host(cursor, host, err))
             return fail(cursor);
     }
+}
+
+/* An index is shared with other statements, so it is neither charged to this one nor failed for its sake. */
+static int advance(Cursor *cursor, bool in_host) {
+    Budget *budget = budget_swap(NULL);
+    int code = find_row(cursor, in_host, budget);
+    budget_swap(budget);
+    return code;
 }
 
 static int cursor_search(sqlite3_vtab_cursor *base, int number, const char *plan, int argc, sqlite3_value **argv) {

@@ -29,8 +29,7 @@ typedef struct {
 /* What the tables of a connection share. */
 typedef struct {
     const Run *run;
-    int64_t deadline_ns; /* Of sql_clock_ns(); INT64_MAX for none. */
-    Error failure;       /* Why a table stopped the statement, or ERROR_NONE. */
+    Error failure; /* Why a table stopped the statement, or ERROR_NONE. */
 } VirtualContext;
 
 typedef struct VirtualTable VirtualTable;
@@ -117,5 +116,3 @@ int virtual_tables_create(sqlite3 *db, VirtualContext *context);
 bool cursor_read(Cursor *cursor, Field field, sqlite3_context *out, Error *err);
 /* The bounds of an id key as ids of the cursor's host. */
 Bounds cursor_host_ids(const Cursor *cursor, Key key);
-
-int64_t sql_clock_ns(void);

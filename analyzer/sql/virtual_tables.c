@@ -2,6 +2,7 @@
 #include "analyzer/sql/virtual.h"
 
 #include "analyzer/base/text.h"
+#include "analyzer/sql/budget.h"
 
 static void put_text(sqlite3_context *out, const char *text) { sqlite3_result_text(out, text, -1, SQLITE_TRANSIENT); }
 
@@ -148,7 +149,10 @@ static void put_arg(sqlite3_context *out, const Arg *arg) {
 
 static bool put_label(Cursor *cursor, sqlite3_context *out, Error *err) {
     cursor->label.size = 0;
-    if (!index_event_label(cursor->lease->index, cursor->event, &cursor->label, err))
+    Budget *budget = budget_swap(NULL); /* The index is not this statement's. */
+    bool ok = index_event_label(cursor->lease->index, cursor->event, &cursor->label, err);
+    budget_swap(budget);
+    if (!ok)
         return false;
     put_text(out, buffer_text(&cursor->label));
     return !cursor->label.failed || error_memory(err);

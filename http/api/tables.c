@@ -209,13 +209,28 @@ static bool take_columns(void *context, sqlite3_stmt *statement, Error *err) {
     return table_take_columns(&((Answer *)context)->report.table, statement, err);
 }
 
+/* As text, in which bytes take two digits. */
+static size_t row_bytes(sqlite3_stmt *row) {
+    size_t bytes = 0;
+    for (int i = 0; i < sqlite3_column_count(row); i++) {
+        int type = sqlite3_column_type(row, i);
+        if (type == SQLITE_TEXT || type == SQLITE_BLOB)
+            bytes += (size_t)sqlite3_column_bytes(row, i) * (type == SQLITE_BLOB ? 2 : 1);
+    }
+    return bytes;
+}
+
 /* A cut stops the statement by failing. */
 static bool take_row(void *context, sqlite3_stmt *row, Error *err) {
     Answer *answer = context;
     Table *table = &answer->report.table;
     answer->is_cut = table_height(table) == MOST_QUERY_ROWS ||
                      table->text_bytes + table->cells.count * sizeof(Cell) > MOST_QUERY_BYTES;
-    return answer->is_cut ? error_set(err, ERROR_LIMIT, "the answer is cut") : table_take_row(table, row, err);
+    if (answer->is_cut)
+        return error_set(err, ERROR_LIMIT, "the answer is cut");
+    if (row_bytes(row) > MOST_QUERY_BYTES)
+        return error_set(err, ERROR_LIMIT, "one row passes the limit of %d MiB for an answer", MOST_QUERY_BYTES >> 20);
+    return table_take_row(table, row, err);
 }
 
 static bool run_query(const Run *run, const Baseline *base, const char *statement, Answer *answer, Error *err) {
@@ -225,9 +240,9 @@ static bool run_query(const Run *run, const Baseline *base, const char *statemen
     else
         report_add_warnings(&answer->report, &run->warnings);
     Sql *sql = sql_open(run, NULL, err);
+    SqlRequest request = {take_columns, take_row, answer, QUERY_SECONDS, .is_from_page = true};
     bool ok =
-        sql && (!base->run || sql_compare(sql, base, err)) &&
-        (sql_run(sql, statement, (SqlRequest){take_columns, take_row, answer, QUERY_SECONDS}, err) || answer->is_cut);
+        sql && (!base->run || sql_compare(sql, base, err)) && (sql_run(sql, statement, request, err) || answer->is_cut);
     if (ok)
         report_add_warnings(&answer->report, sql_warnings(sql));
     sql_close(sql);

@@ -220,6 +220,11 @@ def test_a_host_that_does_not_load_is_an_issue_and_keeps_its_ids(contrail, logdi
         "PRAGMA temp_store_directory = '.'",
         "BEGIN",
         "SELECT load_extension('absent')",
+        "SELECT fts3_tokenizer('simple')",
+        "CREATE VIRTUAL TABLE temp.t USING fts5(x)",
+        "ANALYZE",
+        "SELECT * FROM pragma_optimize",
+        "SELECT * FROM pragma_database_list",
     ],
 )
 def test_anything_but_reading_is_refused(module_contrail, mixed, tmp_path, sql):
@@ -238,10 +243,25 @@ def test_one_statement_at_a_time(module_contrail, mixed):
     [
         "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n) SELECT count(*) FROM n",
         "SELECT count(*) FROM events, events, events",
+        # One pass through a program without a loop.
+        "SELECT " + ", ".join(f"length(randomblob(16000000 + dur_ps % {n + 1}))" for n in range(1900)) + " FROM steps",
     ],
 )
 def test_a_query_has_a_time_limit(module_contrail, mixed, sql):
     assert "time limit of 1 s" in module_contrail("query", mixed, sql, "--timeout=1", status=1).stderr
+
+
+def test_a_time_limit_changes_no_function(module_contrail, mixed):
+    values = ["NULL", "''", "'a_b%'", "'A_B%é'", "'%é'", "'a*[é%]'", "'é'", "'%5.2f|%%|%*d'", "x'61'", "12", "1.5"]
+    calls = ["a LIKE b", "a LIKE b ESCAPE '_'", "a GLOB b", "instr(a, b)", "replace(a, b, 'z')", "printf(a, b, 3, 4)"]
+    calls += ["trim(a, b)", "ltrim(a, b)", "rtrim(a, b)", "trim(a)", "printf(a)", "printf()"]
+    sql = (
+        f"WITH t(x) AS (VALUES ({'), ('.join(values)})) SELECT {', '.join(f'quote({call})' for call in calls)}"
+        " FROM (SELECT l.x AS a, r.x AS b FROM t l, t r)"
+    )
+    rows = module_contrail.rows(mixed, sql)
+    assert len(rows) == len(values) ** 2 and rows == module_contrail.rows(mixed, sql, "--timeout=0")
+    assert "single character" in module_contrail("query", mixed, "SELECT 'a' LIKE 'a' ESCAPE 'ab'", status=1).stderr
 
 
 def test_an_unknown_name_lists_those_that_exist(module_contrail, mixed):
@@ -254,6 +274,8 @@ def test_an_unknown_name_lists_those_that_exist(module_contrail, mixed):
 
 def test_columns_of_one_name_stay_apart(module_contrail, mixed):
     assert module_contrail.query(mixed, "SELECT 1 AS x, 2 AS x") == [{"x": 1, "x_2": 2}]
+    assert list(module_contrail.query(mixed, "SELECT 1 x, 1 x_2, 1 x, 1 x_2")[0]) == ["x", "x_2", "x_3", "x_2_2"]
+    assert len(module_contrail.query(mixed, "SELECT " + ", ".join("1" * 2000))[0]) == 2000
 
 
 def test_the_examples_in_the_manual_give_rows(module_contrail, mixed):
