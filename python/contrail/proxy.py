@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import ipaddress
 import re
 import socket
@@ -69,6 +70,12 @@ def is_address(name: str) -> bool:
     return True
 
 
+@functools.cache
+def full_name() -> str:
+    """The machine's, which TensorBoard's --bind_all prints. Finding it may take a name server."""
+    return socket.getfqdn().lower()
+
+
 def foreign_name(environ: WSGIEnvironment, allowed_hosts: Collection[str]) -> str | None:
     """The request's host, if another site may have pointed that name of its own at this machine.
 
@@ -82,8 +89,7 @@ def foreign_name(environ: WSGIEnvironment, allowed_hosts: Collection[str]) -> st
         return host
     if "HTTP_SEC_FETCH_SITE" in environ or "." not in name or is_address(name):
         return None
-    # TensorBoard's --bind_all prints the machine's full name.
-    is_known = name in map(str.lower, (*allowed_hosts, socket.gethostname())) or name == socket.getfqdn().lower()
+    is_known = name in map(str.lower, (*allowed_hosts, socket.gethostname())) or name == full_name()
     return None if is_known else name
 
 
@@ -124,8 +130,8 @@ class Proxy:
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterator[bytes]:
         headers = request_headers(environ)
         is_capture = "capture_profile" in environ["PATH_INFO"]
-        if is_capture and (name := foreign_name(environ, self._allowed_hosts)):
-            advice = f"to capture under the name '{name}', start TensorBoard with --contrail_allowed_host {name}\n"
+        if name := foreign_name(environ, self._allowed_hosts):
+            advice = f"to use Contrail under the name '{name}', start TensorBoard with --contrail_allowed_host {name}\n"
             yield from respond(start_response, "403 Forbidden", "text/plain", advice)
             return
         try:

@@ -83,7 +83,7 @@ class ContrailLoader(base_plugin.TBLoader):
             metavar="NAME",
             action="append",
             default=[],
-            help="Also take captures from pages that were opened over plain HTTP under this name. May be repeated.",
+            help="Also answer pages that were opened over plain HTTP under this name. May be repeated.",
         )
 
     def load(self, context: base_plugin.TBContext) -> ContrailPlugin:

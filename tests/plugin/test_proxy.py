@@ -22,6 +22,7 @@ from contrail.run_watch import RunWatch
 from tests.support.client import Client
 from tests.support.paths import BINARY, ROOT
 from tests.support.processes import Process, children_named
+from tests.support.routes import METHODS, listed_routes
 from tests.support.xspace import US, XSpace, host_file, run_dir, write_run
 
 MOUNT = "/data/plugin/contrail"
@@ -100,7 +101,7 @@ def test_refusals_pass_through(backend, logdir):
     ("headers", "status"),
     [
         ({}, 202),
-        ({"origin": "http://board.example:6006"}, 202),
+        ({"origin": "http://allowed.example:6006"}, 202),
         ({"origin": "https://front.example", "sec_fetch_site": "same-origin"}, 202),
         ({"origin": "http://other.example"}, 403),
         ({"sec_fetch_site": "cross-site"}, 403),
@@ -109,8 +110,23 @@ def test_refusals_pass_through(backend, logdir):
 def test_only_tensorboards_own_pages_may_post(backend, logdir, headers, status):
     write_trace(logdir)
     query = urlencode({"session_path": logdir / "plugins/profile/run"})
-    answer = Answer(backend, "/generate_cache", query, "POST", host="board.example:6006", **headers)
+    answer = Answer(backend, "/generate_cache", query, "POST", host="allowed.example:6006", **headers)
     assert answer.status == status, answer.read()
+
+
+def test_every_route_keeps_its_guards(backend, logdir, tmp_path):
+    write_trace(logdir)
+    write_trace(tmp_path / "outside", name="secret")
+    outside = urlencode({"session_path": run_dir(tmp_path / "outside")})
+    private = Client(f"http://127.0.0.1:{backend.server().port}/")
+    for route in listed_routes(Answer(backend, "/nothing").read().decode()):
+        for method in METHODS:
+            rebound = Answer(backend, route, TRACE, method, host="rebound.example:6006")
+            assert rebound.status == 403 and b"--contrail_allowed_host rebound.example" in rebound.read(), route
+        assert Answer(backend, route, TRACE, "DELETE").status == 405, route
+        assert private.get(route).status == 401, route
+        assert b"secret" not in Answer(backend, route, f"{TRACE}&{outside}").read(), route
+    assert Answer(backend, "/data", f"{TRACE}&{outside}").status == 403
 
 
 def test_the_page_may_be_framed_by_a_notebook(backend):
