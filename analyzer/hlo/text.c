@@ -23,7 +23,7 @@ bool hlo_printer_check(const HloPrinter *printer, Error *err) {
 
 void hlo_print_name(const HloPrinter *printer, const char *name) {
     buffer_puts(printer->out, printer->style & HLO_WITH_DETAIL ? "%" : "");
-    buffer_puts(printer->out, name);
+    hlo_print_word(printer->out, text_bytes(name));
 }
 
 /* ---- Async instructions ---- */
@@ -188,8 +188,8 @@ bool hlo_print_line(const HloPrinter *printer, const HloInstruction *instruction
         buffer_puts(out, " = ");
         hlo_print_shape(out, instruction->shape, true);
         buffer_putc(out, ' ');
-        buffer_puts(out, wrapped ? wrapped->opcode : "");
-        buffer_puts(out, instruction->opcode + (wrapped ? strlen("async") : 0));
+        hlo_print_word(out, text_bytes(wrapped ? wrapped->opcode : ""));
+        hlo_print_word(out, text_bytes(instruction->opcode + (wrapped ? strlen("async") : 0)));
         buffer_putc(out, '(');
         print_operands(printer, instruction, op);
         buffer_putc(out, ')');

@@ -58,7 +58,7 @@ bool hlo_print_frontend_attributes(Buffer *out, const Xla__FrontendAttributes *a
               sort_attributes(sorted.items, sorted.count, err);
     for (size_t i = 0; ok && i < sorted.count; i++) {
         buffer_puts(out, i ? "," : ", frontend_attributes={");
-        hlo_print_raw(out, text_bytes(sorted.items[i]->key));
+        hlo_print_word(out, text_bytes(sorted.items[i]->key));
         buffer_putc(out, '=');
         hlo_print_config(out, text_bytes(sorted.items[i]->value));
     }
@@ -73,7 +73,7 @@ void hlo_print_statistics(Buffer *out, const Xla__StatisticsViz *statistics) {
     hlo_print_int(out, ", statistics={visualizing_index=", statistics->stat_index_to_visualize);
     for (size_t i = 0; i < statistics->n_statistics; i++) {
         buffer_putc(out, ',');
-        hlo_print_raw(out, text_bytes(statistics->statistics[i]->stat_name));
+        hlo_print_word(out, text_bytes(statistics->statistics[i]->stat_name));
         buffer_printf(out, "=%g", statistics->statistics[i]->stat_val);
     }
     buffer_putc(out, '}');

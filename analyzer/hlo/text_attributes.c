@@ -18,7 +18,7 @@ static void print_enum(Buffer *out, const char *before, const ProtobufCEnumDescr
 
 static void print_word(Buffer *out, const char *before, const char *word) {
     buffer_puts(out, before);
-    hlo_print_raw(out, text_bytes(word));
+    hlo_print_word(out, text_bytes(word));
 }
 
 static void print_dimensions(const HloPrinter *printer, Op op) {

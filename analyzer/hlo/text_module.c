@@ -105,7 +105,7 @@ static bool print_signature(Buffer *out, const HloComputation *computation, Erro
     buffer_puts(out, " (");
     for (size_t i = 0; ok && i < parameters.count; i++) {
         buffer_puts(out, i ? ", " : "");
-        buffer_puts(out, parameters.items[i].line->name);
+        hlo_print_word(out, text_bytes(parameters.items[i].line->name));
         buffer_puts(out, ": ");
         hlo_print_shape(out, parameters.items[i].line->shape, false);
     }
@@ -218,7 +218,7 @@ static bool print_heading(const HloPrinter *printer, Error *err) {
     Buffer *out = printer->out;
     const Xla__Module *header = printer->module->header;
     buffer_puts(out, "HloModule ");
-    buffer_puts(out, printer->module->name);
+    hlo_print_word(out, text_bytes(printer->module->name));
     buffer_puts(out, header->schedule ? ", is_scheduled=true" : "");
     print_aliases(out, header);
     print_entry_layout(out, header->host_program_shape);

@@ -29,6 +29,8 @@ const HloInstruction *hlo_async_wrapped(const HloInstruction *instruction);
 void hlo_print_quoted(Buffer *out, Bytes bytes);
 /* As it is, but for bytes that are not UTF-8. */
 void hlo_print_raw(Buffer *out, Bytes bytes);
+/* The same with control codes in octal, so that a name cannot start a line or work a terminal. */
+void hlo_print_word(Buffer *out, Bytes bytes);
 /* Raw if it is a JSON object, else quoted. */
 void hlo_print_config(Buffer *out, Bytes bytes);
 /* The name of an enum's value from its `skipped`th letter on, or its number if it has none. */

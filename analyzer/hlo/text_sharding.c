@@ -22,7 +22,7 @@ static void print_iota(Buffer *out, const int64_t *sizes, size_t size_count, con
 static void print_axis_name(Buffer *out, const char *name) {
     enum { MOST_NAME_BYTES = 256 }; /* It is repeated at each use. */
     buffer_putc(out, '\'');
-    hlo_print_raw(out, (Bytes){(const uint8_t *)name, strnlen(name, MOST_NAME_BYTES)});
+    hlo_print_word(out, (Bytes){(const uint8_t *)name, strnlen(name, MOST_NAME_BYTES)});
     buffer_putc(out, '\'');
 }
 

@@ -1,6 +1,10 @@
 #include "analyzer/base/text.h"
 #include "analyzer/hlo/text_parts.h"
 
+static void print_octal(Buffer *out, uint8_t c) {
+    buffer_append(out, (uint8_t[]){'\\', '0' + (c >> 6), '0' + (c >> 3 & 7), '0' + (c & 7)}, 4);
+}
+
 void hlo_print_quoted(Buffer *out, Bytes bytes) {
     static const char special[] = "\n\r\t\"'\\", letters[] = "nrt\"'\\";
     buffer_putc(out, '"');
@@ -10,23 +14,35 @@ void hlo_print_quoted(Buffer *out, Bytes bytes) {
         if (found)
             buffer_append(out, (char[]){'\\', letters[found - special]}, 2);
         else if (c < ' ' || c > '~')
-            buffer_append(out, (uint8_t[]){'\\', '0' + (c >> 6), '0' + (c >> 3 & 7), '0' + (c & 7)}, 4);
+            print_octal(out, c);
         else
             buffer_putc(out, (char)c);
     }
     buffer_putc(out, '"');
 }
 
-void hlo_print_raw(Buffer *out, Bytes bytes) {
+/* Control codes are spelled out, but for those in `kept`; NULL keeps all. */
+static void print_unquoted(Buffer *out, Bytes bytes, const char *kept) {
+    size_t copied = 0;
     for (size_t i = 0; i < bytes.size;) {
-        size_t size = bytes.data[i] ? text_char_size(bytes.data + i, bytes.size - i) : 0;
-        if (size)
-            buffer_append(out, bytes.data + i, size);
-        else
-            buffer_puts(out, "\xef\xbf\xbd");
-        i += size ? size : 1;
+        uint8_t c = bytes.data[i];
+        size_t size = c >= 0x80 ? text_char_size(bytes.data + i, bytes.size - i) : c != 0;
+        bool is_control = size == 2 ? c == 0xc2 && bytes.data[i + 1] < 0xa0 : c == 0x7f || c < ' ';
+        if (!size || (kept && is_control && !strchr(kept, c))) {
+            buffer_append(out, bytes.data + copied, i - copied);
+            buffer_puts(out, size ? "" : "\xef\xbf\xbd");
+            for (size_t k = 0; k < size; k++)
+                print_octal(out, bytes.data[i + k]);
+            copied = i + max_size(size, 1);
+        }
+        i += max_size(size, 1);
     }
+    if (copied < bytes.size)
+        buffer_append(out, bytes.data + copied, bytes.size - copied);
 }
+
+void hlo_print_raw(Buffer *out, Bytes bytes) { print_unquoted(out, bytes, NULL); }
+void hlo_print_word(Buffer *out, Bytes bytes) { print_unquoted(out, bytes, ""); }
 
 /* XLA asks only that the first brace be closed by the last, with strings skipped. */
 static bool is_json_object(Bytes bytes) {
@@ -50,7 +66,7 @@ static bool is_json_object(Bytes bytes) {
 
 void hlo_print_config(Buffer *out, Bytes bytes) {
     if (is_json_object(bytes))
-        hlo_print_raw(out, bytes);
+        print_unquoted(out, bytes, "\n\t");
     else
         hlo_print_quoted(out, bytes);
 }

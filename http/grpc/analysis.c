@@ -1,6 +1,7 @@
 #include "http/grpc/analysis.h"
 
 #include "analyzer/base/text.h"
+#include "analyzer/report/escape.h"
 #include "http/grpc/analysis_methods.h"
 
 const GrpcMethod analysis_methods[] = {
@@ -35,6 +36,9 @@ static GrpcCode code_of(ErrorKind kind) {
 }
 
 void analysis_refuse(GrpcCall *call, Arena *arena, const Error *err) {
-    const char *message = text_clean_copy(arena, (Bytes){(const uint8_t *)err->message, strnlen(err->message, 700)});
-    grpc_refuse(call, code_of(err->kind), "%s", message ? message : "out of memory");
+    Buffer shown = {0};
+    escape_terminal(&shown, err->message);
+    const char *message = text_clean_copy(arena, (Bytes){(const uint8_t *)shown.data, min_size(shown.size, 700)});
+    grpc_refuse(call, code_of(err->kind), "%s", message && !shown.failed ? message : "out of memory");
+    buffer_free(&shown);
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analyzer/base/text.h"
+#include "analyzer/report/escape.h"
 #include "http/grpc/analysis.h"
 #include "http/server/captures.h"
 #include "http/server/exchange.h"
@@ -98,10 +99,14 @@ static struct MHD_Response *with_header(struct MHD_Response *response, const cha
     return NULL;
 }
 
-static struct MHD_Response *text_response(Arena *arena, const char *message) {
-    char *text = text_clean_copy(arena, text_bytes(message));
-    return with_header(text ? MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY) : NULL,
-                       MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; charset=utf-8");
+/* A message may quote a trace, and curl puts it on a terminal. */
+static struct MHD_Response *text_response(const char *message) {
+    Buffer text = {0};
+    escape_terminal(&text, message);
+    struct MHD_Response *response =
+        text.failed ? NULL : MHD_create_response_from_buffer(text.size, text.data, MHD_RESPMEM_MUST_COPY);
+    buffer_free(&text);
+    return with_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; charset=utf-8");
 }
 
 static bool has_flag(const Visit *visit, unsigned flag) { return visit->route && visit->route->flags & flag; }
@@ -124,7 +129,7 @@ static struct MHD_Response *json_failure(const Error *err) {
 }
 
 static struct MHD_Response *refusal(Visit *visit, unsigned status, const Error *err) {
-    struct MHD_Response *response = text_response(&visit->arena, err->message);
+    struct MHD_Response *response = text_response(err->message);
     if (status == MHD_HTTP_UNAUTHORIZED)
         return with_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
@@ -152,7 +157,7 @@ static const char *better_place(const Server *server, const Visit *visit) {
 
 static struct MHD_Response *redirect(const Server *server, Visit *visit, const char *place) {
     const char *location = arena_printf(&visit->arena, "%s%s%s", server->prefix, place, strchrnul(visit->url, '?'));
-    return with_header(text_response(&visit->arena, ""), MHD_HTTP_HEADER_LOCATION, location);
+    return with_header(text_response(""), MHD_HTTP_HEADER_LOCATION, location);
 }
 
 static enum MHD_Result answer(const Server *server, struct MHD_Connection *connection, Visit *visit) {
@@ -167,8 +172,7 @@ static enum MHD_Result answer(const Server *server, struct MHD_Connection *conne
                              err->kind == ERROR_FORBIDDEN ? MHD_HTTP_FORBIDDEN : MHD_HTTP_INTERNAL_SERVER_ERROR,
                              json_failure(err), own_policy);
     if (!response)
-        return send_response(server, connection, error_status(err->kind), text_response(&visit->arena, err->message),
-                             own_policy);
+        return send_response(server, connection, error_status(err->kind), text_response(err->message), own_policy);
     return send_response(server, connection, has_flag(visit, ROUTE_ACTION) ? MHD_HTTP_ACCEPTED : MHD_HTTP_OK, response,
                          has_flag(visit, ROUTE_XPROF)  ? xprof_ui_policy
                          : has_flag(visit, ROUTE_WASM) ? wasm_policy
