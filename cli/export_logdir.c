@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "analyzer/base/text.h"
+#include "analyzer/report/escape.h"
 #include "cli/output.h"
 
 static bool cannot_write(const char *path, Error *err) {
@@ -21,11 +22,17 @@ static bool join(char *out, const char *folder, const char *name, const char *su
     return cannot_write(folder, err);
 }
 
-/* Names of runs and hosts may have folders in front. */
+/* Names of runs and hosts may have folders in front, and those in a database may hold anything. A dot in front would
+ * hide the file, from discovery too. */
 static const char *flat_name(Arena *arena, const char *name) {
     char *flat = arena_copy(arena, text_equal(name, ".") || text_equal(name, "..") ? "run" : name);
-    for (char *slash = flat; slash && (slash = strchr(slash, '/'));)
-        *slash = '_';
+    for (char *c = flat; c && *c; c++) {
+        size_t unsafe_size = escape_unsafe_size(c);
+        if (unsafe_size)
+            memset(c, '_', unsafe_size);
+        else if (*c == '/' || (*c == '.' && c == flat))
+            *c = '_';
+    }
     return flat;
 }
 

@@ -28,11 +28,20 @@ static uint32_t next_code(const char **text) {
     return code;
 }
 
-static void put_next(Buffer *out, const char **text) {
+static bool is_unsafe(uint32_t code) {
     static const CodeRange unsafe[] = {{0, 0x1f}, {0x7f, 0x9f}, {0x2028, 0x202e}, {0x2066, 0x2069}};
+    return in_ranges(code, unsafe, COUNT_OF(unsafe));
+}
+
+size_t escape_unsafe_size(const char *text) {
+    const char *end = text;
+    return is_unsafe(next_code(&end)) ? (size_t)(end - text) : 0;
+}
+
+static void put_next(Buffer *out, const char **text) {
     const char *start = *text;
     uint32_t code = next_code(text);
-    if (in_ranges(code, unsafe, COUNT_OF(unsafe)))
+    if (is_unsafe(code))
         buffer_printf(out, code < 0x80 ? "\\x%02x" : "\\u%04x", code);
     else if (code == REPLACEMENT)
         buffer_puts(out, "\xef\xbf\xbd");

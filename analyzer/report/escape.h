@@ -10,6 +10,8 @@ void escape_terminal(Buffer *out, const char *text);
 void escape_csv(Buffer *out, const char *text);
 void escape_markdown(Buffer *out, const char *text);
 void escape_html(Buffer *out, const char *text);
+/* The bytes of the first character of `text` if it is one that they spell out, else 0. */
+size_t escape_unsafe_size(const char *text);
 
 /* These take the output of escape_terminal. */
 size_t display_width(const char *text);
