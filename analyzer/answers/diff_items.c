@@ -3,6 +3,7 @@
 #include "analyzer/answers/diff_names.h"
 #include "analyzer/answers/diff_totals.h"
 #include "analyzer/base/text.h"
+#include "analyzer/store/index_db.h"
 #include "analyzer/timeline/scan.h"
 
 /* Finding the event around another may read a chunk, so it is done for those that take this share of the host's time.
@@ -85,11 +86,6 @@ static bool find_parent(Reading *reading, const TypeTime *time, const char **nam
     return true;
 }
 
-static const char *text_at(sqlite3_stmt *row, int column) {
-    const char *text = (const char *)sqlite3_column_text(row, column);
-    return text ? text : "";
-}
-
 static DiffItem item_of(const Trace *trace, const EventType *type) {
     return (DiffItem){process_side(&trace->processes.items[type->process]),
                       type->kind,
@@ -102,11 +98,11 @@ static DiffItem item_of(const Trace *trace, const EventType *type) {
 static bool add_op(Reading *reading, const EventType *type, sqlite3_stmt *row, const TypeTime *time, Error *err) {
     DiffItem op = item_of(reading->trace, type);
     op.kind = KIND_OP;
-    op.name = text_at(row, 1);
+    op.name = row_text(row, 1);
     op.is_xla = sqlite3_column_int(row, 2);
     if (op.is_xla) {
-        op.within = op.origin = text_at(row, 3);
-        op.type = text_at(row, 4);
+        op.within = op.origin = row_text(row, 3);
+        op.type = row_text(row, 4);
     }
     if (op.is_xla && *type->name == '%') {
         reading->text.size = 0;
@@ -126,7 +122,7 @@ static bool take_op(void *context, sqlite3_stmt *row, Error *err) {
     TypeTime time = reading->times.items[id];
     reading->times.items[id].count = 0; /* add_others passes over it. */
     DiffItem kernel = item_of(reading->trace, type);
-    kernel.within = text_at(row, 1);
+    kernel.within = row_text(row, 1);
     bool has_own_name = kernel.side == SIDE_DEVICE && (kernel.kind == KIND_KERNEL || kernel.kind == KIND_COPY) &&
                         !name_is_from_op(kernel.name, kernel.within);
     return add_op(reading, type, row, &time, err) && (!has_own_name || add_item(reading, kernel, &time, err));

@@ -3,6 +3,7 @@
 #include "analyzer/answers/host_match.h"
 #include "analyzer/base/map.h"
 #include "analyzer/base/text.h"
+#include "analyzer/store/index_db.h"
 
 enum { MOST_HEALTHY = 15 };
 enum { SELF, TOTAL, TIMES };
@@ -23,11 +24,6 @@ typedef struct {
     double scale;
 } Comparison;
 
-static const char *text_at(sqlite3_stmt *row, int column) {
-    const char *text = (const char *)sqlite3_column_text(row, column);
-    return text ? text : "";
-}
-
 /* PyTorch numbers each step's name, and a TPU's op is named by its whole instruction. */
 static Bytes short_name(const char *name) {
     if (text_starts(name, "ProfilerStep#"))
@@ -38,10 +34,10 @@ static Bytes short_name(const char *name) {
 
 static bool take_name(void *context, sqlite3_stmt *row, Error *err) {
     Comparison *comparison = context;
-    const char *side = text_at(row, 0), *kind = text_at(row, 1);
-    if (text_equal(kind, "summary") || text_equal(kind, "counter") || text_starts(text_at(row, 2), "PyTorch Profiler"))
+    const char *side = row_text(row, 0), *kind = row_text(row, 1);
+    if (text_equal(kind, "summary") || text_equal(kind, "counter") || text_starts(row_text(row, 2), "PyTorch Profiler"))
         return true;
-    Bytes name = short_name(text_at(row, 2));
+    Bytes name = short_name(row_text(row, 2));
     uint64_t key = hash_mix_text(hash_mix_text(hash_bytes(name.data, name.size), side), kind);
     uint32_t at = map_get(&comparison->by_name, key);
     if (at == MAP_MISSING) {

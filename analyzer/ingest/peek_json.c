@@ -24,10 +24,10 @@ static const char *const header_keys[] = {"\"metadata\"",          "\"otherData\
                                           "\"distributedInfo\"",   "\"baseTimeNanoseconds\"",
                                           "\"schemaVersion\"",     NULL};
 /* The signs that kineto.c goes by. */
-static const char *const kineto_categories[] = {
-    "\"cpu_op\"", "\"user_annotation\"",   "\"python_function\"", "\"cuda_runtime\"", "\"cuda_driver\"",
-    "\"gpu_",     "\"cpu_instant_event\"", "\"kernel\"",          "\"Kernel\"",       "\"Operator\"",
-    NULL};
+static const char *const kineto_categories[] = {"\"cpu_op\"",       "\"user_annotation\"",   "\"python_function\"",
+                                                "\"cuda_runtime\"", "\"cuda_driver\"",       "\"cuda_sync\"",
+                                                "\"gpu_",           "\"cpu_instant_event\"", "\"kernel\"",
+                                                "\"Kernel\"",       "\"Operator\"",          NULL};
 
 typedef struct {
     Inflow *inflow;

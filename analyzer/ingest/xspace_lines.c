@@ -250,10 +250,8 @@ static bool read_block(void *context, size_t task, int worker_index, Error *err)
         builder_drop_chunks(line->job->context.builder, finished);
         return step_over_cut(reading, line, err) || note_fault(reading, &block, err);
     }
-    Progress progress = reading->progress;
     return builder_store_chunks(line->job->context.builder, finished, err) &&
-           (!progress.advance || progress.advance(progress.context, block.range.end - block.range.begin) ||
-            error_set(err, ERROR_IO, "indexing was cancelled"));
+           progress_advance(reading->progress, block.range.end - block.range.begin, err);
 }
 
 /* Fields that followed the events. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzer/report/view.h"
+#include "analyzer/store/index_db.h"
 
 typedef struct {
     const char *name;
@@ -43,11 +44,5 @@ static inline Cell node_list_share_cell(int64_t part, int64_t whole) {
  * of all rows. */
 void node_list_choose_columns(const NodeOptions *options, const Figures *whole, const char *const *shares,
                               const char *last, Table *table);
-
-/* A column of a row of SQL, which is "" if it is NULL. */
-static inline const char *row_text(sqlite3_stmt *row, int column) {
-    const char *text = (const char *)sqlite3_column_text(row, column);
-    return text ? text : "";
-}
 
 extern const char no_row_passes[];

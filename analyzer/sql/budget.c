@@ -1,18 +1,11 @@
 #include "analyzer/sql/budget.h"
 
 #include <sqlite3.h>
-#include <time.h>
 
 enum { BYTES_PER_CLOCK_CHECK = 64 << 10 };
 
 static sqlite3_mem_methods plain;
 static _Thread_local Budget *current;
-
-int64_t sql_clock_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 Budget *budget_swap(Budget *budget) {
     Budget *before = current;
@@ -23,7 +16,7 @@ Budget *budget_swap(Budget *budget) {
 Budget *budget_current(void) { return current; }
 
 bool budget_is_late(Budget *budget) {
-    if (!budget || sql_clock_ns() <= budget->deadline_ns)
+    if (!budget || clock_ns(CLOCK_MONOTONIC) <= budget->deadline_ns)
         return false;
     budget->passed = BUDGET_OF_TIME;
     return true;

@@ -2,18 +2,17 @@
  * between the jumps of its program. There it allocates, and an allocation past the budget fails. */
 #pragma once
 
+#include "analyzer/base/clock.h"
 #include "analyzer/base/util.h"
 
 typedef enum { BUDGET_KEPT, BUDGET_OF_TIME, BUDGET_OF_MEMORY, BUDGET_OF_ONE_CALL } BudgetPassed;
 
 typedef struct {
-    int64_t deadline_ns; /* Of sql_clock_ns(). */
+    int64_t deadline_ns; /* Of clock_ns(CLOCK_MONOTONIC). */
     int64_t left_bytes;
     int64_t unclocked_bytes;
     BudgetPassed passed; /* Why something was last refused. */
 } Budget;
-
-int64_t sql_clock_ns(void);
 
 /* Wraps SQLite's allocator. Call it once, before any other use of SQLite. */
 void budget_install(void);

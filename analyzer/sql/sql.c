@@ -201,12 +201,12 @@ static bool deliver_rows(Sql *sql, sqlite3_stmt *prepared, SqlRequest request, u
     for (uint64_t position = 0; (code = sqlite3_step(prepared)) == SQLITE_ROW; position++) {
         if (position < *delivered)
             continue;
-        int64_t before_ns = sql_clock_ns();
+        int64_t before_ns = clock_ns(CLOCK_MONOTONIC);
         if (!request.row(request.context, prepared, err))
             return false;
         ++*delivered;
         if (budget)
-            budget->deadline_ns += sql_clock_ns() - before_ns;
+            budget->deadline_ns += clock_ns(CLOCK_MONOTONIC) - before_ns;
     }
     if (context->failure.kind != ERROR_NONE) {
         *err = context->failure;
@@ -223,7 +223,7 @@ static int64_t most_memory_bytes(void) { return (int64_t)max_size(array_memory_l
 
 /* Starts a stretch in which the caller's statement is at work, and may be for `left_ns`. */
 static void guard(Sql *sql, Budget *budget, SqlRequest request, int64_t left_ns) {
-    budget->deadline_ns = sql_clock_ns() + left_ns;
+    budget->deadline_ns = clock_ns(CLOCK_MONOTONIC) + left_ns;
     budget->passed = BUDGET_KEPT;
     budget_swap(request.limit_seconds ? budget : NULL);
     sql->guarded = true;
@@ -259,7 +259,7 @@ bool sql_run(Sql *sql, const char *statement, SqlRequest request, Error *err) {
     Budget budget = {.left_bytes = most_memory_bytes()};
     guard(sql, &budget, request, request.limit_seconds * 1000000000);
     bool ok = unguard(sql, request, prepare(sql, statement, &prepared, err), err);
-    int64_t left_ns = budget.deadline_ns - sql_clock_ns();
+    int64_t left_ns = budget.deadline_ns - clock_ns(CLOCK_MONOTONIC);
     ok = ok && merged_tables_fill(&sql->merged, sql, statement, err) &&
          (!request.begin || request.begin(request.context, prepared, err));
     if (ok && request.is_from_page)

@@ -216,7 +216,7 @@ static bool load_roots(Index *index, Error *err) {
 
 bool index_event_label(Index *index, const Event *event, Buffer *out, Error *err) {
     const EventType *type = &index->trace.types.items[event->type];
-    const char *label = *type->step_name ? type->step_name : *type->display_name ? type->display_name : type->name;
+    const char *label = *type->step_name ? type->step_name : type_label(type);
     if (type->flags & TYPE_NAMED_ROOT && event->step_id != NO_STEP) {
         if (!load_roots(index, err))
             return false;

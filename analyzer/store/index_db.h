@@ -37,6 +37,12 @@ bool index_db_select(IndexDb *db, const char *sql, RowVisitor *visit, void *cont
 bool index_db_select_with(IndexDb *db, const char *sql, const char *const *texts, RowVisitor *visit, void *context,
                           Error *err);
 
+/* A column of a row, which is "" if it is NULL. */
+static inline const char *row_text(sqlite3_stmt *row, int column) {
+    const char *text = (const char *)sqlite3_column_text(row, column);
+    return text ? text : "";
+}
+
 /* One value of a row. Text is borrowed until inserter_finish. */
 typedef struct {
     int type; /* SQLITE_INTEGER and so on. */

@@ -1,6 +1,7 @@
 #include "analyzer/store/index_ops.h"
 
 #include "analyzer/base/map.h"
+#include "analyzer/store/index_db.h"
 #include "analyzer/store/index_details.h"
 
 typedef struct {
@@ -12,20 +13,15 @@ uint64_t op_key(const char *program_id, const char *name) {
     return hash_mix(hash_bytes(program_id, strlen(program_id)), hash_bytes(name, strlen(name)));
 }
 
-static const char *column_text(sqlite3_stmt *row, int column) {
-    const char *text = (const char *)sqlite3_column_text(row, column);
-    return text ? text : "";
-}
-
 static bool find_op(Listing *listing, sqlite3_stmt *row, uint32_t *place, Error *err) {
     OpList *list = listing->list;
-    uint64_t key = op_key(column_text(row, 1), column_text(row, 2));
+    uint64_t key = op_key(row_text(row, 1), row_text(row, 2));
     *place = map_get(&listing->by_key, key);
     if (*place != MAP_MISSING)
         return true;
     *place = (uint32_t)list->ops.count;
-    ListedOp op = {arena_copy(&list->text, column_text(row, 1)), arena_copy(&list->text, column_text(row, 2)),
-                   arena_copy(&list->text, column_text(row, 3)), sqlite3_column_int(row, 4) > 0};
+    ListedOp op = {arena_copy(&list->text, row_text(row, 1)), arena_copy(&list->text, row_text(row, 2)),
+                   arena_copy(&list->text, row_text(row, 3)), sqlite3_column_int(row, 4) > 0};
     return ((op.program_id && op.name && op.category) || error_memory(err)) && array_push(&list->ops, op, err) &&
            map_put(&listing->by_key, key, *place, err);
 }

@@ -19,12 +19,7 @@ void json_real(Buffer *out, double value) {
 
 void json_texts(Buffer *out, const char *before, const TextList *list) {
     buffer_puts(out, before);
-    buffer_putc(out, '[');
-    for (size_t i = 0; i < list->texts.count; i++) {
-        buffer_puts(out, i ? "," : "");
-        buffer_json_string(out, list->texts.items[i]);
-    }
-    buffer_putc(out, ']');
+    text_list_put_json(list, out);
 }
 
 void json_put_integer(Buffer *out, const char *before, int64_t value) {

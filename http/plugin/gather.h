@@ -56,7 +56,4 @@ typedef struct {
 
 static inline double cells_number(Cells *cells) { return sqlite3_column_double(cells->row, cells->next++); }
 static inline int64_t cells_integer(Cells *cells) { return sqlite3_column_int64(cells->row, cells->next++); }
-static inline const char *cells_text(Cells *cells) {
-    const char *text = (const char *)sqlite3_column_text(cells->row, cells->next++);
-    return text ? text : "";
-}
+static inline const char *cells_text(Cells *cells) { return row_text(cells->row, cells->next++); }

@@ -4,7 +4,7 @@
 
 static bool take_hostname(void *context, sqlite3_stmt *row, Error *err) {
     GatheredSteps *all = context;
-    const char *hostname = arena_copy(&all->text, cells_text(&(Cells){row, 0}));
+    const char *hostname = arena_copy(&all->text, row_text(row, 0));
     array_last(&all->hosts)->hostname = hostname;
     return hostname || error_memory(err);
 }
@@ -22,7 +22,7 @@ static bool take_core(void *context, sqlite3_stmt *row, Error *err) {
 
 static bool take_name(void *context, sqlite3_stmt *row, Error *err) {
     GatheredSteps *all = context;
-    StepName name = {sqlite3_column_int(row, 0), arena_copy(&all->text, cells_text(&(Cells){row, 1}))};
+    StepName name = {sqlite3_column_int(row, 0), arena_copy(&all->text, row_text(row, 1))};
     return name.text ? array_push(&all->names, name, err) : error_memory(err);
 }
 

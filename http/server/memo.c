@@ -109,8 +109,7 @@ void memo_record(Memo *memo, const Reply *reply, Bytes sent, bool is_last) {
 
 void memo_free(Memo *memo) {
     if (memo->made && memo->cache)
-        kept_store(memo->cache, memo->run_folder, memo->key,
-                   (Bytes){(const uint8_t *)memo->made->packed.data, memo->made->packed.size});
+        kept_store(memo->cache, memo->run_folder, memo->key, buffer_bytes(&memo->made->packed));
     release(memo->made);
     release(memo->recalled);
     buffer_free(&memo->recorded);

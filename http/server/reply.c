@@ -71,7 +71,7 @@ void reply_set_filename(Reply *reply, const char *name) {
 }
 
 static bool hand_to_sink(Reply *reply, Error *err) {
-    Bytes piece = {(const uint8_t *)reply->body.data, reply->body.size};
+    Bytes piece = buffer_bytes(&reply->body);
     reply->body.size = 0;
     reply->handed_over = true;
     return reply->sink.is_wanted(reply->sink.context) ? reply->sink.take(reply->sink.context, piece, err)
@@ -145,7 +145,7 @@ bool reply_take(Reply *reply, Bytes *piece, bool *last, Error *err) {
     swap_buffers(&reply->taken, *last ? &reply->body : &reply->waiting);
     pthread_cond_signal(&reply->changed);
     pthread_mutex_unlock(&reply->lock);
-    *piece = (Bytes){(const uint8_t *)reply->taken.data, reply->taken.size};
+    *piece = buffer_bytes(&reply->taken);
     return ok;
 }
 

@@ -61,7 +61,8 @@ def test_the_nth_call_fails(contrail, logdir, tmp_path, shim, trace, kind):
     assert right.returncode == 0 and call_count > 5
 
     def try_one(nth):
-        done, after = run(cache := tmp_path / str(nth), nth), run(cache, 0)
+        done = run(cache := tmp_path / str(nth), nth)
+        after = run(cache, 0) if any(cache.glob("*")) else right  # An empty cache is where `right` began.
         leftovers = list(cache.glob("*/*.tmp-*"))
         shutil.rmtree(cache, ignore_errors=True)
         if done.returncode not in (0, 1) or (
