@@ -53,7 +53,8 @@ static int compare_workers(const void *left, const void *right) {
 static void share_ranks(WindowFile *files, size_t count) {
     qsort(files, count, sizeof *files, compare_workers);
     for (size_t i = 1; i < count; i++)
-        if (files[i].rank == NO_RANK && *worker_of(&files[i]) && text_equal(worker_of(&files[i]), worker_of(&files[i - 1])))
+        if (files[i].rank == NO_RANK && *worker_of(&files[i]) &&
+            text_equal(worker_of(&files[i]), worker_of(&files[i - 1])))
             files[i].rank = files[i - 1].rank;
 }
 

@@ -19,27 +19,13 @@ size_t table_find_column(const Table *table, const char *name) {
     return SIZE_MAX;
 }
 
-/* The highest N of the columns NAME_N, or 1. */
-static uint64_t last_copy(const Table *table, const char *name) {
-    uint64_t last = 1;
-    size_t size = strlen(name);
-    for (size_t i = 0; i < table_width(table); i++) {
-        const char *other = table->columns.texts.items[i];
-        char *end;
-        if (strncmp(other, name, size) != 0 || other[size] != '_')
-            continue;
-        uint64_t copy = strtoull(other + size + 1, &end, 10);
-        last = !*end && copy > last && copy < INT64_MAX ? copy : last;
-    }
-    return last;
-}
-
 void table_add_column(Table *table, const char *name) {
     const char *unique = name;
-    for (uint64_t copy = 0; unique && table_find_column(table, unique) != SIZE_MAX;) {
-        copy = (copy ? copy : last_copy(table, name)) + 1;
-        unique = arena_printf(&table->arena, "%s_%" PRIu64, name, copy);
-    }
+    uint32_t copy = map_get(&table->last_copies, hash_text(name));
+    copy = copy == MAP_MISSING ? 1 : copy;
+    while (unique && table_find_column(table, unique) != SIZE_MAX)
+        unique = arena_printf(&table->arena, "%s_%" PRIu32, name, ++copy);
+    table->failed |= copy > 1 && !map_put(&table->last_copies, hash_text(name), copy, &(Error){0});
     if (unique)
         text_list_add(&table->columns, "%s", unique);
     table->failed |= !unique || table->columns.failed;
@@ -72,6 +58,7 @@ void table_clear_rows(Table *table) {
 
 void table_free(Table *table) {
     text_list_free(&table->columns);
+    map_free(&table->last_copies);
     array_free(&table->cells);
     arena_free(&table->arena);
 }

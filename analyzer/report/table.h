@@ -4,6 +4,7 @@
 
 #include <sqlite3.h>
 
+#include "analyzer/base/map.h"
 #include "analyzer/base/text_list.h"
 
 typedef enum { CELL_NULL, CELL_INTEGER, CELL_REAL, CELL_TEXT } CellKind;
@@ -35,6 +36,7 @@ typedef struct {
      * _bytes, _pct), and left out when blank. If this is NULL, all are shown as they are. */
     const char *const *shown;
     bool failed;
+    Map last_copies; /* From the hash of a name that several columns have to the N of the last NAME_N. */
 } Table;
 
 static inline size_t table_width(const Table *table) { return table->columns.texts.count; }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "analyzer/base/buffer.h"
+#include "analyzer/base/text.h"
 #include "analyzer/sql/budget.h"
 
 enum {
@@ -13,6 +14,8 @@ enum {
     STEPS_PER_PADDING_BYTE = 4,
     NUMBER_BYTES = 32,
     SHORT_PATTERN_BYTES = 1000,
+    KEPT_CALLS = 16,
+    FIRST_WITH_UNHEX = 3041000,
 };
 
 typedef struct {
@@ -68,7 +71,7 @@ static const Function functions[] = {
 typedef struct {
     const Function *function;
     Costly *costly;
-    sqlite3_stmt *call; /* With as many parameters as the last call had arguments; or NULL. */
+    sqlite3_stmt *calls[KEPT_CALLS]; /* By their number of parameters, modulo this many. */
 } Replacement;
 
 struct Costly {
@@ -76,47 +79,48 @@ struct Costly {
     Replacement replacements[COUNT_OF(functions)];
 };
 
-static int prepare_call(Replacement *replacement, int argc) {
+static int prepare_call(Replacement *replacement, int argc, sqlite3_stmt **call) {
     sqlite3 **plain = &replacement->costly->plain;
-    if (replacement->call && sqlite3_bind_parameter_count(replacement->call) == argc)
+    if (*call && sqlite3_bind_parameter_count(*call) == argc)
         return SQLITE_OK;
     if (!*plain && sqlite3_open_v2(":memory:", plain, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)) {
         sqlite3_close(*plain);
         *plain = NULL;
         return SQLITE_NOMEM;
     }
-    sqlite3_finalize(replacement->call);
-    replacement->call = NULL;
+    sqlite3_finalize(*call);
+    *call = NULL;
     Buffer text = {0};
     buffer_printf(&text, "SELECT %s(", replacement->function->name);
     for (int i = 0; i < argc; i++)
         buffer_puts(&text, i ? ", ?" : "?");
     buffer_putc(&text, ')');
     const char *statement = buffer_text(&text);
-    int code = text.failed ? SQLITE_NOMEM : sqlite3_prepare_v2(*plain, statement, -1, &replacement->call, NULL);
+    int code = text.failed ? SQLITE_NOMEM : sqlite3_prepare_v2(*plain, statement, -1, call, NULL);
     buffer_free(&text);
     return code;
 }
 
 static void call_plain(Replacement *replacement, sqlite3_context *out, int argc, sqlite3_value **argv) {
-    int code = prepare_call(replacement, argc);
+    sqlite3_stmt **call = &replacement->calls[argc % KEPT_CALLS];
+    int code = prepare_call(replacement, argc, call);
     sqlite3 *plain = replacement->costly->plain;
     if (code == SQLITE_OK)
         sqlite3_limit(plain, SQLITE_LIMIT_LENGTH,
                       sqlite3_limit(sqlite3_context_db_handle(out), SQLITE_LIMIT_LENGTH, -1));
     for (int i = 0; code == SQLITE_OK && i < argc; i++)
-        code = sqlite3_bind_value(replacement->call, i + 1, argv[i]);
+        code = sqlite3_bind_value(*call, i + 1, argv[i]);
     if (code == SQLITE_OK)
-        code = sqlite3_step(replacement->call);
+        code = sqlite3_step(*call);
     if (code == SQLITE_ROW)
-        sqlite3_result_value(out, sqlite3_column_value(replacement->call, 0));
+        sqlite3_result_value(out, sqlite3_column_value(*call, 0));
     else if (code == SQLITE_NOMEM)
         sqlite3_result_error_nomem(out);
     else if (code == SQLITE_TOOBIG)
         sqlite3_result_error_toobig(out);
     else
         sqlite3_result_error(out, sqlite3_errmsg(plain), -1);
-    sqlite3_reset(replacement->call);
+    sqlite3_reset(*call);
 }
 
 /* False if it cannot. Other types, and patterns that may be too long, follow rules that only SQLite knows. */
@@ -130,7 +134,7 @@ static bool compare_texts(const Function *function, sqlite3_context *out, sqlite
     return pattern && text;
 }
 
-static void call(sqlite3_context *out, int argc, sqlite3_value **argv) {
+static void weigh_and_call(sqlite3_context *out, int argc, sqlite3_value **argv) {
     Replacement *replacement = sqlite3_user_data(out);
     Budget *budget = budget_current();
     double steps = budget ? replacement->function->steps(argc, argv) : 0;
@@ -147,9 +151,11 @@ int costly_replace(sqlite3 *db, Costly **costly) {
     int code = *costly ? SQLITE_OK : SQLITE_NOMEM;
     for (size_t i = 0; code == SQLITE_OK && i < COUNT_OF(functions); i++) {
         Replacement *replacement = &(*costly)->replacements[i];
-        *replacement = (Replacement){&functions[i], *costly, NULL};
+        *replacement = (Replacement){&functions[i], *costly, {0}};
+        if (text_equal(functions[i].name, "unhex") && sqlite3_libversion_number() < FIRST_WITH_UNHEX)
+            continue;
         code = sqlite3_create_function(db, functions[i].name, functions[i].argc, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
-                                       replacement, call, NULL, NULL);
+                                       replacement, weigh_and_call, NULL, NULL);
     }
     return code;
 }
@@ -158,7 +164,8 @@ void costly_free(Costly *costly) {
     if (!costly)
         return;
     for (size_t i = 0; i < COUNT_OF(functions); i++)
-        sqlite3_finalize(costly->replacements[i].call);
+        for (size_t k = 0; k < KEPT_CALLS; k++)
+            sqlite3_finalize(costly->replacements[i].calls[k]);
     sqlite3_close(costly->plain);
     free(costly);
 }

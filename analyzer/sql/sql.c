@@ -242,7 +242,7 @@ static bool unguard(Sql *sql, SqlRequest request, bool ok, Error *err) {
         return error_set(err, ERROR_LIMIT,
                          "the query passed the limit for one call of a function, which nothing could interrupt: the "
                          "sizes of a text and its pattern may multiply to 2^30, and the widths of a printf add up to "
-                         "2^28");
+                         "2^28; --timeout 0 lifts it");
     return error_set(err, ERROR_LIMIT,
                      "the query passed its time limit of %" PRId64
                      " s; raise it with --timeout. A join of events or args on anything but an id is much quicker "

@@ -283,3 +283,10 @@ def test_the_examples_in_the_manual_give_rows(module_contrail, mixed):
     assert examples
     for example in examples:
         assert module_contrail.rows(mixed, example), example
+
+
+def test_repeated_names_of_columns_are_numbered_from_two(contrail, logdir):
+    (row,) = contrail("query", write_run(logdir, cpu_steps()), "SELECT 1 a, 2 a_50, 3 a, 4 a", "--format=json").json()[
+        "rows"
+    ]
+    assert row == {"a": 1, "a_50": 2, "a_2": 3, "a_3": 4}
