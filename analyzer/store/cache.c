@@ -292,6 +292,8 @@ bool cache_hold_shelf(Cache *cache, uint64_t key, bool create, Shelf *shelf) {
     return cache_disk_hold_shelf(cache->disk, key, create, shelf);
 }
 
+void cache_note_growth(Cache *cache, uint64_t bytes) { cache_disk_note_growth(cache->disk, bytes); }
+
 typedef struct {
     HostTask *task;
     void *context;

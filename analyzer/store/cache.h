@@ -45,6 +45,8 @@ bool cache_use_shelf(Cache *cache, const char *path, uint64_t fingerprint, Shelf
 
 /* A shelf in the cache folder itself, for what is not worth a temporary one. False if there is none to be had. */
 bool cache_hold_shelf(Cache *cache, uint64_t key, bool create, Shelf *shelf);
+/* Counts what was written there towards the cache's cap. */
+void cache_note_growth(Cache *cache, uint64_t bytes);
 
 /* Runs `task` for hosts 0 to `host_count`, as many at once as the cores and the limit on open files allow. After a
  * failure no more start. Give `to_load` if the tasks may download that run: its small objects then get more threads. */

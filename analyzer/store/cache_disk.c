@@ -98,6 +98,12 @@ static void trim(CacheDisk *disk) {
     cache_folder_trim(disk->settings.folder, limit_bytes ? limit_bytes : UINT64_MAX, SPARE_SECONDS, &usage, &ignored);
 }
 
+void cache_disk_note_growth(CacheDisk *disk, uint64_t bytes) {
+    disk->untrimmed_bytes += bytes;
+    if (disk->settings.limit_bytes && disk->untrimmed_bytes > disk->settings.limit_bytes / 16)
+        trim(disk);
+}
+
 void cache_disk_close(CacheDisk *disk) {
     if (!disk)
         return;
@@ -161,10 +167,7 @@ static void *publish(CacheDisk *disk, const PartRequest *request, const Shelf *s
         error_errno(err, ERROR_WRITE, "cannot write in %s", shelf->path);
         return NULL;
     }
-    uint64_t limit_bytes = disk->settings.limit_bytes;
-    disk->untrimmed_bytes += (uint64_t)status.st_size + request->copy_bytes;
-    if (limit_bytes && disk->untrimmed_bytes > limit_bytes / 16)
-        trim(disk);
+    cache_disk_note_growth(disk, (uint64_t)status.st_size + request->copy_bytes);
     return open_part(request, shelf, err);
 }
 

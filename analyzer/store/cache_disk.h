@@ -31,3 +31,4 @@ void *cache_disk_load(CacheDisk *disk, const PartRequest *request, Shelf *shelf,
 bool cache_disk_use_shelf(CacheDisk *disk, uint64_t key, ShelfUser *use, void *context, Error *err);
 bool cache_disk_hold_shelf(CacheDisk *disk, uint64_t key, bool create, Shelf *shelf);
 void cache_disk_abandon(CacheDisk *disk);
+void cache_disk_note_growth(CacheDisk *disk, uint64_t bytes);

@@ -165,7 +165,7 @@ bool api_prepare_diff(Request *request, Error *err) {
         return false;
     const Selection *base = &pair->base.selection, *new = &pair->new;
     size_t count = base->count + new->count;
-    pair->both = (Selection){new->run, arena_new(request->arena, const HostFile *, count), count};
+    pair->both = (Selection){new->run, arena_new(request->arena, const HostFile *, count), count, base->run};
     if (!pair->both.hosts)
         return error_memory(err);
     for (size_t i = 0; i < count; i++)

@@ -93,15 +93,23 @@ bool selection_index(const Selection *selection, Cache *cache, Progress progress
            cache_for_each_host(cache, selection->run, selection->count, index_host, &indexing, err);
 }
 
+static uint64_t mix_listed(uint64_t key, const HostFile *files, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        key = hash_mix(hash_mix(hash_mix_text(key, files[i].path), files[i].size), (uint64_t)files[i].mtime_ns);
+    return key;
+}
+
+/* Hosts that are not chosen count too: they lend their programs, and shift the ids of events. */
+static uint64_t mix_run(uint64_t key, const RunInfo *run) {
+    return run ? mix_listed(mix_listed(key, run->hosts, run->host_count), run->programs, run->program_count) : key;
+}
+
 /* False if a file cannot be read. */
 static bool answer_key(const Request *request, const Selection *selection, uint64_t *key) {
     *key = hash_mix_text(hash_mix_text(0, request->path), selection->run->name);
     for (size_t i = 0; i < request->parameter_count; i++)
         *key = hash_mix_text(hash_mix_text(*key, request->parameters[i].name), request->parameters[i].value);
-    for (size_t i = 0; i < selection->run->program_count; i++) {
-        const HostFile *file = &selection->run->programs[i];
-        *key = hash_mix(hash_mix(hash_mix_text(*key, file->path), file->size), (uint64_t)file->mtime_ns);
-    }
+    *key = mix_run(mix_run(*key, selection->run), selection->other_run);
     for (size_t i = 0; i < selection->count; i++)
         if (!kept_mix_file(key, selection->hosts[i], fingerprints_get))
             return false;

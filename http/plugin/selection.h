@@ -7,6 +7,7 @@ typedef struct {
     const RunInfo *run;
     const HostFile **hosts; /* At least one, in the order asked for, each once. */
     size_t count;
+    const RunInfo *other_run; /* NULL, unless some of the hosts are of this one. */
 } Selection;
 
 /* Reads `run` (default: the newest), then `hosts`, else `host`. None, or ALL_HOSTS, means all of them. */

@@ -36,5 +36,5 @@ void memo_approve(Memo *memo, uint64_t key);
 
 /* For the sender: each stretch of bytes, in order. */
 void memo_record(Memo *memo, const Reply *reply, Bytes sent, bool is_last);
-/* An answer goes to disk only here, when its client no longer waits. */
+/* An answer goes to disk only here, so call it once the answer is sent. */
 void memo_free(Memo *memo);

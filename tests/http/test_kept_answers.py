@@ -113,3 +113,20 @@ def test_whole_answers_about_a_large_trace_outlast_the_server(contrail, logdir):
     server.stop()
     host_file(logdir).write_bytes(jax_gpu().to_bytes())
     assert timeline(contrail.serve(logdir), resolution=50).body != first[0].body
+
+
+def test_a_host_that_was_not_asked_about_counts_too(contrail, logdir):
+    server = contrail.serve(write_run(logdir, jax_gpu("m")))
+    assert [is_kept(timeline(server, host="m")) for _ in range(2)] == [False, True]
+    write_run(logdir, jax_gpu("a"))  # It may bring the programs of m's kernels.
+    assert not is_kept(timeline(server, host="m"))
+
+
+def test_large_answers_have_few_places_on_disk(contrail, logdir):
+    for number in range(16):
+        host_file(logdir, f"host{number}").write_bytes(ticks(count=20, name="n" * 1000).to_bytes())
+    server = contrail.serve(logdir)
+    assert all(len(timeline(server, PLAIN, n=n).raw) > MIB / 4 for n in range(40))
+    server.stop()
+    assert 10 < len(list(contrail.cache_dir.glob("*/*.answer"))) <= 16
+    assert is_kept(timeline(contrail.serve(logdir), PLAIN, n=39))
