@@ -2,6 +2,7 @@
 
 #include <contrail/record.h>
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 
@@ -140,8 +141,10 @@ static bool read_folder(Walk *walk, Folder folder, Error *err) {
         return read_remote_folder(walk, folder, err);
     struct stat status;
     DIR *listing = opendir(folder.path);
-    if (!listing)
-        return *folder.name || error_errno(err, ERROR_IO, "%s cannot be read", folder.path);
+    if (!listing) {
+        bool is_our_lack = errno == ENOMEM || errno == EMFILE || errno == ENFILE;
+        return (*folder.name && !is_our_lack) || error_errno(err, ERROR_IO, "%s cannot be read", folder.path);
+    }
     if (fstat(dirfd(listing), &status) != 0 ||
         (folder.place != PLACE_SESSION && map_get(&walk->visited, identity(&status)) != MAP_MISSING)) {
         closedir(listing);

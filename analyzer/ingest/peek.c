@@ -64,7 +64,7 @@ static bool peek_once(const char *path, PeekHints hints, Peek *peek) {
     *peek = PEEK_NOTHING;
     bool ok = file_open(path, &file, &ignored) && peek_file(&file, hints, peek, &ignored);
     file_close(&file);
-    peek->is_unreadable = file_own_faults() != faults;
+    peek->is_unreadable |= file_own_faults() != faults;
     return ok && !peek->is_unreadable;
 }
 

@@ -221,12 +221,13 @@ static Peek describe(const File *file, Source *source, PeekHints hints) {
 }
 
 Peek peek_json(const File *file, PeekHints hints) {
-    Error ignored;
-    Source source = {.inflow = inflow_open(file, &ignored)};
+    Error failure;
+    Source source = {.inflow = inflow_open(file, &failure)};
     if (!source.inflow)
-        return PEEK_NOTHING;
+        return (Peek){.rank = NO_RANK, .is_unreadable = failure.kind == ERROR_MEMORY};
     read_head(&source, hints);
     Peek peek = describe(file, &source, hints);
+    peek.is_unreadable = source.text.failed;
     buffer_free(&source.text);
     inflow_close(source.inflow);
     return peek;

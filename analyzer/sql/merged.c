@@ -24,7 +24,7 @@ static const IndexTable *table_at(size_t position) {
 
 bool sql_fail(sqlite3 *db, Error *err) {
     int code = sqlite3_errcode(db);
-    if (code == SQLITE_NOMEM)
+    if (code == SQLITE_NOMEM || code == SQLITE_OK) /* A call that lacked memory may leave no code. */
         return error_memory(err);
     if (code == SQLITE_FULL || code == SQLITE_IOERR || code == SQLITE_CANTOPEN)
         return error_set(err, ERROR_WRITE, "SQL cannot write its temporary files: %s", sqlite3_errmsg(db));

@@ -179,8 +179,11 @@ static bool prepare(Sql *sql, const char *statement, sqlite3_stmt **prepared, Er
     if (!sqlite3_stmt_readonly(*prepared) || !sqlite3_column_count(*prepared))
         return refuse(err);
     sqlite3_stmt *second = NULL;
-    bool is_alone = sqlite3_prepare_v2(sql->db, rest, -1, &second, NULL) == SQLITE_OK && !second;
+    int code = sqlite3_prepare_v2(sql->db, rest, -1, &second, NULL);
+    bool is_alone = code == SQLITE_OK && !second;
     sqlite3_finalize(second);
+    if (code == SQLITE_NOMEM)
+        return error_memory(err);
     return is_alone ? check_titles(*prepared, err)
                     : error_set(err, ERROR_MALFORMED, "give one SQL statement at a time");
 }

@@ -33,7 +33,8 @@ static int table_connect(sqlite3 *db, void *context, int argc, const char *const
     for (const VirtualColumn *column = table->columns; column->definition; column++)
         buffer_printf(&schema, "%s, ", column->definition);
     buffer_printf(&schema, "PRIMARY KEY (%s)) WITHOUT ROWID", table->primary_key);
-    int code = sqlite3_declare_vtab(db, buffer_text(&schema));
+    const char *text = buffer_text(&schema);
+    int code = schema.failed ? SQLITE_NOMEM : sqlite3_declare_vtab(db, text);
     buffer_free(&schema);
     Instance *instance = code == SQLITE_OK ? calloc(1, sizeof *instance) : NULL;
     if (!instance)
