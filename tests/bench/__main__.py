@@ -2,7 +2,8 @@
 
 Cold is from process start to the last byte of the first answer (gzip accepted), on a logdir that no program has seen,
 with the trace in the page cache. The section `timeline` asks for trace_viewer@ at resolution 8000; its large traces are
-only indexed, by Contrail. The section `tables` asks Contrail and xprof-rs for each table tool, cold and then warm.
+only indexed, by Contrail. The section `tables` asks Contrail and xprof-rs for each table tool and the whole timeline,
+cold and then warm.
 The section `zoom` asks warm servers for windows that they have not seen. The section `kineto` indexes a PyTorch trace
 of 100 MB beside Holistic Trace Analysis, and one of 1 GB beside `gzip -dc`. The section `programs` asks for the
 memory and the text of an XLA module, and of one ten times as large.

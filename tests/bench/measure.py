@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tests.bench.traces import HOST, RUN, Trace
@@ -54,6 +54,7 @@ class Timeline:
 class Usage:
     seconds: float
     peak_bytes: int
+    cpu_s: float = field(default=0, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -153,7 +154,7 @@ TIMER = """
 import os, sys, time
 start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(time.perf_counter() - start, usage.ru_maxrss * 1024)
+print(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss * 1024)
 sys.exit(status != 0)
 """
 
@@ -164,8 +165,8 @@ def run(box: Sandbox, *command: object) -> tuple[Usage, str]:
     done = subprocess.run(timed, env=box.env, capture_output=True, text=True, timeout=TIMEOUT_S, check=False)
     if done.returncode:
         raise RuntimeError(f"{command[0]} failed:\n{done.stderr}")
-    *printed, seconds, peak_bytes = done.stdout.rsplit(maxsplit=2)
-    return Usage(float(seconds), int(peak_bytes)), "".join(printed)
+    *printed, cpu_s, seconds, peak_bytes = done.stdout.rsplit(maxsplit=3)
+    return Usage(float(seconds), int(peak_bytes), cpu_s=float(cpu_s)), "".join(printed)
 
 
 def index(box: Sandbox) -> Indexing:
@@ -173,4 +174,4 @@ def index(box: Sandbox) -> Indexing:
     pinned = ["taskset", "--cpu-list", ",".join(map(str, cores))]
     usage, _ = run(box, *pinned, BINARY, "index", box.logdir)
     size = sum(path.stat().st_size for path in box.cache.rglob("*") if path.is_file())
-    return Indexing(usage.seconds, usage.peak_bytes, size)
+    return Indexing(usage.seconds, usage.peak_bytes, size, cpu_s=usage.cpu_s)

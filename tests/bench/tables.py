@@ -1,5 +1,6 @@
 """Turns the measurements into Markdown. Every figure is a median, and every ratio one of medians."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -101,12 +102,21 @@ def _timeline_rows(results: Results) -> Iterator[Row]:
         yield [results.name, tool.name, str(len(runs)), *times, *peaks, *answer]
 
 
+def _serial_share(runs: list[Indexing]) -> str:
+    """Of the work, the part during which the other cores were idle."""
+    cores = len(os.sched_getaffinity(0))
+    if cores == 1:
+        return ""
+    return f"{median((cores * run.seconds - run.cpu_s) / (cores - 1) / run.cpu_s for run in runs):.0%}"
+
+
 def _index_rows(results: Results) -> Iterator[Row]:
     for tool, runs in results.index.items():
         sizes = [_mib(run.peak_bytes for run in runs), _mib(run.index_bytes for run in runs)]
         within = all(run.peak_bytes <= LARGE_LIMIT_BYTES for run in runs)
+        serial = _serial_share(runs) if tool is CONTRAIL else ""
         limit = verdict(within) if results.large else ""
-        yield [results.name, tool.name, str(len(runs)), _seconds(_index_s(results, tool)), *sizes, limit]
+        yield [results.name, tool.name, str(len(runs)), _seconds(_index_s(results, tool)), *sizes, serial, limit]
 
 
 def _versus(ours: list[float], theirs: list[float], target: float) -> Row:
@@ -158,7 +168,7 @@ def render(everything: list[Results]) -> str:
         )
         + table(
             "Complete index",
-            ["Trace", "Tool", "Runs", "Time, s", "Peak, MiB", "Index, MiB", "Within 1 GiB"],
+            ["Trace", "Tool", "Runs", "Time, s", "Peak, MiB", "Index, MiB", "Serial share", "Within 1 GiB"],
             (row for results in everything for row in _index_rows(results)),
         )
         + table(
