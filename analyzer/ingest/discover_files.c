@@ -67,9 +67,8 @@ static bool try_file(FolderFiles *files, const char *name, bool is_likely, bool 
     Peek peek = peek_path(path, &status, (PeekHints){.is_likely = is_likely});
     *is_miss = !peek.format && status.st_size;
     const FileFormat *format = file_format_of(name);
-    /* Opening it says what is wrong, whereas passing it over could leave a host out unnoticed. */
     bool may_be_trace = peek.format || (peek.is_unreadable && (format || is_likely));
-    if (!may_be_trace && format)
+    if (!peek.format && format)
         note_other(files, format, name);
     if (!may_be_trace && (peek.is_json || (!format && !is_likely)))
         return true;
@@ -77,7 +76,9 @@ static bool try_file(FolderFiles *files, const char *name, bool is_likely, bool 
     if (!name_file(files->arena, name, &file, err))
         return false;
     file.peek = peek;
-    return !(may_be_trace || is_spoilt_trace(&file, &status)) || keep(files, &files->traces, file, path, &status, err);
+    bool is_trace = peek.format || is_spoilt_trace(&file, &status);
+    file.is_doubtful = !is_trace;
+    return !(is_trace || may_be_trace) || keep(files, &files->traces, file, path, &status, err);
 }
 
 static bool is_given_up(const Map *misses, uint64_t shape, uint32_t most) { return map_get(misses, shape) == most; }
@@ -269,8 +270,28 @@ static bool drop_packed_copies(FoundFiles *traces, Error *err) {
     return ok;
 }
 
+/* One that is named like a trace beside it stays: opening it says what is wrong, whereas passing it over would leave a
+ * host out unnoticed. */
+static bool drop_doubtful(FoundFiles *traces, Error *err) {
+    Map shapes = {0};
+    bool ok = true, has_any = false;
+    for (size_t i = 0; i < traces->count; i++)
+        has_any |= traces->items[i].is_doubtful;
+    for (size_t i = 0; ok && has_any && i < traces->count; i++)
+        ok = traces->items[i].is_doubtful || map_put(&shapes, file_name_shape(traces->items[i].file_name), 0, err);
+    size_t kept = 0;
+    for (size_t i = 0; i < traces->count; i++)
+        if (!traces->items[i].is_doubtful ||
+            map_get(&shapes, file_name_shape(traces->items[i].file_name)) != MAP_MISSING)
+            traces->items[kept++] = traces->items[i];
+    traces->count = kept;
+    map_free(&shapes);
+    return ok;
+}
+
 bool files_finish(FolderFiles *files, Error *err) {
-    bool ok = examine_traces(files, err) && (!files->traces.count || drop_packed_copies(&files->traces, err));
+    bool ok = examine_traces(files, err) && drop_doubtful(&files->traces, err) &&
+              (!files->traces.count || drop_packed_copies(&files->traces, err));
     bool has_trace = files->traces.count;
     for (size_t i = 0; ok && !has_trace && i < files->waiting.count; i++)
         if (files->waiting.items[i].named.format->role == FILE_RESULT)

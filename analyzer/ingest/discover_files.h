@@ -14,7 +14,8 @@ typedef struct {
     const char *file_name;
     FileName named;
     Peek peek;
-    HostFile host; /* Without its name. */
+    HostFile host;    /* Without its name. */
+    bool is_doubtful; /* It cannot be read, and its name does not say that it is a trace. */
 } FoundFile;
 
 typedef ARRAY(FoundFile) FoundFiles;
