@@ -10,8 +10,9 @@
 
 enum { BLOBS = 300, BEGIN = 4096, MOST_BYTES = 700000 };
 
+static char path[PATH_MAX];
+
 typedef struct {
-    char path[PATH_MAX];
     BlobHeap heap;
     HeapPlace place;
     int64_t ids[BLOBS];
@@ -45,11 +46,11 @@ static bool put_and_get(void *context, size_t blob, int worker, Error *err) {
 
 static void write_heap(Shared *shared) {
     Error err;
-    snprintf(shared->path, sizeof shared->path, "%s/contrail-heap-XXXXXX", file_temp_folder());
-    close(mkstemp(shared->path));
+    snprintf(path, sizeof path, "%s/contrail-heap-XXXXXX", file_temp_folder());
+    close(mkstemp(path));
     shared->heap = BLOB_HEAP_CLOSED;
     parallel_set_threads(4);
-    assert_true(blob_heap_create(&shared->heap, shared->path, BEGIN, &err));
+    assert_true(blob_heap_create(&shared->heap, path, BEGIN, &err));
     assert_true(parallel_for(BLOBS, put_and_get, shared, &err));
     assert_true(shared->heap.store.clear(&shared->heap.store, &err));
     assert_true(parallel_for(BLOBS, put_and_get, shared, &err));
@@ -75,9 +76,9 @@ static void what_threads_put_comes_back_and_damage_is_noticed(void **state) {
     ByteArray bytes = {0};
     (void)state;
     write_heap(&shared);
-    assert_true(blob_heap_open(&shared.heap, shared.path, shared.place, &err));
-    int fd = open(shared.path, O_WRONLY);
-    unlink(shared.path);
+    assert_true(blob_heap_open(&shared.heap, path, shared.place, &err));
+    int fd = open(path, O_WRONLY);
+    unlink(path);
     assert_int_equal(count_damaged(&shared), 0);
     assert_false(shared.heap.store.get(&shared.heap.store, BLOBS + 1, &bytes, &err));
     assert_false(shared.heap.store.get(&shared.heap.store, 0, &bytes, &err));
