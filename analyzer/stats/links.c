@@ -19,6 +19,7 @@ typedef struct {
     ARRAY(Edge) edges;
     Trace stored; /* Has only blocks of links. */
     ChunkBuffer *block;
+    size_t next_source; /* Where its last task ended. */
 } Join;
 
 typedef struct {
@@ -110,7 +111,8 @@ static size_t first_from(const LinkEnds *ends, uint32_t domain, uint64_t key) {
 /* Leaves in `targets` those that found no source. */
 static bool merge(Join *join, LinkEnds *targets, Error *err) {
     const LinkEnds *sources = &join->builder->sources;
-    size_t orphans = 0, source = first_from(sources, targets->items->domain, targets->items->key);
+    size_t orphans = 0, source = join->next_source;
+    FIND_NEAR(source, sources->count, !key_before(&sources->items[source], targets->items));
     for (size_t target = 0, target_end; target < targets->count; target = target_end) {
         LinkEnd key = targets->items[target];
         while (source < sources->count && key_before(&sources->items[source], &key))
@@ -127,6 +129,7 @@ static bool merge(Join *join, LinkEnds *targets, Error *err) {
         source = source_end;
     }
     targets->count = orphans;
+    join->next_source = source;
     return true;
 }
 
@@ -165,6 +168,7 @@ static bool merge_sides(Joining *joining, Error *err) {
     LinkEnds *targets = &joining->builder->targets;
     bool ok = array_push(&joining->cuts, 0, err);
     for (size_t end = 0; ok && end < targets->count;) {
+        array_trim();
         end = min_size(end + TARGETS_PER_TASK, targets->count);
         end = end_of_key(targets, end, &targets->items[end - 1]);
         ok = array_push(&joining->cuts, end, err);

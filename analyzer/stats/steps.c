@@ -13,8 +13,8 @@ enum { PIECES_PER_TASK = 16384 };
 typedef struct {
     PieceList others; /* Of the step in hand, by time. */
     TpuSteps tpu;
-    size_t busy_hint;
-    Steps steps; /* Of the task in hand. */
+    size_t next_run, next_stream, busy_hint; /* Where its last task ended. */
+    Steps steps;                             /* Of the task in hand. */
 } Worker;
 
 typedef struct {
@@ -224,9 +224,10 @@ static bool measure_steps(void *context, size_t task, int worker_index, Error *e
     Worker *worker = &breakdown->workers[worker_index];
     const Pieces *pieces = breakdown->pieces;
     const int32_t *cuts = &breakdown->cuts.items[task];
-    size_t run, stream;
-    FIND_FIRST(run, pieces->other_runs.count, pieces->other_runs.items[run].step >= cuts[0]);
-    FIND_FIRST(stream, pieces->streams.count, pieces->streams.items[stream].step >= cuts[0]);
+    size_t run = worker->next_run, stream = worker->next_stream;
+    array_trim(); /* A step's runs lie far apart. */
+    FIND_NEAR(run, pieces->other_runs.count, pieces->other_runs.items[run].step >= cuts[0]);
+    FIND_NEAR(stream, pieces->streams.count, pieces->streams.items[stream].step >= cuts[0]);
     bool ok = !breakdown->tpu.cores || worker->tpu.cores || tpu_steps_copy(&worker->tpu, &breakdown->tpu, err);
     while (ok) {
         int32_t id = (int32_t)min_i64(run < pieces->other_runs.count ? pieces->other_runs.items[run].step : INT32_MAX,
@@ -236,6 +237,8 @@ static bool measure_steps(void *context, size_t task, int worker_index, Error *e
         ok = gather_others(pieces, &run, id, &worker->others, err) &&
              add_step(breakdown, worker, id, take_step(&pieces->streams, &stream, id), err);
     }
+    worker->next_run = run;
+    worker->next_stream = stream;
     parallel_wait_turn(&breakdown->turn, task);
     ok = ok && move_steps(&worker->steps, breakdown->steps, err);
     parallel_pass_turn(&breakdown->turn);
@@ -250,8 +253,10 @@ static bool cut_into_tasks(Breakdown *breakdown, Error *err) {
         ok = count < PIECES_PER_TASK || array_push(&breakdown->cuts, pieces->other_runs.items[i].step, err);
         count %= PIECES_PER_TASK;
     }
-    for (size_t i = PIECES_PER_TASK; ok && i < pieces->streams.count; i += PIECES_PER_TASK)
+    for (size_t i = PIECES_PER_TASK; ok && i < pieces->streams.count; i += PIECES_PER_TASK) {
+        array_trim();
         ok = array_push(&breakdown->cuts, pieces->streams.items[i].step, err);
+    }
     return ok && array_push(&breakdown->cuts, INT32_MAX, err) &&
            sort_ids(breakdown->cuts.items, breakdown->cuts.count, err);
 }
