@@ -48,18 +48,25 @@ bool index_seal(const char *path, uint64_t blobs_begin, uint64_t blobs_end, Erro
     return ok;
 }
 
-bool index_check_seal(const char *path, Error *err) {
-    File file;
+static bool changed(Error *err) {
+    return error_set(err, ERROR_BAD_INDEX, "the index is damaged: it has changed since it was built");
+}
+
+static bool check_seal(const File *file, Error *err) {
     Seal seal;
     uint64_t checksum;
+    return (file->size > sizeof seal || changed(err)) &&
+           file_read(file, file->size - sizeof seal, &seal, sizeof seal, err) &&
+           (file->mtime_ns / 1000000000 == seal.sealed_at || changed(err)) &&
+           hash_tables(file, &seal, file->size - sizeof seal, &checksum, err) &&
+           (checksum == seal.checksum || changed(err));
+}
+
+bool index_check_seal(const char *path, Error *err) {
+    File file;
     if (!file_open(path, &file, err))
         return error_context(err, "the index");
-    bool is_read = file.size <= sizeof seal || file_read(&file, file.size - sizeof seal, &seal, sizeof seal, err);
-    bool is_whole = is_read && file.size > sizeof seal && file.mtime_ns / 1000000000 == seal.sealed_at &&
-                    (is_read = hash_tables(&file, &seal, file.size - sizeof seal, &checksum, err)) &&
-                    checksum == seal.checksum;
+    bool ok = check_seal(&file, err);
     file_close(&file);
-    if (!is_read && err->kind == ERROR_IO)
-        return error_context(err, "the index");
-    return is_whole || error_set(err, ERROR_BAD_INDEX, "the index is damaged: it has changed since it was built");
+    return ok || (err->kind == ERROR_IO ? error_context(err, "the index") : changed(err));
 }

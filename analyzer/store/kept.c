@@ -76,7 +76,6 @@ static bool read_place(int fd, uint64_t key, Buffer *answer) {
         return false;
     bool is_ours = read(fd, &head, sizeof head) == sizeof head && head.key == key && fstat(fd, &status) == 0;
     size_t size = is_ours ? (size_t)status.st_size - sizeof head : 0;
-    answer->size = 0;
     is_ours = is_ours && size <= MOST_KEPT_BYTES && buffer_grow(answer, size) &&
               read(fd, answer->data, size) == (ssize_t)size;
     answer->size = is_ours ? size : 0;

@@ -4,23 +4,12 @@ import json
 
 import pytest
 
+from tests.support import exports
 from tests.support.least_files import put
 from tests.support.older_traces import DEVICES, EVENTS, Json, jax_tpu, keras_2_4, session_run
 from tests.support.xspace import US, run_dir
 
-TOOLS = [
-    "overview_page",
-    "trace_viewer@",
-    "trace_viewer",
-    "op_profile",
-    "input_pipeline_analyzer",
-    "kernel_stats",
-    "memory_profile",
-    "roofline_model",
-    "framework_op_stats",
-    "hlo_stats",
-    "pod_viewer",
-]
+TOOLS = [*exports.TOOLS, "trace_viewer@"]
 SERVED = {  # The file, and an op and an event of it.
     "timeline": ("a.json", session_run(Json()).document(), "dense/Relu", "Relu"),
     "keras": ("a.trace.json.gz", keras_2_4().document(), "loss/mul", "mul_kernel"),
