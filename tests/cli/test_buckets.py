@@ -14,9 +14,10 @@ from contrail.backend import Backend
 from tests.support import clouds, host_layouts, layouts, least_files
 from tests.support.buckets import KEY_ID, LOGINS, SECRET, SESSION, TOKEN, Reply, Site
 from tests.support.fake_job import inline, trace
-from tests.support.live import in_background, wait_until
+from tests.support.live import in_background
 from tests.support.paths import FIXTURES
 from tests.support.small_traces import cpu_steps
+from tests.support.waiting import wait_until
 from tests.support.xspace import US, XSpace, host_file, write_run
 
 PIECE_BYTES = 8 << 20

@@ -12,8 +12,9 @@ import pytest
 from tests.support import wire
 from tests.support.fake_job import IDLE, inline, never, tool_data, trace, until_terminated
 from tests.support.limits import limited, obey_permissions
-from tests.support.live import RecorderJob, Relay, captured, finish, in_background, wait_until
+from tests.support.live import RecorderJob, Relay, captured, finish, in_background
 from tests.support.terminal import run_in_terminal
+from tests.support.waiting import wait_until
 
 ONCE = "--num_tracing_attempts=1"
 # On a slow machine the example may not get to run in a short capture.

@@ -5,16 +5,15 @@ import os
 import resource
 import sqlite3
 import subprocess
-import time
 from collections import Counter
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from tests.support.allocators import Allocator, churn, two_steps
 from tests.support.limits import limited, obey_permissions
 from tests.support.small_traces import cpu_steps
+from tests.support.waiting import wait_until_queued
 from tests.support.xspace import US, RawStr, XSpace, host_file, write_run
 
 ORIGIN_PS = 7 * US  # of two_steps
@@ -241,19 +240,10 @@ def test_a_process_waits_for_the_builder_and_uses_its_part(contrail, logdir):
         fcntl.flock(lock, fcntl.LOCK_EX)
         command = [contrail.binary, "query", logdir, PEAKS]
         process = subprocess.Popen(command, env=contrail.env, stdout=subprocess.PIPE)
-        while not has_open(process, lock.name):
-            assert process.poll() is None, "it did not wait"
-            time.sleep(0.002)
+        wait_until_queued(process.pid, lock)
         aside.rename(part)
     assert b"3050" in process.communicate()[0]
     assert part.stat().st_ino == built
-
-
-def has_open(process, path):
-    try:
-        return any(link.samefile(path) for link in Path(f"/proc/{process.pid}/fd").iterdir())
-    except OSError:
-        return False
 
 
 def test_a_read_only_cache_gets_a_temporary_part(contrail, logdir):

@@ -7,13 +7,13 @@ import resource
 import shlex
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 from tests.support.limits import limited
 from tests.support.small_traces import cpu_steps
 from tests.support.terminal import run_in_terminal
+from tests.support.waiting import wait_until_queued
 from tests.support.xspace import write_run
 
 COMMANDS = ("serve", "runs", "report", "query", "index", "cache")
@@ -160,14 +160,13 @@ def test_long_work_shows_progress_on_a_terminal_only(contrail, logs):
         part.unlink()
         shelf = os.open(part.parent, os.O_RDONLY)
         fcntl.flock(shelf, fcntl.LOCK_SH)
-        lock = os.open(part.with_name("lock"), os.O_RDWR)
+        lock = part.with_name("lock").open()
         fcntl.flock(lock, fcntl.LOCK_EX)
 
         def release(pid):
-            while not any(os.path.realpath(fd).endswith("/lock") for fd in Path(f"/proc/{pid}/fd").iterdir()):
-                time.sleep(0.01)
-            time.sleep(0.4)
-            os.close(lock)
+            with lock:
+                wait_until_queued(pid, lock)
+                time.sleep(0.4)  # Progress is shown only for work that lasts.
             os.close(shelf)
 
         return release

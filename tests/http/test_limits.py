@@ -1,29 +1,19 @@
 """The server's limits on connections and on waiting work, and what it does when a build is held up."""
 
 import fcntl
-import os
-import re
 import shutil
 import socket
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
-from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
 
 from tests.http.traces import details_query, slices, ticks
 from tests.support.allocators import churn
+from tests.support.waiting import wait_until, wait_until_queued
 from tests.support.xspace import US, XSpace, host_file, run_dir, write_run
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 class Builder:
@@ -37,8 +27,7 @@ class Builder:
         fcntl.flock(self._lock, fcntl.LOCK_EX)
 
     def wait_for(self, server):
-        waiting = rf"-> FLOCK .* {server.process.pid} \S+:{os.fstat(self._lock.fileno()).st_ino} "
-        wait_until(lambda: re.search(waiting, Path("/proc/locks").read_text()))
+        wait_until_queued(server.process.pid, self._lock)
 
     def close(self):
         self._lock.close()

@@ -1,7 +1,6 @@
 """`session_path`, `run_path` and `generate_cache`: folders that a request names, and how far it may reach."""
 
 import json
-import time
 from urllib.parse import quote, urlencode
 
 import pytest
@@ -9,6 +8,7 @@ import pytest
 from tests.http.traces import names, ticks
 from tests.support.allocators import churn
 from tests.support.layouts import jax_gpu
+from tests.support.waiting import wait_until
 from tests.support.xspace import host_file, run_dir, write_run
 
 ROUTES = ["runs", "run_tools", "hosts", "data"]
@@ -143,10 +143,7 @@ def test_an_allowed_path_must_exist(contrail, logdir):
 
 
 def wait_for_warning(server, word):
-    deadline = time.monotonic() + 120
-    while word not in server.stderr:
-        assert time.monotonic() < deadline, server.stderr
-        time.sleep(0.01)
+    wait_until(lambda: word in server.stderr)
 
 
 def parsed_count(contrail, logdir, run):

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.live import captured, finish, in_background, wait_until
+from tests.support.live import captured, finish, in_background
 from tests.support.paths import ROOT
 from tests.support.peers import free_port, stop, venv_program
+from tests.support.waiting import wait_until
 
 ONCE = "--num_tracing_attempts=1"
 PATIENTLY = ("--duration_ms=500", "--num_tracing_attempts=20")

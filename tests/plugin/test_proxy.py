@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPResponse
 from pathlib import Path
@@ -23,6 +22,7 @@ from tests.support.client import Client
 from tests.support.paths import BINARY, ROOT
 from tests.support.processes import Process, children_named
 from tests.support.routes import METHODS, listed_routes
+from tests.support.waiting import wait_until
 from tests.support.xspace import US, XSpace, host_file, run_dir, write_run
 
 MOUNT = "/data/plugin/contrail"
@@ -193,10 +193,7 @@ def test_a_request_without_an_answer_is_sent_once_more(backend, monkeypatch, dea
 def test_the_servers_warnings_are_logged(backend, logdir, caplog):
     host_file(logdir, "damaged").write_bytes(b"\xff" * 100)
     assert Answer(backend, "/generate_cache", urlencode({"session_path": run_dir(logdir, "run")}), "POST").status == 202
-    deadline = time.monotonic() + 120
-    while "damaged.xplane.pb" not in caplog.text:
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
+    wait_until(lambda: "damaged.xplane.pb" in caplog.text)
 
 
 def test_the_port_is_closed_to_whoever_lacks_the_token(backend):

@@ -7,18 +7,11 @@ import signal
 import socket
 import subprocess
 import threading
-import time
 from pathlib import Path
 
 from tests.support.contrail import SANITIZER_REPORT, TIMEOUT_S, Result
 from tests.support.paths import BINARY
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + TIMEOUT_S
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
+from tests.support.waiting import wait_until
 
 
 def captured(logdir):
