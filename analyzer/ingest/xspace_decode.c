@@ -59,12 +59,19 @@ static bool read_any_field(Decoder *decoder, const LineContext *line, Bytes *eve
 static ALWAYS_INLINE const uint8_t *read_usual_stats(StatSet *stats, const uint8_t *kinds, const uint8_t *at,
                                                      const uint8_t *end) {
     uint64_t present = 0;
-    while (at < end && at[0] == WIRE_TAG(4, WIRE_BYTES) && at[2] == WIRE_TAG(1, WIRE_VARINT)) {
-        size_t size = at[1], id = at[3];
-        const uint8_t *value = at + 4, *next = at + 2 + size;
-        if (id >= 0x80)
+    while (at < end) {
+        uint32_t start;
+        memcpy(&start, at, sizeof start);
+        size_t id = at[3];
+        const uint8_t *value = at + 4, *next = at + 2 + at[1];
+        if (UNLIKELY((start & 0xff80ff) != (WIRE_TAG(4, WIRE_BYTES) | WIRE_TAG(1, WIRE_VARINT) << 16)))
+            break;
+        if (id >= 0x80) {
             id = (id & 0x7f) | (size_t)*value++ << 7;
-        if (UNLIKELY(size >= 0x80 || id >= SHORT_STAT_IDS || size + 2 > (size_t)(end - at) || value >= next))
+            if (UNLIKELY(id >= SHORT_STAT_IDS))
+                break;
+        }
+        if (UNLIKELY(next > end || value >= next))
             break;
         StatKind kind = kinds[id];
         if (kind != STAT_IGNORED) {
@@ -91,15 +98,20 @@ static ALWAYS_INLINE const uint8_t *read_usual_stats(StatSet *stats, const uint8
     return at;
 }
 
-static ALWAYS_INLINE bool read_fields(Decoder *decoder, const LineContext *line, const uint8_t *at, const uint8_t *end,
-                                      Fields *fields) {
-    decoder->stats.present = 0;
-    if (at < end && *at == WIRE_TAG(1, WIRE_VARINT))
+/* Reads the fields that every writer puts first, and returns where the others start. */
+static ALWAYS_INLINE const uint8_t *read_head(const uint8_t *at, const uint8_t *end, Fields *fields) {
+    if (LIKELY(at < end && *at == WIRE_TAG(1, WIRE_VARINT)))
         at = wire_varint(at + 1, &fields->name_id);
-    if (at < end && *at == WIRE_TAG(2, WIRE_VARINT))
+    if (LIKELY(at < end && *at == WIRE_TAG(2, WIRE_VARINT)))
         at = wire_varint(at + 1, &fields->offset_ps);
     if (at < end && *at == WIRE_TAG(3, WIRE_VARINT))
         at = wire_varint(at + 1, &fields->dur_ps);
+    return at;
+}
+
+static ALWAYS_INLINE bool read_rest(Decoder *decoder, const LineContext *line, const uint8_t *at, const uint8_t *end,
+                                    Fields *fields) {
+    decoder->stats.present = 0;
     while (at < end) {
         if (LIKELY(line->role != TRACK_COUNTERS))
             at = read_usual_stats(&decoder->stats, line->tables->short_kinds, at, end);
@@ -202,7 +214,7 @@ static ALWAYS_INLINE bool fill_event(Decoder *decoder, const LineContext *line, 
         hash = hash_mix(hash_mix(hash, (uint64_t)repeats), counter ? fields->counter.name_id : 0);
     if (decoder->stats.present & STATS_OF_TYPE)
         hash = hash_type(&decoder->stats, hash);
-    RecentType *recent = &decoder->recent[fields->name_id % RECENT_TYPES];
+    RecentType *recent = &decoder->recent->any[fields->name_id % RECENT_TYPES];
     if (UNLIKELY(recent->hash != (hash | 1))) {
         TypeKey key = {fields->name_id, repeats, fields->counter.name_id, instant, &decoder->stats};
         if (!find_type(decoder, line, &key, hash, recent, err))
@@ -222,27 +234,80 @@ static ALWAYS_INLINE bool fill_event(Decoder *decoder, const LineContext *line, 
     return true;
 }
 
+/* One call of xspace_decode. */
+typedef struct {
+    Decoder *decoder;
+    const LineContext *line;
+    uint64_t line_hash;
+    const EventFields *fields;
+    Error *err;
+} Batch;
+
+static bool refuse(const Batch *batch, const uint8_t *event_end, const RawEvent *event) {
+    const EventFields *fields = batch->fields;
+    bool ends_file = event_end == fields->rest.data + fields->rest.size && fields->end_offset == fields->file_size;
+    return error_at(batch->err, ends_file ? ERROR_TRUNCATED : ERROR_MALFORMED, event->source_offset,
+                    "an event does not parse");
+}
+
+static uint64_t bare_key(uint64_t line_hash, uint64_t name_id) { return (line_hash + name_id) | 1; }
+
+/* Flags that stand for further members of a RawEvent. */
+enum { RAW_NOT_BARE = RAW_MARK | RAW_STAGE | RAW_VALUES };
+
+/* `event` comes with its offset from the line's start in `start_ps`. */
+static NEVER_INLINE bool finish_event(const Batch *batch, uint64_t name_id, const uint8_t *at, const uint8_t *end,
+                                      RawEvent *event) {
+    Decoder *decoder = batch->decoder;
+    const LineContext *line = batch->line;
+    Fields found = {.name_id = name_id, .offset_ps = (uint64_t)event->start_ps, .dur_ps = (uint64_t)event->dur_ps};
+    if (!read_rest(decoder, line, at, end, &found))
+        return refuse(batch, end, event);
+    if (!fill_event(decoder, line, batch->line_hash, &found, event, batch->err))
+        return false;
+    if (at == end && line->role != TRACK_STREAM && !(event->flags & RAW_NOT_BARE))
+        decoder->recent->bare[name_id % RECENT_TYPES] =
+            (BareType){bare_key(batch->line_hash, name_id), event->type, event->flags};
+    return true;
+}
+
 bool xspace_decode(Decoder *decoder, const LineContext *line, EventFields *fields, RawEvent *events, size_t count,
                    Error *err) {
-    if (!decoder->recent && !(decoder->recent = calloc(RECENT_TYPES, sizeof *decoder->recent)))
+    if (!decoder->recent && !(decoder->recent = calloc(1, sizeof *decoder->recent)))
         return error_memory(err);
-    uint64_t line_hash = hash_mix(line->process, line->role);
+    const Batch batch = {decoder, line, hash_mix(line->process, line->role), fields, err};
+    const BareType *bare_types = decoder->recent->bare;
     const uint8_t *at = fields->rest.data, *end = at + fields->rest.size;
+    const uint64_t end_offset = fields->end_offset, line_hash = batch.line_hash;
+    /* Offsets and durations below this need no check. */
+    const int64_t base_ps = line->base_ps, most_ps = MOST_TIME_PS / 2;
+    const uint64_t safe_ps = base_ps > -most_ps && base_ps < most_ps ? (uint64_t)most_ps : 0;
+    int64_t last_start_ps = INT64_MIN;
     for (RawEvent *event = events; event < events + count;) {
         WireField field = {TAG_LINE_EVENT, at[1], at + 2};
-        event->source_offset = fields->end_offset - (uint64_t)(end - at);
+        event->source_offset = end_offset - (uint64_t)(end - at);
         if (UNLIKELY(at[0] != TAG_LINE_EVENT || at[1] >= 0x80))
             wire_header(at, &field);
         at = field.data + wire_payload_size(&field);
         if (UNLIKELY(field.tag != TAG_LINE_EVENT))
             continue;
-        Fields found = {0};
-        if (!read_fields(decoder, line, field.data, at, &found))
-            return error_at(err,
-                            at == end && fields->end_offset == fields->file_size ? ERROR_TRUNCATED : ERROR_MALFORMED,
-                            event->source_offset, "an event does not parse");
-        if (!fill_event(decoder, line, line_hash, &found, event++, err))
-            return false;
+        Fields head = {0};
+        const uint8_t *rest = read_head(field.data, at, &head);
+        const BareType *bare = &bare_types[head.name_id % RECENT_TYPES];
+        event->dur_ps = (int64_t)head.dur_ps;
+        if (rest == at &&
+            LIKELY(bare->key == bare_key(line_hash, head.name_id) && (head.offset_ps | head.dur_ps) < safe_ps)) {
+            event->start_ps = base_ps + (int64_t)head.offset_ps;
+            event->type = bare->type;
+            event->flags = bare->flags;
+        } else {
+            event->start_ps = (int64_t)head.offset_ps;
+            if (!finish_event(&batch, head.name_id, rest, at, event))
+                return false;
+        }
+        if (UNLIKELY(event->start_ps <= last_start_ps))
+            fields->is_unsorted |= span_before(raw_span(event), raw_span(event - 1));
+        last_start_ps = event++->start_ps;
     }
     fields->rest = (Bytes){at, (size_t)(end - at)};
     return true;

@@ -10,13 +10,25 @@ typedef struct {
     TypeInfo info;
 } RecentType;
 
+/* All that an event without stats takes from its name. Most events are such. */
+typedef struct {
+    uint64_t key; /* Of the line's kind and the name's id. Odd, or 0 in an empty slot. */
+    uint32_t type, flags;
+} BareType;
+
 enum { RECENT_TYPES = 1024 };
+
+/* By name, which is known long before a type's hash is. */
+typedef struct {
+    RecentType any[RECENT_TYPES];
+    BareType bare[RECENT_TYPES];
+} RecentTypes;
 
 /* One thread's state. Zeroed to begin with. */
 typedef struct {
     Map type_by_hash;
     ARRAY(TypeInfo) types;
-    RecentType *recent; /* By name, which is known long before the hash is. */
+    RecentTypes *recent;
     StatSet stats;
     int64_t bad_times, bad_steps;
 } Decoder;
@@ -26,6 +38,7 @@ typedef struct {
     Bytes rest;
     uint64_t end_offset; /* In the file. */
     uint64_t file_size;
+    bool is_unsorted; /* Set once the events of one call are out of order. */
 } EventFields;
 
 /* Takes `count` events off `fields`, which has at least so many, and steps over other fields among them. */

@@ -108,13 +108,6 @@ static bool frame(Reading *reading, const Worker *worker, Block *block, Error *e
     return true;
 }
 
-static bool is_sorted(const RawEvent *events, size_t count) {
-    for (size_t i = 1; i < count; i++)
-        if (raw_before(&events[i], &events[i - 1]))
-            return false;
-    return true;
-}
-
 static bool nest(Reading *reading, const Block *block, const RawEvent *events, size_t count, bool sorted,
                  OpenChunk **finished, Error *err) {
     Line *line = block->line;
@@ -161,9 +154,8 @@ static bool decode_and_nest(Reading *reading, Worker *worker, Block *block, Open
         block->event_count -= count;
         if (count && !xspace_decode(&worker->decoder, &line->job->context, &fields, events, count, err))
             return false;
-        bool sorted = is_sorted(events, count);
         parallel_wait_turn(&line->nested, block->number);
-        if (!line->broken && !nest(reading, block, events, count, sorted, finished, err))
+        if (!line->broken && !nest(reading, block, events, count, !fields.is_unsorted, finished, err))
             return false;
     } while (block->event_count);
     return true;
