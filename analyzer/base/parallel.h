@@ -2,6 +2,7 @@
  * All loops share one allowance of threads, so a loop inside another, or beside it, never oversubscribes. */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "analyzer/base/error.h"
@@ -25,3 +26,9 @@ bool parallel_for_named(const char *name, size_t task_count, ParallelTask *run, 
  * whatever fails, or those after it wait for ever. */
 void parallel_wait_turn(const atomic_size_t *turn, size_t number);
 void parallel_pass_turn(atomic_size_t *turn);
+
+/* For handing results over to a shared array, whose growth can keep the lock held for milliseconds. Takes the lock if
+ * it is free or if the results `are_due`; otherwise the caller keeps them and works on. */
+static inline bool parallel_try_hand_over(pthread_mutex_t *lock, bool are_due) {
+    return (are_due ? pthread_mutex_lock(lock) : pthread_mutex_trylock(lock)) == 0;
+}

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "analyzer/base/parallel.h"
 #include "analyzer/base/text.h"
 
 enum { MOST_ISSUE_MESSAGES = 100 };
@@ -234,8 +235,9 @@ const Group *builder_find_group(const TraceBuilder *builder, int32_t id) {
     return at < count && groups[at].id == id ? &groups[at] : NULL;
 }
 
-bool builder_add_link_ends(TraceBuilder *builder, LinkEnds *sources, LinkEnds *targets, Error *err) {
-    pthread_mutex_lock(&builder->links_lock);
+bool builder_add_link_ends(TraceBuilder *builder, LinkEnds *sources, LinkEnds *targets, bool are_due, Error *err) {
+    if (!parallel_try_hand_over(&builder->links_lock, are_due))
+        return true;
     bool ok = array_append(&builder->sources, sources->items, sources->count, err) &&
               array_append(&builder->targets, targets->items, targets->count, err);
     pthread_mutex_unlock(&builder->links_lock);

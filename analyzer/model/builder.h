@@ -160,8 +160,8 @@ const char *builder_printf(TraceBuilder *builder, const char *format, ...) PRINT
 /* Counts an issue. `message` is copied, and NULL stands for the usual one. A count of 0 does nothing. */
 bool builder_report(TraceBuilder *builder, IssueKind kind, int64_t count, const char *message, Error *err);
 
-/* Takes the ends, and leaves the two lists empty. */
-bool builder_add_link_ends(TraceBuilder *builder, LinkEnds *sources, LinkEnds *targets, Error *err);
+/* Takes the ends, and leaves the two lists empty. Unless they `are_due`, it may leave them for a later call. */
+bool builder_add_link_ends(TraceBuilder *builder, LinkEnds *sources, LinkEnds *targets, bool are_due, Error *err);
 
 OpenChunk *builder_take_chunk(TraceBuilder *builder, Error *err);
 /* Totals, packs and stores a list of finished chunks, and takes them back whether or not that succeeds. */

@@ -4,6 +4,8 @@
 
 enum {
     TOP_LEVEL = 64,
+    FEWEST_HANDED_ENDS = 1024,
+    MOST_HELD_ENDS = 32768,
     RAW_RARE = RAW_PAIR_SOURCE | RAW_PAIR_TARGET | RAW_ASYNC | RAW_MARK | RAW_TASK_START | RAW_TASK_STOP | RAW_STAGE,
     ALWAYS_PRESENT = COLUMNS_TIME | 1 << COLUMN_COVERED | 1 << COLUMN_SOURCE | 1 << COLUMN_FLOW_ID | 1 << COLUMN_TYPE |
                      1 << COLUMN_PARENT | 1 << COLUMN_DEPTH | 1 << COLUMN_LEVEL | 1 << COLUMN_LINK,
@@ -484,8 +486,9 @@ bool track_writer_add(TrackWriter *writer, const RawEvent *events, size_t count,
     }
     release_chunks(writer, finished);
     size_t end_count = writer->sources.count + writer->targets.count;
-    return end_count < (last ? 1 : CHUNK_ROWS / 4) ||
-           builder_add_link_ends(writer->builder, &writer->sources, &writer->targets, err);
+    return end_count < (last ? 1 : FEWEST_HANDED_ENDS) ||
+           builder_add_link_ends(writer->builder, &writer->sources, &writer->targets,
+                                 last || end_count >= MOST_HELD_ENDS, err);
 }
 
 bool track_writer_write(TrackWriter *writer, const RawEvent *events, size_t count, bool last, Error *err) {

@@ -45,12 +45,9 @@ typedef struct {
     TraceBuilder *builder;
     Analysis *analysis;
     WholeTrace *whole;
-    Pieces pieces;
+    Cutter cutter;
     ARRAY(ChunkPlace) chunks;
-    struct {
-        ChunkBuffer *buffer;
-        PieceList pieces;
-    } workers[PARALLEL_MAX_THREADS];
+    ChunkBuffer *buffers[PARALLEL_MAX_THREADS];
 } Pass;
 
 /* GPU tracers count in nanoseconds, so threads seldom meet here. */
@@ -90,8 +87,8 @@ static bool finish_chunk(void *context, size_t task, int worker, Error *err) {
     const Track *track = &trace->tracks.items[place.track];
     Node *nodes = &trace->nodes.items[track->first_node];
     ZoomShape shape = zoom_shape(track->count);
-    ChunkBuffer *buffer = pass->workers[worker].buffer;
-    pass->workers[worker].buffer = buffer = buffer ? buffer : chunk_buffer_new(err);
+    ChunkBuffer *buffer = pass->buffers[worker];
+    pass->buffers[worker] = buffer = buffer ? buffer : chunk_buffer_new(err);
     uint32_t columns = ((PIECE_COLUMNS | ZOOM_COLUMNS) & ~COLUMN_BIT(COLUMN_STEP)) |
                        (track->role == TRACK_OPS ? COLUMN_BIT(COLUMN_OP_COVERED) : 0);
     const Inference *inference = &pass->analysis->inference;
@@ -112,8 +109,8 @@ static bool finish_chunk(void *context, size_t task, int worker, Error *err) {
         !chunk_store(&buffer->chunk, COLUMN_BIT(COLUMN_STEP), &buffer->bytes, trace->blobs,
                      &nodes[place.number].step_blob, err))
         return false;
-    return pieces_add_chunk(&pass->pieces, place.track, (uint64_t)place.number * CHUNK_ROWS, &buffer->chunk,
-                            &pass->workers[worker].pieces, err) &&
+    return cutter_add_chunk(&pass->cutter, place.track, (uint64_t)place.number * CHUNK_ROWS, &buffer->chunk, worker,
+                            err) &&
            zoom_summarize_chunk(nodes, &shape, place.number, buffer, pass->chunks.items[task].hidden_count > 0,
                                 trace->blobs, err);
 }
@@ -153,7 +150,7 @@ static bool sum_up(void *context, size_t half, int worker, Error *err) {
     Analysis *analysis = pass->analysis;
     (void)worker;
     if (!half)
-        return steps_break_down(builder, &pass->pieces, &analysis->steps, pass->whole, err);
+        return steps_break_down(builder, &pass->cutter.all, &analysis->steps, pass->whole, err);
     return parallel_for(builder->trace.tracks.count, finish_track, &builder->trace, err) &&
            duty_measure(builder, &analysis->duty, err) && enqueues_measure(builder, &analysis->enqueues, err);
 }
@@ -164,16 +161,14 @@ static bool finish_chunks(TraceBuilder *builder, Analysis *analysis, WholeTrace 
     if (!analysis->odd_ps)
         return error_memory(err);
     Pass pass = {.builder = builder, .analysis = analysis, .whole = whole};
-    bool ok = pieces_init(&pass.pieces, builder, err) && lay_out_nodes(&pass, err) &&
-              parallel_for(pass.chunks.count, finish_chunk, &pass, err);
-    for (size_t i = 0; i < COUNT_OF(pass.workers); i++) {
-        chunk_buffer_free(pass.workers[i].buffer);
-        array_free(&pass.workers[i].pieces);
-    }
+    bool ok = cutter_init(&pass.cutter, builder, err) && lay_out_nodes(&pass, err) &&
+              parallel_for(pass.chunks.count, finish_chunk, &pass, err) && cutter_finish(&pass.cutter, err);
+    for (size_t i = 0; i < COUNT_OF(pass.buffers); i++)
+        chunk_buffer_free(pass.buffers[i]);
     add_up_chunks(&pass);
     ok = ok && parallel_for(2, sum_up, &pass, err);
     array_free(&pass.chunks);
-    pieces_free(&pass.pieces);
+    cutter_free(&pass.cutter);
     return ok;
 }
 

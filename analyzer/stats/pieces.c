@@ -4,10 +4,11 @@
 
 /* In `classes`: the event is a marker if it starts its step, and otherwise of the class in the low bits. */
 enum { MAYBE_MARKER = 0x80 };
+enum { MOST_HELD_PIECES = 32768 };
 
 /* Rows [first, end) of a chunk, all of one step. */
 typedef struct {
-    const Pieces *pieces;
+    const Cutter *cutter;
     const Chunk *chunk;
     uint32_t track;
     uint64_t first_row;
@@ -16,28 +17,34 @@ typedef struct {
     PieceList *out; /* Has room for a piece per row. */
 } Run;
 
-bool pieces_init(Pieces *pieces, const TraceBuilder *builder, Error *err) {
-    *pieces = (Pieces){.builder = builder, .classes = malloc(builder->trace.types.count + 1)};
-    pthread_mutex_init(&pieces->lock, NULL);
-    if (!pieces->classes)
+bool cutter_init(Cutter *cutter, const TraceBuilder *builder, Error *err) {
+    *cutter = (Cutter){.builder = builder, .classes = malloc(builder->trace.types.count + 1)};
+    pthread_mutex_init(&cutter->lock, NULL);
+    if (!cutter->classes)
         return error_memory(err);
     for (size_t i = 0; i < builder->trace.types.count; i++) {
         const EventType *type = &builder->trace.types.items[i];
-        pieces->can_wait |= type->step_class == CLASS_INPUT_WAIT;
-        pieces->classes[i] = type->flags & TYPE_STEP_MARKER
+        cutter->can_wait |= type->step_class == CLASS_INPUT_WAIT;
+        cutter->classes[i] = type->flags & TYPE_STEP_MARKER
                                  ? PIECE_HOST_MARKER
                                  : (uint8_t)(type->step_class | (type->flags & TYPE_NAMED_ROOT ? MAYBE_MARKER : 0));
     }
     return true;
 }
 
-void pieces_free(Pieces *pieces) {
-    free(pieces->classes);
+static void pieces_free(Pieces *pieces) {
     array_free(&pieces->streams);
     array_free(&pieces->others);
     array_free(&pieces->other_runs);
     array_free(&pieces->waits);
-    pthread_mutex_destroy(&pieces->lock);
+}
+
+void cutter_free(Cutter *cutter) {
+    free(cutter->classes);
+    for (size_t i = 0; i < COUNT_OF(cutter->held); i++)
+        pieces_free(&cutter->held[i]);
+    pieces_free(&cutter->all);
+    pthread_mutex_destroy(&cutter->lock);
 }
 
 static void add(const Run *run, unsigned step_class, Span span) {
@@ -48,7 +55,7 @@ static void add(const Run *run, unsigned step_class, Span span) {
 }
 
 static bool starts_step(const Run *run, size_t at) {
-    const Group *group = builder_find_group(run->pieces->builder, run->like.step);
+    const Group *group = builder_find_group(run->cutter->builder, run->like.step);
     return group && group->named_root && group->root_track == run->track && group->root_row == run->first_row + at;
 }
 
@@ -61,7 +68,7 @@ static void add_slices(const Run *run, unsigned usual_class) {
         Span joined[BATCH];
         size_t usual = 0;
         for (size_t end = min_size(at + BATCH, run->end); at < end; at++) {
-            unsigned step_class = run->pieces->classes[chunk->type[at]];
+            unsigned step_class = run->cutter->classes[chunk->type[at]];
             if (UNLIKELY(step_class & MAYBE_MARKER))
                 step_class = starts_step(run, at) ? PIECE_HOST_MARKER : step_class & ~(unsigned)MAYBE_MARKER;
             start[usual] = chunk->start[at];
@@ -82,7 +89,7 @@ static void add_op_sums(const Run *run) {
     uint64_t self_ps[CLASS_COUNT] = {0};
     bool seen[CLASS_COUNT] = {0};
     for (size_t at = run->first; at < run->end; at++) {
-        uint8_t step_class = run->pieces->classes[chunk->type[at]];
+        uint8_t step_class = run->cutter->classes[chunk->type[at]];
         self_ps[step_class] += (uint64_t)(chunk->dur[at] + chunk->values[VALUE_OP_EXTRA][at] - chunk->op_covered[at]);
         seen[step_class] = true;
     }
@@ -99,50 +106,42 @@ static void add_markers(const Run *run) {
     }
 }
 
-static bool add_waits(Pieces *pieces, const Chunk *chunk, Error *err) {
-    bool ok = true;
-    for (size_t at = 0; ok && at < chunk->count; at++) {
-        if (pieces->classes[chunk->type[at]] != CLASS_INPUT_WAIT)
-            continue;
-        Piece wait = {.span = chunk_span(chunk, at)};
-        pthread_mutex_lock(&pieces->lock);
-        ok = array_push(&pieces->waits, wait, err);
-        pthread_mutex_unlock(&pieces->lock);
-    }
-    return ok;
+static bool add_waits(const Cutter *cutter, const Chunk *chunk, PieceList *waits, Error *err) {
+    for (size_t at = 0; at < chunk->count; at++)
+        if (cutter->classes[chunk->type[at]] == CLASS_INPUT_WAIT &&
+            !array_push(waits, ((Piece){.span = chunk_span(chunk, at)}), err))
+            return false;
+    return true;
 }
 
-static bool add_others(Pieces *pieces, uint64_t chunk_id, const PieceList *added, Error *err) {
-    for (size_t first = 0, end = 0; first < added->count; first = end) {
-        while (end < added->count && added->items[end].step == added->items[first].step)
+static bool list_runs(Pieces *pieces, size_t first, uint64_t chunk_id, Error *err) {
+    const Piece *others = pieces->others.items;
+    for (size_t end = first; first < pieces->others.count; first = end) {
+        while (end < pieces->others.count && others[end].step == others[first].step)
             end++;
-        PieceRun run = {added->items[first].step, (uint32_t)(end - first), chunk_id, pieces->others.count + first};
+        PieceRun run = {others[first].step, (uint32_t)(end - first), chunk_id, first};
         if (!array_push(&pieces->other_runs, run, err))
             return false;
     }
-    return array_append(&pieces->others, added->items, added->count, err);
+    return true;
 }
 
-bool pieces_add_chunk(Pieces *pieces, uint32_t track, uint64_t first_row, const Chunk *chunk, PieceList *scratch,
-                      Error *err) {
-    const Track *about = &pieces->builder->trace.tracks.items[track];
-    ProcessKind kind = pieces->builder->trace.processes.items[about->process].kind;
+static bool add_pieces(const Cutter *cutter, uint32_t track, uint64_t first_row, const Chunk *chunk, Pieces *held,
+                       Error *err) {
+    const Track *about = &cutter->builder->trace.tracks.items[track];
+    ProcessKind kind = cutter->builder->trace.processes.items[about->process].kind;
     bool stream = about->role == TRACK_STREAM;
-    if (about->role == TRACK_THREAD && pieces->can_wait && !add_waits(pieces, chunk, err))
-        return false;
     if (about->hidden || (!stream && !(chunk->present & COLUMN_BIT(COLUMN_STEP))))
         return true;
-    if (!array_reserve(scratch, chunk->count, err))
+    Run run = {.cutter = cutter,
+               .chunk = chunk,
+               .track = track,
+               .first_row = first_row,
+               .like = {.process = about->process & 0xffffff, .on_device = kind != PROCESS_HOST},
+               .out = stream ? &held->streams : &held->others};
+    if (!array_reserve(run.out, run.out->count + chunk->count, err))
         return false;
-    scratch->count = 0;
-    Run run = {pieces,
-               chunk,
-               track,
-               first_row,
-               0,
-               0,
-               {.process = about->process & 0xffffff, .on_device = kind != PROCESS_HOST},
-               scratch};
+    size_t first = run.out->count;
     for (; run.end < chunk->count; run.first = run.end) {
         while (run.end < chunk->count && chunk->step[run.end] == chunk->step[run.first])
             run.end++;
@@ -158,9 +157,39 @@ bool pieces_add_chunk(Pieces *pieces, uint32_t track, uint64_t first_row, const 
         else if (about->role == TRACK_STEPS)
             add_markers(&run);
     }
-    pthread_mutex_lock(&pieces->lock);
-    bool ok = stream ? array_append(&pieces->streams, scratch->items, scratch->count, err)
-                     : add_others(pieces, about->first_id + first_row, scratch, err);
-    pthread_mutex_unlock(&pieces->lock);
+    return stream || list_runs(held, first, about->first_id + first_row, err);
+}
+
+static bool hand_over(Pieces *held, Pieces *all, Error *err) {
+    for (size_t i = 0; i < held->other_runs.count; i++)
+        held->other_runs.items[i].first += all->others.count;
+    bool ok = array_append(&all->streams, held->streams.items, held->streams.count, err) &&
+              array_append(&all->others, held->others.items, held->others.count, err) &&
+              array_append(&all->other_runs, held->other_runs.items, held->other_runs.count, err) &&
+              array_append(&all->waits, held->waits.items, held->waits.count, err);
+    held->streams.count = held->others.count = held->other_runs.count = held->waits.count = 0;
     return ok;
+}
+
+bool cutter_add_chunk(Cutter *cutter, uint32_t track, uint64_t first_row, const Chunk *chunk, int worker, Error *err) {
+    Pieces held = cutter->held[worker]; /* A copy, so that workers do not write to one cache line. */
+    bool may_wait = cutter->can_wait && cutter->builder->trace.tracks.items[track].role == TRACK_THREAD;
+    bool ok = (!may_wait || add_waits(cutter, chunk, &held.waits, err)) &&
+              add_pieces(cutter, track, first_row, chunk, &held, err);
+    size_t count = held.streams.count + held.others.count + held.waits.count;
+    if (ok && count && parallel_try_hand_over(&cutter->lock, count >= MOST_HELD_PIECES)) {
+        ok = hand_over(&held, &cutter->all, err);
+        pthread_mutex_unlock(&cutter->lock);
+    }
+    cutter->held[worker] = held;
+    return ok;
+}
+
+bool cutter_finish(Cutter *cutter, Error *err) {
+    for (size_t i = 0; i < COUNT_OF(cutter->held); i++) {
+        if (!hand_over(&cutter->held[i], &cutter->all, err))
+            return false;
+        pieces_free(&cutter->held[i]);
+    }
+    return true;
 }
