@@ -272,7 +272,8 @@ static bool drop_packed_copies(FoundFiles *traces, Error *err) {
 
 /* One that is named like a trace beside it stays: opening it says what is wrong, whereas passing it over would leave a
  * host out unnoticed. */
-static bool drop_doubtful(FoundFiles *traces, Error *err) {
+static bool drop_doubtful(FolderFiles *files, Error *err) {
+    FoundFiles *traces = &files->traces;
     Map shapes = {0};
     bool ok = true, has_any = false;
     for (size_t i = 0; i < traces->count; i++)
@@ -280,17 +281,20 @@ static bool drop_doubtful(FoundFiles *traces, Error *err) {
     for (size_t i = 0; ok && has_any && i < traces->count; i++)
         ok = traces->items[i].is_doubtful || map_put(&shapes, file_name_shape(traces->items[i].file_name), 0, err);
     size_t kept = 0;
-    for (size_t i = 0; i < traces->count; i++)
-        if (!traces->items[i].is_doubtful ||
-            map_get(&shapes, file_name_shape(traces->items[i].file_name)) != MAP_MISSING)
+    for (size_t i = 0; i < traces->count; i++) {
+        const char *name = traces->items[i].file_name;
+        if (!traces->items[i].is_doubtful || map_get(&shapes, file_name_shape(name)) != MAP_MISSING)
             traces->items[kept++] = traces->items[i];
+        else if (!files->unreadable_file || strcmp(name, files->unreadable_file) < 0)
+            files->unreadable_file = name;
+    }
     traces->count = kept;
     map_free(&shapes);
     return ok;
 }
 
 bool files_finish(FolderFiles *files, Error *err) {
-    bool ok = examine_traces(files, err) && drop_doubtful(&files->traces, err) &&
+    bool ok = examine_traces(files, err) && drop_doubtful(files, err) &&
               (!files->traces.count || drop_packed_copies(&files->traces, err));
     bool has_trace = files->traces.count;
     for (size_t i = 0; ok && !has_trace && i < files->waiting.count; i++)

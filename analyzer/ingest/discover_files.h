@@ -39,6 +39,7 @@ typedef struct {
     HostFiles trace_tables;         /* Only their names. */
     const FileFormat *other_format; /* Of the most telling file that is neither; or NULL. */
     char other_file[NAME_MAX + 1];
+    const char *unreadable_file; /* The first that might be a trace but was left out; or NULL. */
 
     FoundFiles waiting; /* Traces by their names, not yet examined. */
     Map misses;         /* By the shape of a name: how many were opened in vain. */

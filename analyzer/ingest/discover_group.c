@@ -250,6 +250,9 @@ static const char *remark_on(const FileFormat *format) {
 const char *group_describe_empty(const FolderFiles *files) {
     const FileFormat *other = files->other_format;
     const FoundFiles *results = &files->results;
+    if (!results->count && files->unreadable_file)
+        return arena_printf(files->arena, "%s has no trace, unless it is %s, which cannot be read", files->path,
+                            files->unreadable_file);
     if (!results->count && !other)
         return arena_printf(files->arena, "%s holds no trace file; a capture may still be running", files->path);
     if (!results->count)

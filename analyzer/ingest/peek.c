@@ -59,12 +59,12 @@ static bool peek_file(const File *file, PeekHints hints, Peek *peek, Error *err)
 /* False unless the answer holds for as long as the file stays the same. */
 static bool peek_once(const char *path, PeekHints hints, Peek *peek) {
     File file;
-    Error ignored;
+    Error err;
     uint64_t faults = file_own_faults();
     *peek = PEEK_NOTHING;
-    bool ok = file_open(path, &file, &ignored) && peek_file(&file, hints, peek, &ignored);
+    bool ok = file_open(path, &file, &err) && peek_file(&file, hints, peek, &err);
     file_close(&file);
-    peek->is_unreadable |= file_own_faults() != faults;
+    peek->is_unreadable |= file_own_faults() != faults || (!ok && err.kind == ERROR_IO);
     return ok && !peek->is_unreadable;
 }
 

@@ -1,5 +1,6 @@
 """Which runs and hosts a PATH holds."""
 
+import json
 import os
 
 import pytest
@@ -149,6 +150,29 @@ def test_a_folder_without_a_trace_says_what_it_holds(contrail, logdir, file, wor
     (logdir / file).write_text("{}")
     assert words in contrail("report", logdir, status=1).stderr
     assert words in contrail("runs", logdir, "--format=json").json()["warnings"][0]
+
+
+def test_a_lone_file_that_cannot_be_read_is_not_called_something_else(contrail, logdir):
+    (logdir / "step.json").write_text('[{"ph": "X", "name": "a", "ts": 1, "dur": 1}]')
+    (logdir / "step.json").chmod(0)
+    assert "step.json, which cannot be read" in contrail("report", logdir, status=1, preexec_fn=obey_permissions).stderr
+
+
+def test_a_worker_that_may_not_be_read_is_reported(contrail, logdir):
+    header = {"schemaVersion": 1, "distributedInfo": {"rank": 0, "world_size": 2}}
+    event = {"ph": "X", "cat": "cpu_op", "name": "aten::mm", "pid": 1, "tid": 1, "ts": 1, "dur": 1}
+    for name in ("node0.json", "node1.json"):
+        (logdir / name).write_text(json.dumps({**header, "traceEvents": [event]}))
+    (logdir / "node1.json").chmod(0)
+    assert "node1" in ",".join(hosts for _, hosts in listing(contrail, logdir, preexec_fn=obey_permissions))
+
+
+@pytest.mark.parametrize(("category", "form"), [("cuda_sync", "kineto"), ("cpu_op", "kineto"), ("other", "chrome")])
+def test_the_listing_and_the_reader_agree_on_whose_json_it_is(contrail, logdir, category, form):
+    event = {"ph": "X", "cat": category, "name": "Stream Sync", "pid": 0, "tid": 7, "ts": 1, "dur": 1}
+    (logdir / "step.json").write_text(json.dumps({"traceEvents": [event]}))
+    assert contrail("runs", logdir, "--format=json").json()["rows"][0]["formats"] == form
+    assert contrail.value(logdir, "SELECT format FROM hosts") == form
 
 
 def test_a_missing_path_is_named(contrail, logdir):
