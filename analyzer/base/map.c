@@ -2,8 +2,12 @@
 
 #include <stdlib.h>
 
-static bool grow(Map *map, Error *err) {
-    size_t old_size = map->slots ? map->mask + 1 : 0, size = old_size ? old_size * 2 : 32;
+bool map_reserve(Map *map, size_t count, Error *err) {
+    size_t old_size = map->slots ? map->mask + 1 : 0, size = old_size ? old_size : 32;
+    while (size / 2 < count)
+        size *= 2;
+    if (size == old_size)
+        return true;
     Map grown = {.slots = calloc(size, sizeof(MapSlot)), .mask = size - 1, .count = map->count};
     if (!grown.slots)
         return error_memory(err);
@@ -16,7 +20,7 @@ static bool grow(Map *map, Error *err) {
 }
 
 bool map_put(Map *map, uint64_t key, uint32_t value, Error *err) {
-    if ((!map->slots || map->count > map->mask / 2) && !grow(map, err))
+    if ((!map->slots || map->count > map->mask / 2) && !map_reserve(map, map->count + 1, err))
         return false;
     MapSlot *slot = map_slot(map, key);
     map->count += !slot->value_plus_one;

@@ -27,6 +27,8 @@ static inline uint32_t map_get(const Map *map, uint64_t key) {
     return map->slots ? map_slot(map, key)->value_plus_one - 1 : MAP_MISSING;
 }
 
+/* Makes room for `count` keys in all, which spares a large map its growing. */
+bool map_reserve(Map *map, size_t count, Error *err);
 /* Adds or replaces. `value` is not MAP_MISSING. */
 bool map_put(Map *map, uint64_t key, uint32_t value, Error *err);
 /* False if the key is not there. */

@@ -239,7 +239,7 @@ static bool link_computation(Loader *loader, size_t index, size_t first, size_t 
     HloComputation *computation = &module->computations.items[index];
     size_t end = first + computation->count;
     Map local = {0};
-    bool ok = true;
+    bool ok = map_reserve(&local, computation->count, err);
     computation->instructions = module->instructions.items + first;
     for (size_t i = first; ok && i < end; i++) {
         module->instructions.items[i].parent = computation;
@@ -278,6 +278,9 @@ static bool link_backwards(HloModule *module, Error *err) {
 
 static bool link_module(Loader *loader, Error *err) {
     HloModule *module = loader->module;
+    if (!map_reserve(&module->by_id, module->instructions.count, err) ||
+        !map_reserve(&module->by_name, module->instructions.count, err))
+        return false;
     for (size_t i = 0, first = 0, edge = 0; i < module->computations.count; i++) {
         if (!link_computation(loader, i, first, &edge, err))
             return false;

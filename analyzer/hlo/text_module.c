@@ -1,77 +1,15 @@
-/* Computations and modules: the order of their lines, and their headings. */
+/* Computations and modules: their headings, around the lines of their instructions. */
 #include <stdlib.h>
 
+#include "analyzer/base/parallel.h"
 #include "analyzer/base/sort.h"
 #include "analyzer/base/text.h"
 #include "analyzer/base/wire.h"
+#include "analyzer/hlo/text_order.h"
 #include "analyzer/hlo/text_parts.h"
 #include "analyzer/hlo/walk.h"
 
-typedef const HloInstruction *Line;
-typedef ARRAY(Line) Lines;
-
-/* ---- The order of instructions ---- */
-
-static bool id_before(const Line *a, const Line *b) { return (*a)->id < (*b)->id; }
-DEFINE_SORT(sort_by_id, Line, id_before)
-
-/* Leaves `lines` empty unless the sequence names each instruction once. An id there may lack its upper half. */
-static bool order_by_schedule(const HloComputation *computation, const Xla__InstructionSequence *sequence, Lines *lines,
-                              Error *err) {
-    if (!sequence || sequence->n_instruction_ids != computation->count)
-        return true;
-    Map unused = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < computation->count; i++)
-        ok = map_put(&unused, (uint32_t)computation->instructions[i].id, (uint32_t)i, err);
-    for (size_t i = 0; ok && i < computation->count; i++) {
-        uint32_t id = (uint32_t)sequence->instruction_ids[i], place = map_get(&unused, id);
-        if (map_remove(&unused, id))
-            ok = array_push(lines, &computation->instructions[place], err);
-    }
-    lines->count = lines->count == computation->count ? lines->count : 0;
-    map_free(&unused);
-    return ok;
-}
-
-enum { UNSEEN, OPEN, DONE };
-
-static bool push_inputs(const HloInstruction *instruction, Lines *stack, Error *err) {
-    bool ok = true;
-    for (size_t i = instruction->operands.count; ok && i--;)
-        ok = array_push(stack, instruction->operands.items[i], err);
-    for (size_t i = 0; ok && i < instruction->control_predecessors.count; i++)
-        ok = array_push(stack, instruction->control_predecessors.items[i], err);
-    return ok;
-}
-
-/* XLA's order: depth first from each instruction that nothing uses, by id. */
-static bool order_by_use(const HloComputation *computation, Lines *lines, Error *err) {
-    Lines ends = {0}, stack = {0};
-    uint8_t *states = calloc(computation->count, 1);
-    bool ok = states || error_memory(err);
-    for (size_t i = 0; ok && i < computation->count; i++)
-        ok = computation->instructions[i].users.count || array_push(&ends, &computation->instructions[i], err);
-    ok = ok && sort_by_id(ends.items, ends.count, err);
-    for (size_t i = ends.count; ok && i--;)
-        ok = array_push(&stack, ends.items[i], err);
-    while (ok && stack.count) {
-        Line line = *array_last(&stack);
-        uint8_t *state = &states[line - computation->instructions];
-        if (*state == UNSEEN) {
-            *state = OPEN;
-            ok = push_inputs(line, &stack, err);
-        } else {
-            ok = *state == DONE || array_push(lines, line, err);
-            *state = DONE;
-            stack.count--;
-        }
-    }
-    free(states);
-    array_free(&ends);
-    array_free(&stack);
-    return ok;
-}
+enum { LINES_PER_TASK = 1024 };
 
 /* ---- Computations ---- */
 
@@ -115,28 +53,78 @@ static bool print_signature(Buffer *out, const HloComputation *computation, Erro
     return ok;
 }
 
-static bool print_computation(const HloPrinter *printer, const HloComputation *computation,
-                              const Xla__InstructionSequence *sequence, Error *err) {
-    Buffer *out = printer->out;
-    Lines lines = {0};
+static bool open_computation(const HloPrinter *printer, const HloComputation *computation, Error *err) {
     hlo_print_name(printer, computation->name);
-    bool ok = (!(printer->style & HLO_WITH_DETAIL) || print_signature(out, computation, err)) &&
-              order_by_schedule(computation, sequence, &lines, err) &&
-              (lines.count || order_by_use(computation, &lines, err));
-    buffer_puts(out, " {\n");
-    for (size_t i = 0; ok && i < lines.count; i++) {
-        buffer_puts(out, lines.items[i] == computation->root ? "  ROOT " : "  ");
-        ok = hlo_print_line(printer, lines.items[i], err) && hlo_printer_check(printer, err);
-        buffer_putc(out, '\n');
-    }
+    bool ok = !(printer->style & HLO_WITH_DETAIL) || print_signature(printer->out, computation, err);
+    buffer_puts(printer->out, " {\n");
+    return ok;
+}
+
+static void close_computation(Buffer *out, const HloComputation *computation) {
     buffer_putc(out, '}');
     WireField thread = find_field(computation->bytes, WIRE_TAG(COMPUTATION_THREAD, WIRE_BYTES));
     if (thread.value && !text_is(wire_bytes(&thread), "main")) {
         buffer_puts(out, ", execution_thread=");
         hlo_print_quoted(out, wire_bytes(&thread));
     }
-    array_free(&lines);
-    return ok && hlo_printer_check(printer, err);
+}
+
+/* Whole computations, one after the other. */
+typedef struct {
+    const HloPrinter *printer;
+    Lines lines;
+    bool is_of_module; /* Then the entry is marked, and a blank line follows each. */
+    atomic_size_t turn;
+    bool has_failed; /* Belongs to the task whose turn it is. */
+} Listing;
+
+static bool print_lines(const Listing *listing, const HloPrinter *printer, size_t task, Error *err) {
+    Buffer *out = printer->out;
+    const Line *lines = listing->lines.items;
+    size_t count = listing->lines.count, end = min_size((task + 1) * LINES_PER_TASK, count);
+    for (size_t i = task * LINES_PER_TASK; i < end; i++) {
+        const HloComputation *computation = lines[i]->parent;
+        if (!i || lines[i - 1]->parent != computation) {
+            buffer_puts(out, listing->is_of_module && computation == printer->module->entry ? "ENTRY " : "");
+            if (!open_computation(printer, computation, err))
+                return false;
+        }
+        buffer_puts(out, lines[i] == computation->root ? "  ROOT " : "  ");
+        if (!hlo_print_line(printer, lines[i], err))
+            return false;
+        buffer_putc(out, '\n');
+        if (i + 1 == count || lines[i + 1]->parent != computation) {
+            close_computation(out, computation);
+            buffer_puts(out, listing->is_of_module ? "\n\n" : "");
+        }
+        if (!hlo_printer_check(printer, err))
+            return false;
+    }
+    return true;
+}
+
+/* A task that is early prints ahead, within its thread's share of the room. If that fails it prints again in its turn,
+ * so that neither the text nor an error depends on the threads. */
+static bool print_task(void *context, size_t task, int worker, Error *err) {
+    Listing *listing = context;
+    const HloPrinter *printer = listing->printer;
+    Buffer text = {0};
+    HloPrinter ahead = {&text, printer->module, printer->style, printer->most_size / (size_t)parallel_threads()};
+    (void)worker;
+    bool is_ready = listing->turn != task && print_lines(listing, &ahead, task, err), ok = true;
+    parallel_wait_turn(&listing->turn, task);
+    if (!listing->has_failed) {
+        buffer_append(printer->out, text.data, is_ready ? text.size : 0);
+        ok = is_ready ? hlo_printer_check(printer, err) : print_lines(listing, printer, task, err);
+        listing->has_failed = !ok;
+    }
+    parallel_pass_turn(&listing->turn);
+    buffer_free(&text);
+    return ok;
+}
+
+static bool print_listing(Listing *listing, Error *err) {
+    return parallel_for((listing->lines.count + LINES_PER_TASK - 1) / LINES_PER_TASK, print_task, listing, err);
 }
 
 bool hlo_print_computation(Buffer *out, const HloModule *module, const HloComputation *computation, HloStyle style,
@@ -147,7 +135,10 @@ bool hlo_print_computation(Buffer *out, const HloModule *module, const HloComput
         if (schedule->sequences[i]->key == computation->id)
             sequence = schedule->sequences[i]->value;
     HloPrinter printer = hlo_printer(out, module, style);
-    return print_computation(&printer, computation, sequence, err);
+    Listing listing = {.printer = &printer};
+    bool ok = hlo_order_lines(computation, sequence, &listing.lines, err) && print_listing(&listing, err);
+    array_free(&listing.lines);
+    return ok;
 }
 
 /* ---- Modules ---- */
@@ -240,6 +231,7 @@ static bool is_written_inline(const HloComputation *computation) {
 static bool print_computations(const HloPrinter *printer, const bool *is_wanted, Error *err) {
     const HloModule *module = printer->module;
     const Xla__Schedule *schedule = module->header->schedule;
+    Listing listing = {.printer = printer, .is_of_module = true};
     Map sequences = {0};
     bool ok = true;
     for (size_t i = 0; ok && schedule && i < schedule->n_sequences; i++)
@@ -249,11 +241,11 @@ static bool print_computations(const HloPrinter *printer, const bool *is_wanted,
         if ((is_wanted && !is_wanted[hlo_computation_place(module, computation)]) || is_written_inline(computation))
             continue;
         uint32_t place = map_get(&sequences, (uint64_t)computation->id);
-        buffer_puts(printer->out, computation == module->entry ? "ENTRY " : "");
-        ok = print_computation(printer, computation,
-                               schedule && place != MAP_MISSING ? schedule->sequences[place]->value : NULL, err);
-        buffer_puts(printer->out, "\n\n");
+        ok = hlo_order_lines(computation, schedule && place != MAP_MISSING ? schedule->sequences[place]->value : NULL,
+                             &listing.lines, err);
     }
+    ok = ok && print_listing(&listing, err);
+    array_free(&listing.lines);
     map_free(&sequences);
     return ok && hlo_printer_check(printer, err);
 }

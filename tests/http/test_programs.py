@@ -113,6 +113,38 @@ def test_the_view_prints_a_module_or_an_instruction_with_its_callees(module_cont
     assert "\x01" not in view("--module", "7").stdout
 
 
+def fan(logdir, hub_name, count):
+    """Saves a module whose entry uses one value `count` times, and calls a computation of as many lines."""
+    module = Module("jit_fan", 25)
+    chain = module.computation("chain")
+    link = chain.add("link.0", "iota")
+    for index in range(1, count):
+        link = chain.add(f"link.{index}", "abs", link)
+    main = module.computation("main")
+    hub = main.add(hub_name, "call", calls=chain)
+    for index in range(count):
+        main.add(f"use.{index}", "abs", hub)
+    write_programs(run_dir(logdir), module)
+    return "report", logdir, "--view", "hlo_text", "--module", "jit_fan"
+
+
+@pytest.mark.parametrize("threads", [1, 3, 64])
+def test_a_long_text_is_whole_and_in_order_with_any_threads(contrail, logdir, threads):
+    hub, count = "h" * 3000, 2048
+    text = contrail(*fan(logdir, hub, count), "--threads", threads).stdout
+    links, uses = ([f"  %{stem}.{index}" for index in range(count)] for stem in ("link", "use"))
+    links[-1], uses[-1] = f"  ROOT %link.{count - 1}", f"  ROOT %use.{count - 1}"
+    starts = [re.split(r" [=(]", line)[0] for line in text.splitlines()[2:]]
+    assert starts == ["%chain", *links, "}", "", "ENTRY %main", f"  %{hub}", *uses, "}"]
+    assert text.count(f"abs(%{hub})") == count
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_small_module_cannot_ask_for_endless_text(contrail, logdir, threads):
+    failed = contrail(*fan(logdir, "h" * 100_000, 1100), "--threads", threads, status=1)
+    assert "past the limit of 256 times its own size" in failed.stderr
+
+
 @pytest.mark.parametrize(("module", "words"), BAD.items())
 def test_a_bad_module_says_why_and_the_rest_works(module_contrail, server, logs, module, words):
     for tag in ("graph_viewer", "memory_viewer"):
