@@ -21,12 +21,11 @@ typedef struct {
 
     pthread_mutex_t read_lock;
     ByteArray carried; /* Read, but past the last cut. */
-    uint64_t offset, blocks_read;
+    uint64_t offset;
+    size_t blocks_read;
     bool is_read;
 
-    pthread_mutex_t turn_lock;
-    pthread_cond_t turn_taken;
-    uint64_t turn;
+    atomic_size_t turn;
     atomic_bool failed;
 
     /* These belong to the thread whose turn it is. */
@@ -109,24 +108,12 @@ static bool collect_block(Document *document, ChromeBlock *block, DocumentPlace 
            chrome_collect(&document->collector, block, err);
 }
 
-static bool wait_for_turn(Document *document, uint64_t turn) {
+static void wait_for_turn(const Document *document, size_t turn) {
     CONTRAIL_SCOPE("wait for turn");
-    pthread_mutex_lock(&document->turn_lock);
-    while (document->turn != turn && !document->failed)
-        pthread_cond_wait(&document->turn_taken, &document->turn_lock);
-    pthread_mutex_unlock(&document->turn_lock);
-    return !document->failed;
+    parallel_wait_turn(&document->turn, turn);
 }
 
-static void end_turn(Document *document, bool ok) {
-    pthread_mutex_lock(&document->turn_lock);
-    document->turn++;
-    if (!ok)
-        document->failed = true;
-    pthread_cond_broadcast(&document->turn_taken);
-    pthread_mutex_unlock(&document->turn_lock);
-}
-
+/* Only the first block that fails is reported, however the threads met them. */
 static bool work(void *context, size_t task, int worker, Error *err) {
     Document *document = context;
     ChromeBlock block = {0};
@@ -136,7 +123,7 @@ static bool work(void *context, size_t task, int worker, Error *err) {
     while (ok) {
         pthread_mutex_lock(&document->read_lock);
         bool is_over = document->is_read || document->failed;
-        uint64_t turn = document->blocks_read++;
+        size_t turn = document->blocks_read++;
         ok = is_over || read_block(document, &block, err);
         document->is_read |= !ok;
         pthread_mutex_unlock(&document->read_lock);
@@ -144,10 +131,10 @@ static bool work(void *context, size_t task, int worker, Error *err) {
             break;
         DocumentPlace guess = turn ? AT_EVENTS : AT_START;
         ok = ok && chrome_block_parse(&block, guess, err);
-        if (ok && !wait_for_turn(document, turn))
-            break;
-        ok = ok && collect_block(document, &block, guess, err);
-        end_turn(document, ok);
+        wait_for_turn(document, turn);
+        ok = document->failed || (ok && collect_block(document, &block, guess, err));
+        document->failed |= !ok;
+        parallel_pass_turn(&document->turn);
     }
     chrome_block_free(&block);
     return ok;
@@ -212,8 +199,6 @@ bool chrome_read(const File *file, size_t block_bytes, TraceBuilder *builder, Pr
                          .block_bytes = block_bytes,
                          .progress = progress,
                          .read_lock = PTHREAD_MUTEX_INITIALIZER,
-                         .turn_lock = PTHREAD_MUTEX_INITIALIZER,
-                         .turn_taken = PTHREAD_COND_INITIALIZER,
                          .collector.pile = &pile};
     pile_init(&pile, builder);
     bool ok = document.inflow && parallel_for((size_t)parallel_threads(), work, &document, err) &&
