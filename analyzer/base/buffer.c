@@ -147,7 +147,7 @@ void buffer_json_string(Buffer *buffer, const char *text) {
     for (size_t at = 0; at < bytes.size;) {
         uint8_t c = bytes.data[at];
         size_t plain = c < 0x80 ? !needs_escape(c) : text_char_size(bytes.data + at, bytes.size - at);
-        bool control = c == 0xc2 && plain && bytes.data[at + 1] < 0xa0; /* Terminals obey U+0080 to U+009F. */
+        bool control = plain == 2 && text_is_control(bytes.data + at);
         if (plain && !control) {
             at += plain;
             continue;

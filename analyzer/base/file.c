@@ -165,13 +165,13 @@ bool file_write_at(int fd, uint64_t offset, const void *data, size_t size) {
     return true;
 }
 
-bool file_make_folders(char *path) {
+bool file_make_folders(char *path, mode_t mode) {
     struct stat status;
     for (char *end = path; *end;) {
         end = strchrnul(end + 1, '/');
         char next = *end;
         *end = '\0';
-        if (stat(path, &status) != 0 && mkdir(path, 0777) != 0 && errno != EEXIST)
+        if (stat(path, &status) != 0 && mkdir(path, mode) != 0 && errno != EEXIST)
             return false;
         *end = next;
     }

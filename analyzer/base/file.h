@@ -55,7 +55,7 @@ bool file_real_path(const char *path, char real_path[PATH_MAX]);
 bool file_write_all(int fd, const void *data, size_t size);
 bool file_write_at(int fd, uint64_t offset, const void *data, size_t size);
 /* Makes a folder and those above it. A failure leaves the reason in errno, and cuts `path` after the one at fault. */
-bool file_make_folders(char *path);
+bool file_make_folders(char *path, mode_t mode);
 /* Appends the path as a `file:` URI, to which SQLite's parameters can be added. */
 void file_put_uri(Buffer *uri, const char *path);
 /* $TMPDIR, else /tmp. */

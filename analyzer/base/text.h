@@ -37,6 +37,10 @@ bool text_any(const char *text, bool (*test)(const char *, const char *), const 
 
 /* The length of the valid UTF-8 character at `data`, or 0 if there is none. `size` is at least 1. */
 size_t text_char_size(const uint8_t *data, size_t size);
+/* Whether a valid character is one that terminals obey: below U+0020, or from U+007F to U+009F. */
+static inline bool text_is_control(const uint8_t *data) {
+    return data[0] < ' ' || data[0] == 0x7f || (data[0] == 0xc2 && data[1] < 0xa0);
+}
 /* Valid UTF-8 without a NUL. */
 bool text_is_clean(Bytes bytes);
 /* A C string in which U+FFFD replaces each NUL and each byte that is not UTF-8. NULL if memory runs out. */

@@ -11,6 +11,7 @@ typedef struct {
     ArgReader *reader;
     ArgList own;
     Records events, links;
+    size_t group_hint;
 } Writing;
 
 /* Gives a type its number, and stores the arguments that its events inherit. */
@@ -47,12 +48,13 @@ static bool add_own_args(Writing *writing, const Event *event, uint64_t *set, Er
     return database_add_args(export->database, writing->own.items, writing->own.count, set, err);
 }
 
-static EventRecord record_of(const HostExport *export, const Event *event) {
+static EventRecord record_of(Writing *writing, const Event *event) {
+    const HostExport *export = writing->export;
     const Trace *trace = &export->builder.trace;
     const Track *track = &trace->tracks.items[event->track];
     ProcessKind kind = trace->processes.items[track->process].kind;
-    EventRecord row = {
-        *event, source_group(&export->analysis.inference.source_groups, event->id, NO_STEP), NAN, NO_TIME, NO_TIME, 0};
+    int32_t group = source_group(&export->analysis.inference.source_groups, event->id, NO_STEP, &writing->group_hint);
+    EventRecord row = {*event, group, NAN, NO_TIME, NO_TIME, 0};
     row.event.parent_id = host_export_id(export, event->parent_id);
     row.event.type = export->types.items[event->type].number;
     if (track->role == TRACK_COUNTERS) {
@@ -99,7 +101,7 @@ static bool add_event(Writing *writing, const Event *event, Error *err) {
         return map_put(&export->thinned_steps, (uint64_t)event->step_id, 0, err);
     if (!use_type(writing, event->type, err) || (is_cut && !note_step(export, event, err)))
         return false;
-    EventRecord row = record_of(export, event);
+    EventRecord row = record_of(writing, event);
     /* In a cut, an event may come to have another parent. */
     row.event.linked_from_parent &= !is_cut;
     export->record.info.event_count += !export->builder.trace.tracks.items[event->track].derived;

@@ -21,9 +21,8 @@ static void put_line(Buffer *out, Bytes text, size_t most) {
     for (size_t count = 0; at < text.size && count < most; count++) {
         size_t size = text_char_size(text.data + at, text.size - at);
         uint8_t c = text.data[at];
-        bool is_no_xml = c < ' ' || (size == 3 && c == 0xEF && text.data[at + 1] == 0xBF && text.data[at + 2] >= 0xBE);
-        bool is_control = c == 0x7F || (size == 2 && c == 0xC2 && text.data[at + 1] < 0xA0);
-        if (!size || is_no_xml || is_control)
+        bool is_no_xml = size == 3 && c == 0xEF && text.data[at + 1] == 0xBF && text.data[at + 2] >= 0xBE;
+        if (!size || is_no_xml || text_is_control(text.data + at))
             buffer_puts(out, "\uFFFD");
         else if (c == '&' || c == '<' || c == '>')
             buffer_printf(out, "&#%d;", c);

@@ -26,9 +26,12 @@ static void print_unquoted(Buffer *out, Bytes bytes, const char *kept) {
     size_t copied = 0;
     for (size_t i = 0; i < bytes.size;) {
         uint8_t c = bytes.data[i];
+        if (LIKELY(c >= ' ' && c < 0x7f)) {
+            i++;
+            continue;
+        }
         size_t size = c >= 0x80 ? text_char_size(bytes.data + i, bytes.size - i) : c != 0;
-        bool is_control = size == 2 ? c == 0xc2 && bytes.data[i + 1] < 0xa0 : c == 0x7f || c < ' ';
-        if (!size || (kept && is_control && !strchr(kept, c))) {
+        if (!size || (kept && text_is_control(bytes.data + i) && !strchr(kept, c))) {
             buffer_append(out, bytes.data + copied, i - copied);
             buffer_puts(out, size ? "" : "\xef\xbf\xbd");
             for (size_t k = 0; k < size; k++)

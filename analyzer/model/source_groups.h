@@ -16,15 +16,11 @@ typedef struct {
 } SourceGroups;
 
 /* `*hint` is 0, or where the last search ended. */
-static inline int32_t source_group_near(const SourceGroups *groups, uint64_t event_id, int32_t step_id, size_t *hint) {
+static inline int32_t source_group(const SourceGroups *groups, uint64_t event_id, int32_t step_id, size_t *hint) {
     if (!groups->are_replaced)
         return step_id;
     size_t after = *hint;
     FIND_NEAR(after, groups->runs.count, groups->runs.items[after].first_id > event_id);
     *hint = after;
     return after ? groups->runs.items[after - 1].group_id : NO_STEP;
-}
-
-static inline int32_t source_group(const SourceGroups *groups, uint64_t event_id, int32_t step_id) {
-    return source_group_near(groups, event_id, step_id, &(size_t){0});
 }

@@ -40,7 +40,7 @@ bool save_make_folder(const char *folder, Error *err) {
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%s", folder) >= (int)sizeof path)
         return error_set(err, ERROR_WRITE, "the path is too long: %.200s...", folder);
-    return file_make_folders(path) || error_errno(err, ERROR_WRITE, "cannot create %.800s", path);
+    return file_make_folders(path, 0777) || error_errno(err, ERROR_WRITE, "cannot create %.800s", path);
 }
 
 /* Two sessions may start within a second, and neither may replace the other. */

@@ -92,11 +92,12 @@ static bool follow_curve(void *context, size_t task, int worker, Error *err) {
     const AllocatorEvent *events = profile->log.events.items;
     Map alive = {0};
     int32_t last_step_id = NO_STEP;
+    size_t group_hint = 0;
     bool ok = true;
     allocator->peak = allocator->last_in_file = memory_event(profile, allocator, 0);
     for (size_t at = 0; ok && at < allocator->count; at++) {
         AllocatorEvent *event = walk_to(profile, allocator, at);
-        int32_t step_id = source_group(&profile->groups, event->event_id, event->step_id);
+        int32_t step_id = source_group(&profile->groups, event->event_id, event->step_id, &group_hint);
         last_step_id = step_id == NO_STEP ? last_step_id : step_id;
         event->near_step_id = last_step_id + (step_id == NO_STEP);
         watch_peak(allocator, event);

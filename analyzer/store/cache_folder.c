@@ -88,14 +88,10 @@ static uint64_t tidy_shelf(int root_fd, const char *name, Removal removal) {
 
 bool cache_folder_make(const char *path, bool is_private, Error *err) {
     char part[PATH_MAX];
-    size_t size = strlen(path);
-    for (size_t end = 1; end <= size && end < sizeof part; end++) {
-        if (path[end] && path[end] != '/')
-            continue;
-        snprintf(part, end + 1, "%s", path);
-        if (mkdir(part, is_private ? 0700 : 0777) != 0 && errno != EEXIST && end == size)
-            return error_errno(err, ERROR_WRITE, "cannot make %s", path);
-    }
+    if (snprintf(part, sizeof part, "%s", path) >= (int)sizeof part)
+        return error_set(err, ERROR_WRITE, "the path of the cache is too long");
+    if (!file_make_folders(part, is_private ? 0700 : 0777))
+        return error_errno(err, ERROR_WRITE, "cannot make %s", path);
     if (is_private)
         chmod(path, 0700);
     return true;

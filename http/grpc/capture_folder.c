@@ -32,7 +32,7 @@ static bool make_root(CaptureFolder *folder, const char *root, Error *err) {
     const char *slash = *here && here[1] ? "/" : "";
     if (snprintf(folder->root, sizeof folder->root, "%s%s%s", here, slash, root) >= (int)sizeof folder->root)
         return error_set(err, ERROR_USAGE, "the logdir's path is too long");
-    return remote_is_url(root) || file_make_folders(folder->root) ||
+    return remote_is_url(root) || file_make_folders(folder->root, 0777) ||
            error_errno(err, ERROR_WRITE, "cannot write to the logdir: %.800s", folder->root);
 }
 

@@ -34,7 +34,7 @@ void view_close(View *view, const Error *failure);
 
 /* Its step as XProf has it, which is never an inferred one. */
 static inline int32_t view_group(View *view, const Event *event) {
-    return source_group_near(view->groups, event->id, event->step_id, &view->group_hint);
+    return source_group(view->groups, event->id, event->step_id, &view->group_hint);
 }
 
 static inline const EventType *view_type(const View *view, const Event *event) {
