@@ -69,34 +69,32 @@ static bool flush(Lane *lane, bool last, Error *err) {
     return !lane->writer || derived_write_slices(lane->writer, lane->slices.items, count, last, err);
 }
 
-static bool extends(const Restater *restater, const Slice *slice, int64_t open_scope, const Slice *next,
+static bool extends(const Restater *restater, const Slice *slice, int64_t open_scope, const Sighting *event,
                     int64_t scope) {
-    return slice->type == next->type && slice->step == next->step &&
-           (scope == open_scope || scope == NO_SCOPE || open_scope == NO_SCOPE) &&
-           (restater->bridges_gaps || next->step != NO_STEP ||
-            next->span.start_ps - slice->span.end_ps <= 2 * span_length(slice->span));
+    return slice->step == event->step && (scope == open_scope || scope == NO_SCOPE || open_scope == NO_SCOPE) &&
+           (restater->bridges_gaps || event->step != NO_STEP ||
+            event->span.start_ps - slice->span.end_ps <= 2 * span_length(slice->span));
 }
 
 static bool add_levels(Restater *restater, Lane *lane, const uint32_t *types, size_t count, const int64_t *scopes,
-                       Slice next, Error *err) {
-    for (size_t level = 0; level < count; level++) {
-        int64_t scope = scopes ? scopes[level] : NO_SCOPE;
-        next.type = types[level];
-        if (level < lane->open.count) {
-            Slice *slice = &lane->slices.items[lane->open.items[level].slice];
-            if (extends(restater, slice, lane->open.items[level].scope, &next, scope)) {
-                slice->span.end_ps = max_i64(slice->span.end_ps, next.span.end_ps);
-                continue;
-            }
-        }
-        close_from(lane, level);
-        if (level == 0 && lane->slices.count >= FLUSH_SLICES && !flush(lane, false, err))
-            return false;
-        OpenSlice open = {lane->slices.count, scope};
-        if (!array_push(&lane->open, open, err) || !array_push(&lane->slices, next, err))
-            return false;
+                       const Sighting *event, Error *err) {
+    size_t level = 0;
+    for (; level < min_size(count, lane->open.count); level++) {
+        const OpenSlice *open = &lane->open.items[level];
+        Slice *slice = &lane->slices.items[open->slice];
+        if (slice->type != types[level] ||
+            !extends(restater, slice, open->scope, event, scopes ? scopes[level] : NO_SCOPE))
+            break;
+        slice->span.end_ps = max_i64(slice->span.end_ps, event->span.end_ps);
     }
-    close_from(lane, count);
+    close_from(lane, level);
+    if ((level == 0 && lane->slices.count >= FLUSH_SLICES && !flush(lane, false, err)) ||
+        !array_reserve(&lane->open, count, err) || !array_reserve(&lane->slices, lane->slices.count + count, err))
+        return false;
+    for (; level < count; level++) {
+        lane->open.items[lane->open.count++] = (OpenSlice){lane->slices.count, scopes ? scopes[level] : NO_SCOPE};
+        lane->slices.items[lane->slices.count++] = (Slice){event->span, types[level], event->step};
+    }
     return true;
 }
 
@@ -130,7 +128,6 @@ static bool restate_event(void *context, const Sighting *event, Error *err) {
     static const Restated order[] = {RESTATE_MODULES, RESTATE_HLO, RESTATE_SCOPES, RESTATE_OPS, RESTATE_SOURCE};
     const Plans *plans = &restater->work->plans;
     const Plan *plan = &plans->by_type.items[event->type];
-    Slice next = {.span = event->span, .step = event->step};
     if (plan->counts[RESTATE_MODULES] || plan->counts[RESTATE_HLO])
         find_scopes(restater, event->value);
     for (size_t i = 0; i < COUNT_OF(order); i++) {
@@ -140,7 +137,7 @@ static bool restate_event(void *context, const Sighting *event, Error *err) {
                                                : which == RESTATE_HLO && restater->scope_count == count;
         if (count && (restater->lanes[which].writer || which == RESTATE_MODULES) &&
             !add_levels(restater, &restater->lanes[which], &plans->types.items[plan->first[which]], count,
-                        scoped ? restater->scopes : NULL, next, err))
+                        scoped ? restater->scopes : NULL, event, err))
             return false;
     }
     return true;
