@@ -60,8 +60,8 @@ static bool prepare_streams(Breakdown *breakdown, Error *err) {
         int64_t from_ps = max_i64(piece.span.start_ps, busy_to[piece.process]);
         busy_to[piece.process] = max_i64(piece.span.end_ps, from_ps);
         breakdown->busy_ps[piece.process] += busy_to[piece.process] - from_ps;
-        if (piece.step != NO_STEP)
-            streams->items[kept++] = piece;
+        if (piece.step != NO_STEP && kept++ != i) /* A spilled page that is written goes to disk again. */
+            streams->items[kept - 1] = piece;
         breakdown->on_gpu |= piece.step != NO_STEP && (is_compute(&piece) || breakdown->builder->keeps_all_steps);
         ok = !is_compute(&piece) || busy_add(&breakdown->busy, piece.span, err);
     }
