@@ -101,7 +101,7 @@ static bool try_unless_hopeless(FolderFiles *files, const char *name, uint64_t s
     size_t before = files->traces.count;
     if (!try_file(files, name, false, &is_miss, err))
         return false;
-    bool is_hit = files->traces.count > before;
+    bool is_hit = files->traces.count > before && !array_last(&files->traces)->is_doubtful;
     return count_try(&files->misses, shape, is_hit, is_miss, err) &&
            (!files->walk_misses || count_try(files->walk_misses, shape, is_hit, is_miss, err));
 }

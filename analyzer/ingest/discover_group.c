@@ -250,7 +250,7 @@ static const char *remark_on(const FileFormat *format) {
 const char *group_describe_empty(const FolderFiles *files) {
     const FileFormat *other = files->other_format;
     const FoundFiles *results = &files->results;
-    if (!results->count && files->unreadable_file)
+    if (!results->count && files->unreadable_file && (!other || other->role == FILE_JSON))
         return arena_printf(files->arena, "%s has no trace, unless it is %s, which cannot be read", files->path,
                             files->unreadable_file);
     if (!results->count && !other)

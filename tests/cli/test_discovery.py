@@ -156,6 +156,8 @@ def test_a_lone_file_that_cannot_be_read_is_not_called_something_else(contrail, 
     (logdir / "step.json").write_text('[{"ph": "X", "name": "a", "ts": 1, "dur": 1}]')
     (logdir / "step.json").chmod(0)
     assert "step.json, which cannot be read" in contrail("report", logdir, status=1, preexec_fn=obey_permissions).stderr
+    (logdir / "host0.xplane.pb.gz").write_text("{}")
+    assert "a gzip of an XSpace" in contrail("report", logdir, status=1, preexec_fn=obey_permissions).stderr
 
 
 def test_a_worker_that_may_not_be_read_is_reported(contrail, logdir):

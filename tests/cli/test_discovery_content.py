@@ -8,6 +8,7 @@ import pytest
 
 from tests.support import least_files
 from tests.support.least_files import chrome, kineto, put
+from tests.support.limits import obey_permissions
 from tests.support.opens import opened_in
 from tests.support.small_traces import cpu_steps
 from tests.support.wire import delimited, integer
@@ -174,6 +175,15 @@ def test_of_many_files_alike_few_are_opened_and_traces_among_them_are_found(cont
         assert set(formats(contrail, logdir)) == {"mine", "trace150", *(f"step{n}" for n in range(200))}
     others = {name for name in opened if not name.startswith(("step", "trace", "mine"))}
     assert len(others) == 3 * 64 and not any(name.endswith("JPEG") for name in others)
+
+
+def test_unreadable_files_do_not_make_their_like_worth_opening(contrail, logdir):
+    for n in range(400):
+        put(logdir / f"data/s{n}.json", b"{}")
+        (logdir / f"data/s{n}.json").chmod(0o644 if n % 2 else 0)
+    with opened_in(logdir / "data") as opened:
+        contrail("runs", logdir, preexec_fn=obey_permissions)
+    assert 0 < len(opened) < 64
 
 
 def test_a_name_that_is_no_trace_in_folder_after_folder_is_given_up(contrail, logdir):
