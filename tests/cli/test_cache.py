@@ -64,14 +64,23 @@ def slow_trace():
     return space.to_bytes()
 
 
-def stop_in_mid_build(contrail, *args):
+def stop_in_mid_build(contrail, *args, outputs=()):
     """Starts a command, and returns it stopped with its index half written."""
-    process = start(contrail, *args)
-    while not any(contrail.cache_dir.glob("*/*.tmp-*")):
-        assert process.poll() is None, "the build was over too soon"
-    process.send_signal(signal.SIGSTOP)
-    os.waitpid(process.pid, os.WUNTRACED)
-    return process
+    for _ in range(10):  # The build may be over before the signal arrives.
+        process = start(contrail, *args, "--threads=2")
+        while not any(contrail.cache_dir.glob("*/*.tmp-*")) and process.poll() is None:
+            pass
+        process.send_signal(signal.SIGSTOP)
+        if process.returncode is None:
+            os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        if any(contrail.cache_dir.glob("*/*.tmp-*")):
+            return process
+        process.kill()
+        process.communicate()
+        contrail("cache", "clear")
+        for path in outputs:
+            path.unlink(missing_ok=True)
+    pytest.fail("the build was over too soon")
 
 
 def test_a_second_command_parses_no_trace(contrail, large):
@@ -169,13 +178,14 @@ def test_an_interrupted_build_leaves_nothing_that_passes_for_whole(contrail, log
     if signal.getsignal(ending) == signal.SIG_IGN:
         pytest.skip("the tests were started with this signal ignored")
     host_file(logdir).write_bytes(slow_trace)
-    process = stop_in_mid_build(contrail, "report", logdir, "-o", tmp_path / "report.txt")
+    report = tmp_path / "report.txt"
+    process = stop_in_mid_build(contrail, "report", logdir, "-o", report, outputs=[report])
     process.send_signal(ending)
     process.send_signal(signal.SIGCONT)
     process.communicate()
     assert process.returncode == -ending
     assert not parts(contrail.cache_dir)
-    assert not (tmp_path / "report.txt").exists()
+    assert not report.exists()
     leftovers = [*contrail.cache_dir.glob("*/*.tmp-*"), *tmp_path.glob("report.txt*")]
     assert bool(leftovers) == (ending == signal.SIGKILL)
     write_run(logdir, cpu_steps())

@@ -1,19 +1,18 @@
 """Flags, help, exit statuses and where output goes."""
 
-import fcntl
-import os
 import re
 import resource
 import shlex
 import subprocess
 import time
+from contextlib import ExitStack
 
 import pytest
 
 from tests.support.limits import limited
 from tests.support.small_traces import cpu_steps
 from tests.support.terminal import run_in_terminal
-from tests.support.waiting import wait_until_queued
+from tests.support.waiting import holding_up_the_build, wait_until_queued
 from tests.support.xspace import write_run
 
 COMMANDS = ("serve", "runs", "report", "query", "index", "cache")
@@ -156,18 +155,13 @@ def test_long_work_shows_progress_on_a_terminal_only(contrail, logs):
     part = next(contrail.cache_dir.glob("*/base.sqlite"))
 
     def hold_up_the_build():
-        """Takes the locks that another process would hold while it builds."""
-        part.unlink()
-        shelf = os.open(part.parent, os.O_RDONLY)
-        fcntl.flock(shelf, fcntl.LOCK_SH)
-        lock = part.with_name("lock").open()
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        held = ExitStack()
+        lock = held.enter_context(holding_up_the_build(part))
 
         def release(pid):
-            with lock:
+            with held:
                 wait_until_queued(pid, lock)
                 time.sleep(0.4)  # Progress is shown only for work that lasts.
-            os.close(shelf)
 
         return release
 

@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from tests.support import layouts
+from tests.support.waiting import holding_up_the_build, wait_until
 from tests.support.xspace import US, XSpace, host_file, write_run
 
 
@@ -69,7 +70,7 @@ def test_a_bad_request_is_told_why(server, route, query, words):
     assert words in response.text
 
 
-def test_progress_follows_another_requests_indexing(server, logdir):
+def test_progress_follows_another_requests_indexing(module_contrail, server, logdir):
     space = XSpace()
     line = space.plane("/host:CPU").line("main")
     for index in range(20_000):
@@ -82,13 +83,14 @@ def test_progress_follows_another_requests_indexing(server, logdir):
     def progress():
         return server.get("api/progress", run="many").json()
 
-    seen = [progress()]
-    indexing = threading.Thread(target=lambda: server.get("api/report", run="many"))
-    indexing.start()
-    while indexing.is_alive():
-        seen.append(progress())
-    seen.append(progress())
+    others = set(module_contrail.cache_dir.glob("*/base.sqlite"))
+    module_contrail("index", logdir, "--run", "many", "--hosts", "host59")
+    (last,) = set(module_contrail.cache_dir.glob("*/base.sqlite")) - others
     total = 60 * len(data)
-    assert seen[0] == {"is_indexing": False, "done_bytes": 0, "total_bytes": total}
-    assert seen[-1] == {"is_indexing": False, "done_bytes": total, "total_bytes": total}
-    assert any(state["is_indexing"] and 0 < state["done_bytes"] < total for state in seen)
+    indexing = threading.Thread(target=lambda: server.get("api/report", run="many"))
+    with holding_up_the_build(last):
+        assert progress() == {"is_indexing": False, "done_bytes": 0, "total_bytes": total}
+        indexing.start()
+        wait_until(lambda: (state := progress())["is_indexing"] and 0 < state["done_bytes"] < total)
+    indexing.join()
+    assert progress() == {"is_indexing": False, "done_bytes": total, "total_bytes": total}

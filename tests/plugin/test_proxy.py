@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from http.client import HTTPResponse
 from pathlib import Path
 from urllib.parse import urlencode
@@ -154,7 +155,11 @@ def test_an_answer_is_streamed_so_the_servers_death_breaks_it_off(backend):
 @pytest.mark.usefixtures("large_trace")
 def test_an_abandoned_answer_closes_its_connection(backend):
     def sockets():
-        return {os.readlink(fd) for fd in Path("/proc/self/fd").iterdir() if fd.is_socket()}
+        found = set()
+        for fd in Path("/proc/self/fd").iterdir():
+            with suppress(FileNotFoundError):  # Another thread closed it.
+                found.add(os.readlink(fd))
+        return {name for name in found if name.startswith("socket:")}
 
     before = sockets()
     answer = Answer(backend, "/data", TRACE)

@@ -24,12 +24,12 @@ class Process:
 def children_named(parent_pid, name):
     """The living children of any of the parent's threads."""
     found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
+    for pid in filter(str.isdigit, os.listdir("/proc")):
         try:
-            head, _, tail = stat.read_text(errors="replace").rpartition(") ")
+            head, _, tail = Path("/proc", pid, "stat").read_text(errors="replace").rpartition(") ")
         except OSError:
             continue
         state, parent = tail.split()[:2]
         if head.endswith(f"({name}") and int(parent) == parent_pid and state != "Z":
-            found.append(Process(int(stat.parent.name)))
+            found.append(Process(int(pid)))
     return found

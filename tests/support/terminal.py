@@ -16,10 +16,14 @@ def run_in_terminal(contrail, *args, columns=100, meanwhile=lambda pid: None):
         [contrail.binary, *map(str, args)], env=contrail.env, stdout=terminal, stderr=terminal
     ) as run:
         os.close(terminal)
-        meanwhile(run.pid)
-        with contextlib.suppress(OSError):  # Linux reports the end of a terminal as an error.
-            while data := os.read(screen, 65536):
-                shown += data
+        try:
+            meanwhile(run.pid)
+            with contextlib.suppress(OSError):  # Linux reports the end of a terminal as an error.
+                while data := os.read(screen, 65536):
+                    shown += data
+        except BaseException:
+            run.kill()
+            raise
     os.close(screen)
     assert run.returncode == 0, shown
     return shown.decode().replace("\r\n", "\n")

@@ -1,8 +1,10 @@
-"""Waiting, with a deadline, for what another process does."""
+"""Waiting, with a deadline, for what another process does, and making it wait."""
 
+import fcntl
 import os
 import re
 import time
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tests.support.contrail import TIMEOUT_S
@@ -19,3 +21,16 @@ def wait_until_queued(pid, lock):
     """Returns once the process is blocked on `lock`, an open file on which the caller holds a `flock`."""
     waiting = rf"-> FLOCK .* {pid} \S+:{os.fstat(lock.fileno()).st_ino} "
     wait_until(lambda: re.search(waiting, Path("/proc/locks").read_text()))
+
+
+@contextmanager
+def holding_up_the_build(part):
+    """Removes a part of an index and takes the locks that a process holds while it builds one. Yields the lock."""
+    with ExitStack() as held:
+        shelf = os.open(part.parent, os.O_RDONLY)
+        held.callback(os.close, shelf)
+        fcntl.flock(shelf, fcntl.LOCK_SH)
+        part.unlink()
+        lock = held.enter_context(part.with_name("lock").open())
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield lock
