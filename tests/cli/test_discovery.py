@@ -1,10 +1,10 @@
 """Which runs and hosts a PATH holds."""
 
-import json
 import os
 
 import pytest
 
+from tests.support.least_files import chrome, kineto, put
 from tests.support.limits import obey_permissions
 from tests.support.small_traces import cpu_steps
 from tests.support.xspace import host_file, run_dir, write_run
@@ -153,26 +153,24 @@ def test_a_folder_without_a_trace_says_what_it_holds(contrail, logdir, file, wor
 
 
 def test_a_lone_file_that_cannot_be_read_is_not_called_something_else(contrail, logdir):
-    (logdir / "step.json").write_text('[{"ph": "X", "name": "a", "ts": 1, "dur": 1}]')
-    (logdir / "step.json").chmod(0)
+    put(logdir / "step.json", chrome()).chmod(0)
     assert "step.json, which cannot be read" in contrail("report", logdir, status=1, preexec_fn=obey_permissions).stderr
     (logdir / "host0.xplane.pb.gz").write_text("{}")
     assert "a gzip of an XSpace" in contrail("report", logdir, status=1, preexec_fn=obey_permissions).stderr
 
 
 def test_a_worker_that_may_not_be_read_is_reported(contrail, logdir):
-    header = {"schemaVersion": 1, "distributedInfo": {"rank": 0, "world_size": 2}}
-    event = {"ph": "X", "cat": "cpu_op", "name": "aten::mm", "pid": 1, "tid": 1, "ts": 1, "dur": 1}
-    for name in ("node0.json", "node1.json"):
-        (logdir / name).write_text(json.dumps({**header, "traceEvents": [event]}))
-    (logdir / "node1.json").chmod(0)
+    put(logdir / "node0.json", kineto(0))
+    put(logdir / "node1.json", kineto(1)).chmod(0)
+    warnings = contrail("report", logdir, "--format=json", preexec_fn=obey_permissions).json()["warnings"]
+    assert any("a host is missing: node1.json" in warning for warning in warnings)
     assert "node1" in ",".join(hosts for _, hosts in listing(contrail, logdir, preexec_fn=obey_permissions))
 
 
 @pytest.mark.parametrize(("category", "form"), [("cuda_sync", "kineto"), ("cpu_op", "kineto"), ("other", "chrome")])
 def test_the_listing_and_the_reader_agree_on_whose_json_it_is(contrail, logdir, category, form):
     event = {"ph": "X", "cat": category, "name": "Stream Sync", "pid": 0, "tid": 7, "ts": 1, "dur": 1}
-    (logdir / "step.json").write_text(json.dumps({"traceEvents": [event]}))
+    put(logdir / "step.json", {"traceEvents": [event]})
     assert contrail("runs", logdir, "--format=json").json()["rows"][0]["formats"] == form
     assert contrail.value(logdir, "SELECT format FROM hosts") == form
 

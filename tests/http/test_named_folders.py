@@ -143,7 +143,7 @@ def test_an_allowed_path_must_exist(contrail, logdir):
 
 
 def wait_for_warning(server, word):
-    wait_until(lambda: word in server.stderr)
+    wait_until(lambda: word in server.stderr, describe=lambda: server.stderr)
 
 
 def parsed_count(contrail, logdir, run):

@@ -7,20 +7,25 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tests.support.contrail import TIMEOUT_S
+PATIENCE_S = 120
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + TIMEOUT_S
+def wait_until(condition, describe=str):
+    deadline = time.monotonic() + PATIENCE_S
     while not condition():
-        assert time.monotonic() < deadline
+        assert time.monotonic() < deadline, describe()
         time.sleep(0.005)
 
 
 def wait_until_queued(pid, lock):
-    """Returns once the process is blocked on `lock`, an open file on which the caller holds a `flock`."""
+    """Returns once the child process is blocked on `lock`, an open file on which the caller holds a `flock`."""
     waiting = rf"-> FLOCK .* {pid} \S+:{os.fstat(lock.fileno()).st_ino} "
-    wait_until(lambda: re.search(waiting, Path("/proc/locks").read_text()))
+
+    def is_queued():
+        assert not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT), "it did not wait"
+        return re.search(waiting, Path("/proc/locks").read_text())
+
+    wait_until(is_queued)
 
 
 @contextmanager
